@@ -1,0 +1,31 @@
+"""The error for bad input, and the wording that its messages share."""
+
+from collections.abc import Iterable, Mapping
+from difflib import SequenceMatcher
+from typing import TypeVar
+
+T = TypeVar("T")
+
+
+class InputError(ValueError):
+    """Bad input or usage. The message gives the place, the cause and the remedy."""
+
+
+def listing(names: Iterable[object], most: int = 8) -> str:
+    """Quote the first few names and count the rest."""
+    quoted = [repr(str(name)[:120]) for name in names]
+    rest = f" and {len(quoted) - most} more" if len(quoted) > most else ""
+    return ", ".join(quoted[:most]) + rest
+
+
+def closest_first(wanted: str, names: Iterable[str]) -> str:
+    """List what exists, starting with what the user most likely meant."""
+    ranked = sorted(names, key=lambda name: -SequenceMatcher(None, wanted.lower(), name.lower()).ratio())
+    return listing(ranked, 20)
+
+
+def choose(table: Mapping[str, T], name: str, what: str) -> T:
+    """Look a name up, or refuse it with the choices."""
+    if name not in table:
+        raise InputError(f"Unknown {what} {name!r}. Choose from {closest_first(str(name), table)}.")
+    return table[name]

@@ -1,0 +1,66 @@
+"""Files that appear whole or not at all, and CSV whose names stay text in a spreadsheet."""
+
+import json
+import os
+import re
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+import pandas as pd
+
+PARTIAL = ".omicsgp-partial"
+_FORMULA = r"'*(?:[=@\t\r]|[+-](?![\d.]*$))"
+TEXT_COLUMNS = (
+    *("model", "graph", "sampler", "rule", "sample", "group", "note", "feature", "view"),
+    *("covariate", "protocol", "labels"),
+)
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[IO[bytes]]:
+    """A binary file that takes the place of `path` only once it is complete."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{uuid.uuid4().hex}{PARTIAL}")
+    try:
+        with partial.open("wb") as handle:
+            yield handle
+            handle.flush()
+            os.fsync(handle.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with atomic(path) as handle:
+        handle.write(text.encode())
+
+
+def write_json(path: Path, content: Any) -> None:
+    write_text(path, json.dumps(content, indent=2) + "\n")
+
+
+def _as_text(cell: object) -> object:
+    return f"'{cell}" if isinstance(cell, str) and re.match(_FORMULA, cell) else cell
+
+
+def write_csv(path: Path, table: pd.DataFrame) -> None:
+    """A name that a spreadsheet would take for a formula gets a leading apostrophe."""
+    table = table.copy(deep=False)
+    for column in table.select_dtypes(exclude=["number", "bool"]):
+        if any(_as_text(cell) is not cell for cell in table[column].unique()):
+            table[column] = table[column].map(_as_text)
+    with atomic(path) as handle:
+        table.to_csv(handle, index=False, lineterminator="\n")
+
+
+def read_csv(path: Path) -> pd.DataFrame:
+    """Read what `write_csv` wrote. Names such as `001` and `NA` come back as typed."""
+    text = [column for column in pd.read_csv(path, nrows=0) if column in TEXT_COLUMNS]
+    table = pd.read_csv(path, dtype=dict.fromkeys(text, str), keep_default_na=False, na_values=[""])
+    for column in text:
+        table[column] = table[column].fillna("").str.replace(f"^'(?={_FORMULA})", "", regex=True)
+    return table
