@@ -1,0 +1,1 @@
+"""Gaussian process classification: kernels, one module per inference method, and the estimators."""

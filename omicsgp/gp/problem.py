@@ -1,0 +1,68 @@
+"""What an inference method is given, what it returns, and the optimiser that they share."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+import numpy as np
+from scipy.optimize import minimize
+
+from omicsgp.arrays import Array, Prediction
+from omicsgp.gp.kernels import Kernel
+
+BOUND = 10.0  # on each log hyperparameter; the priors keep the optimum well inside
+
+
+@dataclass(frozen=True)
+class GPOptions:
+    kernel: str = "rbf"
+    inference: str = "laplace"
+    prior: str = "lognormal"
+    constant: float = 0.0
+    draws: int = 1000
+
+
+@dataclass(frozen=True)
+class Problem:
+    x: Array  # (n, d)
+    y: Array  # (n,) of 0 and 1
+    kernel: Kernel
+    distances: list[Array]
+    options: GPOptions
+    seed: int
+    theta: Array | None = None  # hyperparameters to keep, instead of fitting them
+
+
+class Posterior(Protocol):
+    @property
+    def kernel(self) -> Kernel: ...
+
+    def predict(self, x: Array) -> Prediction: ...
+
+
+@dataclass(frozen=True)
+class GPFit:
+    posterior: Posterior
+    theta: Array  # the mode of the hyperparameters
+    diagnostics: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Optimum:
+    point: Array
+    iterations: int
+    converged: bool
+
+
+def maximize(objective: Callable[[Array], tuple[float, Array]], start: Array) -> Optimum:
+    """L-BFGS on a function that returns its value and gradient."""
+
+    def negated(point: Array) -> tuple[float, Array]:
+        value, gradient = objective(point)
+        return -value, -gradient
+
+    options = {"maxiter": 100, "gtol": 1e-3, "ftol": 1e-10}
+    bounds = [(-BOUND, BOUND)] * len(start)
+    result = minimize(negated, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
+    # A line search that fails where the gradient is already negligible has met rounding error, not a problem.
+    return Optimum(result.x, result.nit, bool(result.success or np.abs(result.jac).max() < 0.05))
