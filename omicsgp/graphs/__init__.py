@@ -1,0 +1,1 @@
+"""Per-sample graphs and their embeddings. Nothing in this package sees a label."""
