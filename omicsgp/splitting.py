@@ -1,0 +1,69 @@
+"""Stratified folds that keep groups whole."""
+
+import numpy as np
+from sklearn.model_selection import StratifiedKFold
+
+from omicsgp.arrays import Array
+
+RESTARTS = 12
+INNER_FOLDS = 3
+
+
+def most_folds(y: Array, groups: Array | None) -> int:
+    """An upper bound on the folds that can each hold both classes."""
+    units = np.arange(len(y)) if groups is None else groups
+    return min(len(np.unique(units[y == label])) for label in (0, 1))
+
+
+def assign_folds(y: Array, groups: Array | None, folds: int, seed: int, restarts: int = RESTARTS) -> Array:
+    """Each row's fold number."""
+    if groups is None:
+        assignment = np.empty(len(y), dtype=int)
+        for fold, (_, test) in enumerate(StratifiedKFold(folds, shuffle=True, random_state=seed).split(y, y)):
+            assignment[test] = fold
+        return assignment
+    # scikit-learn's StratifiedGroupKFold gives one partition for every seed when group sizes differ.
+    codes = np.unique(groups, return_inverse=True)[1]
+    counts = np.column_stack([np.bincount(codes, y == label) for label in (0, 1)])
+    rng = np.random.default_rng(seed)
+    tries = [_balance(counts, folds, rng) for _ in range(restarts)]
+    return min(tries, key=lambda found: round(found[0], 9))[1][codes]
+
+
+def inner_folds(y: Array, groups: Array | None, seed: int) -> list[tuple[Array, Array]]:
+    """(fitted rows, scored rows) within a training set; none when a class has one sample or group."""
+    folds = min(INNER_FOLDS, most_folds(y, groups))
+    if folds < 2:
+        return []
+    assignment = assign_folds(y, groups, folds, seed)
+    return [(np.flatnonzero(assignment != fold), np.flatnonzero(assignment == fold)) for fold in range(folds)]
+
+
+def _balance(counts: Array, folds: int, rng: np.random.Generator) -> tuple[float, Array]:
+    """Deal groups out at random, then swap or move them while that evens out the class counts."""
+    totals = counts.sum(axis=0)
+
+    def cost(held: Array) -> Array:
+        return (held**2 / totals + totals.sum() * (held == 0)).sum(axis=-1)
+
+    order = rng.permutation(len(counts))
+    # One empty group per fold turns every move into a swap.
+    sizes = np.vstack([counts[order], np.zeros((folds, 2))])
+    home = np.append(np.zeros(len(counts), dtype=int), np.arange(folds))
+    held = np.zeros((folds, 2))
+    for group, size in enumerate(sizes[:-folds]):
+        home[group] = np.argmin(cost(held + size) - cost(held))
+        held[home[group]] += size
+    kind = np.unique(sizes, axis=0, return_inverse=True)[1].ravel()
+    while True:
+        distinct = np.unique(kind * folds + home, return_index=True)[1]
+        now = held[home[distinct]]
+        change = cost(now[:, None] + sizes[distinct] - sizes[distinct, None]) - cost(now)[:, None]
+        change = np.where(home[distinct, None] == home[distinct], 0, change + change.T).round(9)
+        if change.min() >= 0:
+            return float(cost(held).sum()), home[np.argsort(order)]
+        a, b = distinct[list(np.unravel_index(change.argmin(), change.shape))]
+        held[home[a]] += sizes[b] - sizes[a]
+        held[home[b]] += sizes[a] - sizes[b]
+        home[a], home[b] = home[b], home[a]
+        home[-folds:] = np.arange(folds)
