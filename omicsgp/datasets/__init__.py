@@ -1,0 +1,1 @@
+"""Data on its way in: the curated cohorts, simulated data, readers, and joining tables with metadata."""

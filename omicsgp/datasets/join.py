@@ -1,0 +1,81 @@
+"""Join feature tables with metadata into a Dataset, accounting for every sample."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from omicsgp.arrays import Array
+from omicsgp.datasets.dataset import Dataset, Table, View, relative_abundance
+from omicsgp.datasets.labels import Labelling, classify, find_column, fold_text, is_missing, tally
+from omicsgp.errors import InputError, listing
+
+
+def _view(table: Table, kind: str, samples: list[str]) -> View:
+    values = table.values
+    if samples != table.samples:
+        values = values[pd.Index(table.samples).get_indexer(samples)]
+    values = np.ascontiguousarray(values, dtype=float)
+    values = relative_abundance(values) if kind == "taxa" else values
+    return View(table.name, kind, table.features, values, table.description)
+
+
+def _unusable(table: Table, kind: str, metadata: pd.DataFrame, classes: dict[str, int]) -> dict[str, str]:
+    """Why this table rules samples out."""
+    own = set(table.samples)
+    absent = [sample for sample in classes if sample not in own]
+    if 2 * len(absent) > len(classes):
+        raise InputError(
+            f"Only {len(classes) - len(absent)} of the {len(classes)} labelled samples are in {table.source}. "
+            f"The metadata has IDs such as {listing(absent, 3)}; the table has {listing(table.samples, 3)}. "
+            "Make the IDs agree, or remove the rows of other studies from the metadata."
+        )
+    reasons = dict.fromkeys(absent, f"not in the table {table.name}")
+    for sample, has_values in zip(table.samples, np.count_nonzero(table.values, axis=1), strict=True):
+        if sample not in metadata.index:
+            reasons[sample] = "not in the metadata"
+        elif kind == "taxa" and not has_values:
+            reasons[sample] = f"all taxa are zero in {table.name}"
+    return reasons
+
+
+def _groups(column: pd.Series, source: str) -> Array:
+    if unknown := [sample for sample, value in column.items() if is_missing(value)]:
+        raise InputError(
+            f"Column {column.name!r} of {source} is empty for {listing(unknown)}. Fill in their groups; "
+            "a sample that shares no subject can be a group of its own."
+        )
+    spelling = {fold_text(value): value.strip() for value in column}
+    return np.array([spelling[fold_text(value)] for value in column])
+
+
+def join(
+    name: str,
+    tables: Sequence[Table],
+    kinds: Sequence[str],
+    metadata: pd.DataFrame,
+    labelling: Labelling,
+    source: str,
+) -> Dataset:
+    """Samples keep the first table's order. `metadata` is text, indexed by sample and read from `source`."""
+    label = find_column(metadata, labelling.label, "--label", source)
+    group = labelling.group and find_column(metadata, labelling.group, "--group", source)
+    classes, left_out = classify(metadata[label], labelling, source)
+    for table, kind in zip(tables, kinds, strict=True):
+        left_out = _unusable(table, kind, metadata, classes) | left_out
+    samples = [sample for sample in tables[0].samples if sample not in left_out]
+    y = np.array([classes[sample] for sample in samples], dtype=int)
+    rows = metadata.loc[samples]
+    return Dataset(
+        name,
+        samples,
+        y,
+        tuple(_view(table, kind, samples) for table, kind in zip(tables, kinds, strict=True)),
+        groups=_groups(rows[group], source) if group else None,
+        label=label,
+        group=group or None,
+        positive=tally(list(rows[label][y == 1])),
+        negative=tally(list(rows[label][y == 0])),
+        left_out=left_out,
+        metadata=rows,
+    )

@@ -1,0 +1,74 @@
+"""Load a dataset by name: a curated cohort, or one that needs no network."""
+
+import hashlib
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+
+from omicsgp.datasets import cohorts
+from omicsgp.datasets.dataset import Dataset, Table
+from omicsgp.datasets.fetch import Store
+from omicsgp.datasets.join import join
+from omicsgp.datasets.labels import Labelling, fold_text
+from omicsgp.datasets.simulated import simulate
+from omicsgp.errors import InputError, choose
+
+OFFLINE: dict[str, Callable[[], Dataset]] = {"simulated": simulate}
+
+
+def _read_table(name: str, path: Path) -> Table:
+    frame = pd.read_csv(path, sep="\t", index_col=0, converters={0: str})
+    return Table(name, list(frame.index), list(frame.columns), frame.to_numpy(float), str(path))
+
+
+def _labelling(name: str, default: Labelling, asked: Labelling) -> Labelling:
+    """What was asked for, completed by the dataset's own choices where they still apply."""
+    group = asked.group or default.group
+    if not asked.label and not default.positive:
+        raise InputError(f"{name} has no disease label. Choose one with --label COLUMN --positive VALUES.")
+    if asked.positive or (asked.label and fold_text(asked.label) != fold_text(default.label)):
+        return Labelling(asked.label or default.label, asked.positive, asked.negative, group)
+    return Labelling(default.label, default.positive, asked.negative or default.negative, group)
+
+
+def _offline(name: str, views: Sequence[str] | slice, asked: Labelling) -> Dataset:
+    whole = OFFLINE[name]()
+    known = {view.name: view for view in whole.views}
+    chosen = whole.views[views] if isinstance(views, slice) else [choose(known, v, "view") for v in views]
+    default = Labelling(whole.label, list(whole.positive), list(whole.negative), whole.group)
+    tables = [Table(view.name, whole.samples, view.features, view.values, name) for view in chosen]
+    kinds = [view.kind for view in chosen]
+    dataset = join(name, tables, kinds, whole.metadata, _labelling(name, default, asked), name)
+    return replace(dataset, simulated=whole.simulated)
+
+
+def _cohort(name: str, views: Sequence[str] | slice, asked: Labelling, store: Store) -> Dataset:
+    cohort = cohorts.COHORTS[name]
+    names = list(cohorts.VIEWS)[views] if isinstance(views, slice) else views
+    kinds = [choose(cohorts.VIEWS, view, "view") for view in names]
+    labelling = _labelling(name, Labelling(cohorts.LABEL, cohort.positive, cohort.negative, cohort.group), asked)
+    paths = {part: store.get(cohort.path(part)) for part in ("metadata", *names)}
+    metadata = pd.read_csv(paths["metadata"], sep="\t", dtype=str, keep_default_na=False).set_index("Sample")
+    tables = [_read_table(view, paths[view]) for view in names]
+    dataset = join(name, tables, kinds, metadata, labelling, str(paths["metadata"]))
+    checksums = {cohort.path(part): hashlib.sha256(path.read_bytes()).hexdigest() for part, path in paths.items()}
+    return replace(dataset, checksums=checksums)
+
+
+def load_dataset(
+    name: str,
+    views: Sequence[str] | slice = slice(None),
+    labelling: Labelling | None = None,
+    store: Store | None = None,
+) -> Dataset:
+    """`views` names the views, or slices them by position. A cohort's missing files are fetched."""
+    name = name.strip().lower()
+    choose({**cohorts.COHORTS, **OFFLINE}, name, "dataset")
+    if not isinstance(views, slice):
+        views = [views] if isinstance(views, str) else list(dict.fromkeys(views))
+    asked = labelling or Labelling("", ())
+    if name in OFFLINE:
+        return _offline(name, views, asked)
+    return _cohort(name, views, asked, store or Store.default())

@@ -1,0 +1,89 @@
+"""A seeded cohort with known effects, for demonstrations and tests."""
+
+import numpy as np
+import pandas as pd
+
+from omicsgp.arrays import Array
+from omicsgp.datasets.dataset import Dataset, View, relative_abundance
+from omicsgp.errors import InputError
+
+MODULE_SIZE = 10
+
+
+def _correlated(modules: Array, rows: int, correlation: float, rng: np.random.Generator) -> Array:
+    shared = rng.standard_normal((rows, modules.max() + 1))[:, modules]
+    return np.sqrt(correlation) * shared + np.sqrt(1 - correlation) * rng.standard_normal(shared.shape)
+
+
+def simulate(
+    samples: int = 150,
+    *,
+    prevalence: float = 0.35,
+    taxa: int = 60,
+    metabolites: int = 40,
+    markers: int = 3,
+    taxon_shift: float = 1.0,
+    metabolite_shift: float = 1.0,
+    regrouped: float = 0.5,
+    correlation: float = 0.7,
+    reads: int = 2000,
+    subjects: int | None = None,
+    seed: int = 0,
+) -> Dataset:
+    """Compositional log-normal taxa in correlated modules of 10, and log-normal metabolites.
+
+    In cases, the first `markers` features of each view rise by that view's shift, in SDs of the log, and the
+    share `regrouped` of the taxa moves to other modules. Set those three to 0 for a cohort with no signal.
+    With `subjects`, samples of one subject share its label and half of their variance.
+    """
+    if not (0 < prevalence < 1 and 0 <= regrouped <= 1 and 0 <= correlation <= 1):
+        raise InputError("prevalence, regrouped and correlation are shares between 0 and 1.")
+    if min(samples, taxa, metabolites, reads) < 1 or not 1 <= (subjects or samples) <= samples:
+        raise InputError("Sizes must be positive, with no more subjects than samples.")
+    rng = np.random.default_rng(seed)
+    units = subjects or samples
+    subject = np.sort(np.append(np.arange(units), rng.integers(units, size=samples - units)))
+    ill = rng.permutation(np.arange(units) < round(prevalence * units))
+    y = ill[subject].astype(int)
+
+    modules = np.arange(taxa) // MODULE_SIZE
+    moved, count = rng.permutation(taxa)[: round(regrouped * taxa)], modules.max() + 1
+    case_modules = modules.copy()
+    case_modules[moved] = (modules[moved] + rng.integers(1, max(count, 2), len(moved))) % count
+
+    def variation(case: Array) -> Array:
+        by_class = [_correlated(layout, len(case), correlation, rng) for layout in (case_modules, modules)]
+        return np.hstack([np.where(case[:, None], *by_class), rng.standard_normal((len(case), metabolites))])
+
+    logs = variation(y == 1)
+    if subjects:
+        logs = (logs + variation(ill)[subject]) / np.sqrt(2)
+    log_taxa, log_metabolites = logs[:, :taxa], logs[:, taxa:]
+    log_taxa[:, :markers] += taxon_shift * y[:, None]
+    log_metabolites[:, :markers] += metabolite_shift * y[:, None]
+    counts = rng.multinomial(reads, relative_abundance(np.exp(log_taxa + rng.standard_normal(taxa))))
+
+    names = [f"sim{i + 1:03}" for i in range(samples)]
+    groups = np.array([f"subject{i + 1:03}" for i in subject])
+    label = np.where(y, "case", "control")
+    return Dataset(
+        "simulated",
+        names,
+        y,
+        (
+            View("genera", "taxa", [f"taxon_{j + 1:02}" for j in range(taxa)], counts / reads),
+            View(
+                "metabolites",
+                "other",
+                [f"metabolite_{j + 1:02}" for j in range(metabolites)],
+                np.exp(log_metabolites),
+            ),
+        ),
+        groups=groups if subjects else None,
+        label="Study.Group",
+        group="Subject" if subjects else None,
+        positive={"case": int(y.sum())},
+        negative={"control": int((1 - y).sum())},
+        metadata=pd.DataFrame({"Subject": groups, "Study.Group": label}, index=names),
+        simulated=True,
+    )
