@@ -1,0 +1,62 @@
+"""The metrics, under many weightings of the samples at once so that the bootstrap can share them."""
+
+import numpy as np
+
+from omicsgp.arrays import Array
+
+METRICS = (
+    *("accuracy", "balanced_accuracy", "precision", "recall", "f1", "mcc"),
+    *("auroc", "auprc", "brier", "nll", "ece"),
+)
+BINS = 10
+
+
+def bin_of(probability: Array) -> Array:
+    """The equal-width bin of each probability; 1 belongs to the last."""
+    return np.minimum((probability * BINS).astype(int), BINS - 1)
+
+
+def _ratio(top: Array, bottom: Array, undefined: float = np.nan) -> Array:
+    return np.divide(top, bottom, out=np.full(np.shape(top), float(undefined)), where=bottom > 0)
+
+
+def ranking(y: Array, probability: Array, weights: Array) -> dict[str, Array]:
+    """AUROC, and AUPRC as average precision. Tied probabilities enter together."""
+    order = np.argsort(-probability, kind="stable")
+    starts = np.flatnonzero(np.diff(probability[order], prepend=np.inf))
+    positive, negative = (np.add.reduceat((weights * part)[:, order], starts, axis=1) for part in (y, 1 - y))
+    tp, fp = positive.cumsum(axis=1), negative.cumsum(axis=1)
+    return {
+        "auroc": _ratio((negative * (tp - positive / 2)).sum(axis=1), tp[:, -1] * fp[:, -1]),
+        "auprc": _ratio((positive * _ratio(tp, tp + fp, 0)).sum(axis=1), tp[:, -1]),
+    }
+
+
+def auroc(y: Array, probability: Array) -> float:
+    return float(ranking(y, probability, np.ones((1, len(y))))["auroc"][0])
+
+
+def weighted_metrics(y: Array, probability: Array, predicted: Array, weights: Array) -> dict[str, Array]:
+    """Each metric for each row of `weights` (weightings, samples). What cannot be defined is NaN."""
+    tn, fp, fn, tp = (weights @ np.eye(4)[2 * y + predicted]).T
+    total = tn + fp + fn + tp
+    recall = _ratio(tp, tp + fn)
+    likelihood = np.clip(np.where(y == 1, probability, 1 - probability), 1e-15, 1 - 1e-15)
+    gaps = weights @ (np.eye(BINS)[bin_of(probability)] * (y - probability)[:, None])
+    return {
+        "accuracy": (tp + tn) / total,
+        "balanced_accuracy": (recall + _ratio(tn, tn + fp)) / 2,
+        "precision": _ratio(tp, tp + fp, 0),
+        "recall": recall,
+        "f1": _ratio(2 * tp, 2 * tp + fp + fn),
+        "mcc": _ratio(tp * tn - fp * fn, np.sqrt((tp + fp) * (tp + fn) * (tn + fp) * (tn + fn)), 0),
+        **ranking(y, probability, weights),
+        "brier": weights @ (probability - y) ** 2 / total,
+        "nll": -(weights @ np.log(likelihood)) / total,
+        "ece": np.abs(gaps).sum(axis=1) / total,
+    }
+
+
+def score(y: Array, probability: Array, predicted: Array) -> dict[str, float]:
+    values = weighted_metrics(y, probability, predicted, np.ones((1, len(y))))
+    return {name: float(values[name][0]) for name in METRICS}

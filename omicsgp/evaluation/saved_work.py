@@ -1,0 +1,60 @@
+"""Finished folds, kept so that an interrupted run can resume."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+
+from omicsgp.decisions import Decision
+from omicsgp.evaluation.fold import FitResult, FoldId, FoldResult
+from omicsgp.files import write_text
+from omicsgp.pipeline.models import FitKey
+
+
+class Work(Protocol):
+    def load(self, fold: FoldId) -> FoldResult: ...
+
+    def save(self, fold: FoldId, result: FoldResult) -> None: ...
+
+
+class WorkInMemory:
+    def __init__(self) -> None:
+        self._folds: dict[FoldId, FoldResult] = {}
+
+    def load(self, fold: FoldId) -> FoldResult:
+        return self._folds.get(fold, {})
+
+    def save(self, fold: FoldId, result: FoldResult) -> None:
+        self._folds[fold] = result
+
+
+def _decoded(saved: dict[str, Any]) -> FitResult:
+    arrays: dict[str, Any] = {name: np.array(value) for name, value in saved.items() if isinstance(value, list)}
+    decisions = {
+        rule: Decision(np.array(found["probability"]), found["threshold"], found["note"])
+        for rule, found in saved["decisions"].items()
+    }
+    arrays["decisions"] = decisions
+    return FitResult(**saved | arrays)
+
+
+class WorkOnDisk:
+    """One JSON file per fold. Floats survive it exactly, so a resumed run writes the same bytes."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    def _path(self, fold: FoldId) -> Path:
+        return self.folder / f"{'-'.join(map(str, fold))}.json"
+
+    def load(self, fold: FoldId) -> FoldResult:
+        try:
+            return {FitKey(*key): _decoded(saved) for key, saved in json.loads(self._path(fold).read_bytes())}
+        except (FileNotFoundError, ValueError, KeyError, TypeError):  # a damaged file is work still to do
+            return {}
+
+    def save(self, fold: FoldId, result: FoldResult) -> None:
+        content = [(key, asdict(fit)) for key, fit in result.items()]
+        write_text(self._path(fold), json.dumps(content, default=lambda array: array.tolist()))

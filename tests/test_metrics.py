@@ -1,0 +1,38 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn import metrics
+
+from omicsgp.evaluation.metrics import score, weighted_metrics
+
+
+@given(st.integers(0, 10_000), st.sampled_from([1, 6]))
+def test_weighted_metrics_equal_scikit_learn_on_repeated_rows(seed, decimals):
+    rng = np.random.default_rng(seed)
+    y, p = np.arange(25) % 2, rng.uniform(0.06, 0.94, 25).round(decimals)
+    counts = np.append([1, 1], rng.integers(0, 3, 23))
+    found = weighted_metrics(y, p, (p > 0.5).astype(int), counts[None].astype(float))
+    y, p = np.repeat(y, counts), np.repeat(p, counts)
+    bins = np.floor(p * 10)
+    expected = {
+        "accuracy": metrics.accuracy_score(y, p > 0.5),
+        "balanced_accuracy": metrics.balanced_accuracy_score(y, p > 0.5),
+        "precision": metrics.precision_score(y, p > 0.5, zero_division=0),
+        "recall": metrics.recall_score(y, p > 0.5),
+        "f1": metrics.f1_score(y, p > 0.5),
+        "mcc": metrics.matthews_corrcoef(y, p > 0.5),
+        "auroc": metrics.roc_auc_score(y, p),
+        "auprc": metrics.average_precision_score(y, p),
+        "brier": metrics.brier_score_loss(y, p),
+        "nll": metrics.log_loss(y, p),
+        "ece": sum((bins == b).mean() * abs(y[bins == b].mean() - p[bins == b].mean()) for b in set(bins)),
+    }
+    assert {name: values[0] for name, values in found.items()} == pytest.approx(expected)
+
+
+def test_degenerate_predictions():
+    found = score(np.array([0, 1]), np.zeros(2), np.zeros(2, dtype=int))
+    assert (found["precision"], found["mcc"], found["auroc"]) == (0, 0, 0.5)
+    assert found["nll"] == pytest.approx(-np.log(1e-15) / 2)
+    assert np.isnan(score(np.ones(2, dtype=int), np.array([0.2, 0.9]), np.array([0, 1]))["auroc"])
