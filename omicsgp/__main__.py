@@ -1,0 +1,3 @@
+from omicsgp.cli import main
+
+main()

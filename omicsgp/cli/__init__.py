@@ -1,0 +1,41 @@
+"""The command line: a module per command that parses, calls the library and prints.
+
+Commands import the library inside their functions, so that `--help` loads neither pandas nor scikit-learn.
+"""
+
+from typing import Annotated
+
+import typer
+
+from omicsgp import __version__
+from omicsgp.cli import check, datasets, fetch, graphs, report, run
+from omicsgp.cli.command import as_command
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for function in (datasets.datasets, fetch.fetch, graphs.graphs, run.run, report.report, check.check):
+    app.command()(as_command(function))
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"omicsgp {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _omicsgp(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Can these omics data predict the phenotype, which method does it best, and how far can it be trusted?"""
+
+
+def main() -> None:
+    app(prog_name="omicsgp")

@@ -1,0 +1,21 @@
+"""The options that say where work runs. They never change a result."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated
+
+from omicsgp.cli.options import option
+
+if TYPE_CHECKING:
+    from omicsgp.evaluation.executors import Executor
+
+
+@dataclass(frozen=True)
+class ExecutionOptions:
+    jobs: Annotated[int | None, option("Worker processes [default: one per core].", "N", min=1)] = None
+
+    def executor(self) -> "Executor":
+        from joblib import cpu_count
+
+        from omicsgp.evaluation.executors import Processes
+
+        return Processes(self.jobs or cpu_count())

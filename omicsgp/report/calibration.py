@@ -1,0 +1,55 @@
+"""How well probabilities match what happened."""
+
+from functools import partial
+
+from matplotlib.figure import Figure
+
+from omicsgp.evaluation.grid import CONFIGURATION
+from omicsgp.evaluation.metrics import bin_of
+from omicsgp.evaluation.run_folder import Run
+from omicsgp.report.document import METRIC_NAMES, Block, Heading, Paragraph, Plot, Table, mean_and_sd
+from omicsgp.report.plotting import COLOURS, GUIDE, new_figure
+from omicsgp.report.selection import Configuration, first_of_each_model, title
+
+SCORES = ("ece", "brier", "nll")
+CAPTION = "The dashed line is perfect calibration. A marker's area shows how many predictions are in its bin."
+
+
+def reliability_figure(run: Run, chosen: list[Configuration]) -> Figure:
+    columns = min(len(chosen), 3)
+    rows = -(-len(chosen) // columns)
+    figure = new_figure(max(2.9 * columns, 4), 2.8 * rows + 0.5)
+    for panel, configuration in enumerate(chosen, 1):
+        held_out = configuration.rows(run.predictions)
+        bins = held_out.groupby(bin_of(held_out["probability"].to_numpy()))
+        stated, observed = bins["probability"].mean(), bins["y"].mean()
+        axes = figure.add_subplot(rows, columns, panel)
+        axes.plot([0, 1], [0, 1], **GUIDE)
+        axes.plot(stated, observed, color=COLOURS[0], linestyle="-", linewidth=1)
+        axes.scatter(stated, observed, 4 + 500 * bins.size() / len(held_out), COLOURS[0], alpha=0.7, clip_on=False)
+        axes.set(xlim=(-0.04, 1.04), ylim=(-0.04, 1.04), title=configuration.label)
+    figure.supxlabel("Mean predicted probability", fontsize=9)
+    figure.supylabel("Share of positives", fontsize=9)
+    figure.suptitle(f"Reliability: {title(run)}")
+    return figure
+
+
+def calibration_section(run: Run) -> list[Block]:
+    summary = run.summary
+    data = summary[[*CONFIGURATION, *(column for column in summary if column.startswith(SCORES))]]
+    view = summary[CONFIGURATION].copy()
+    for score in SCORES:
+        view[METRIC_NAMES[score]] = mean_and_sd(summary, score)
+        view[f"{METRIC_NAMES[score]} pooled"] = summary[f"{score}_pooled"]
+    blocks: list[Block] = [
+        Heading("Calibration", 3),
+        Paragraph(
+            "Mean ± SD over folds, and pooled; lower is better. ECE is biased upward in small folds, so read "
+            "the pooled value. Oversampling makes probabilities speak for a balanced population."
+        ),
+        Table(f"{run.name}-calibration", data, view),
+    ]
+    if chosen := first_of_each_model(run):
+        caption = f"Each model's first configuration. {CAPTION}"
+        blocks.append(Plot(f"{run.name}-reliability", caption, partial(reliability_figure, run, chosen)))
+    return blocks

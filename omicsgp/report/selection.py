@@ -1,0 +1,44 @@
+"""Pick configurations out of a run."""
+
+from typing import NamedTuple
+
+import pandas as pd
+
+from omicsgp.evaluation.grid import CONFIGURATION, REFERENCES
+from omicsgp.evaluation.run_folder import Run
+
+
+class Configuration(NamedTuple):
+    model: str
+    graph: str
+    sampler: str
+    rule: str
+
+    @property
+    def label(self) -> str:
+        """The model, with whatever is not plain about it."""
+        extras = [f"{self.graph} graph"] * (self.graph != "vector") + [self.sampler] * (self.sampler != "none")
+        extras += [f"{self.rule} rule"] * (self.rule != "0.5")
+        return f"{self.model} ({', '.join(extras)})" if extras else self.model
+
+    def rows(self, table: pd.DataFrame) -> pd.DataFrame:
+        return table[(table[CONFIGURATION] == list(self)).all(axis=1)]
+
+
+def configurations(table: pd.DataFrame) -> list[Configuration]:
+    return [Configuration(*row) for row in table[CONFIGURATION].drop_duplicates().itertuples(index=False)]
+
+
+def fitted_rows(run: Run) -> pd.DataFrame:
+    """The summary without the reference rows and the configurations that failed."""
+    summary = run.summary
+    return summary[~summary["model"].isin(REFERENCES) & summary["auroc_pooled"].notna()]
+
+
+def first_of_each_model(run: Run) -> list[Configuration]:
+    """Chosen by position in the grid, not by score."""
+    return configurations(fitted_rows(run).drop_duplicates("model"))
+
+
+def title(run: Run) -> str:
+    return run.name + " (simulated data)" * run.dataset["simulated"]

@@ -1,0 +1,55 @@
+import os
+
+import pytest
+from helpers import SMALL
+from hypothesis import settings
+from threadpoolctl import threadpool_limits
+from typer.testing import CliRunner
+
+from omicsgp import Settings, cross_validate, simulate
+from omicsgp.cli import app
+from omicsgp.datasets.cohorts import COHORTS
+from omicsgp.datasets.fetch import Store
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+threadpool_limits(1)
+MIRROR = os.environ.get("OMICSGP_MIRROR")
+
+
+@pytest.fixture(autouse=True)
+def offline(monkeypatch, tmp_path):
+    """No test can reach the real source, or a data folder of the user's."""
+    monkeypatch.setenv("OMICSGP_MIRROR", str(tmp_path / "no-mirror"))
+    monkeypatch.setenv("OMICSGP_DATA", str(tmp_path / "data"))
+
+
+@pytest.fixture(scope="session")
+def store(tmp_path_factory):
+    if MIRROR:
+        return Store(tmp_path_factory.mktemp("cohorts"), MIRROR)
+    local = Store.default()
+    if not all(local.has(path) for name in ("kim", "kostic", "sinha") for path in COHORTS[name].paths):
+        pytest.skip("needs the real cohorts: run `omicsgp fetch`, or set OMICSGP_MIRROR")
+    return Store(local.folder.resolve())
+
+
+@pytest.fixture
+def cli(tmp_path, monkeypatch):
+    """Run the command in a scratch folder. An exception that escapes it fails the test."""
+    monkeypatch.chdir(tmp_path)
+
+    def invoke(line, *more, status=0):
+        result = CliRunner().invoke(app, [*line.split(), *map(str, more)], catch_exceptions=False)
+        assert status is None or result.exit_code == status, result.output
+        return result
+
+    return invoke
+
+
+@pytest.fixture(scope="session")
+def small_run(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("runs") / "small"
+    chosen = Settings.of(models="gp,knn", samplers="none,smote", graphs="vector,lioness", folds=3, repeats=2)
+    cross_validate(simulate(**SMALL), chosen, folder)
+    return folder
