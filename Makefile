@@ -1,0 +1,55 @@
+# Every target makes its own environment in .venv.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+OMICSGP := $(BIN)/omicsgp
+REGRESSION ?= simulated kim kostic sinha
+# Room for the rounding of another CPU or BLAS.
+TOLERANCE ?= 0.01
+
+.PHONY: demo test lint paper regression reference
+
+demo: $(VENV)/.product
+	$(OMICSGP) run --dataset simulated --out results/simulated --overwrite
+	$(OMICSGP) report results/simulated
+
+test: $(VENV)/.dev
+	$(BIN)/pytest -q -n auto --maxprocesses 4
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+paper: $(VENV)/.product
+	$(OMICSGP) fetch
+	$(OMICSGP) run --dataset kim
+	$(OMICSGP) run --dataset kostic
+	$(OMICSGP) run --dataset kostic --no-groups
+	$(OMICSGP) run --dataset kostic --no-groups --folds 10
+	$(OMICSGP) run --dataset sinha
+	$(OMICSGP) run --dataset sinha --folds 10
+	$(OMICSGP) report
+
+regression: $(addprefix check-,$(REGRESSION))
+reference: $(addprefix record-,$(REGRESSION))
+
+rerun-%: $(VENV)/.product
+	$(OMICSGP) run --dataset $* --out build/regression/$* --overwrite > /dev/null
+
+check-%: rerun-%
+	$(OMICSGP) check build/regression/$* --against benchmarks/reference/$*.csv --tolerance $(TOLERANCE)
+
+record-%: rerun-%
+	cp build/regression/$*/summary.csv benchmarks/reference/$*.csv
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.product: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install -q -e .
+	touch $@
+
+$(VENV)/.dev: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install -q -e '.[dev]'
+	touch $@ $(VENV)/.product
