@@ -26,6 +26,9 @@ class Settings:
     prior: str = "lognormal"
     constant: float = 0.0
     draws: int = 1000
+    inducing: int | None = None
+    optimize_inducing: bool = False
+    recalibrate: str = "none"
     threshold_metric: str = "f1"
     cost_fp: float = 1.0
     cost_fn: float = 1.0
@@ -53,6 +56,8 @@ class Settings:
     def of(cls, preset: str = "paper", **changes: Any) -> "Settings":
         """A preset with some settings replaced. A change of None keeps the preset's value."""
         changes = {name: value for name, value in changes.items() if value is not None}
+        if "inducing" in changes:
+            changes.setdefault("inference", "variational")
         if "rules" in changes:
             changes.setdefault("baseline_rules", changes["rules"])
         return replace(choose(PRESETS, preset, "preset"), **changes)

@@ -13,9 +13,10 @@ from omicsgp.datasets.fetch import Store
 from omicsgp.datasets.join import join
 from omicsgp.datasets.labels import Labelling, fold_text
 from omicsgp.datasets.simulated import simulate
+from omicsgp.datasets.wdbc import wdbc
 from omicsgp.errors import InputError, choose
 
-OFFLINE: dict[str, Callable[[], Dataset]] = {"simulated": simulate}
+OFFLINE: dict[str, Callable[[], Dataset]] = {"simulated": simulate, "wdbc": wdbc}
 
 
 def _read_table(name: str, path: Path) -> Table:

@@ -69,7 +69,7 @@ class GPClassifier(BinaryGP):
 
     `views` gives the widths of the leading blocks, and any columns after them are a graph embedding.
     `theta` fixes (log σ², log ℓ) for each block. The other parameters are those of `omicsgp run`.
-    After `fit`, see `theta_`, `log_evidence_` and `diagnostics_`.
+    After `fit`, see `theta_`, `log_evidence_` (the ELBO, if variational), `elbo_trace_` and `diagnostics_`.
     """
 
     def __init__(
@@ -82,6 +82,8 @@ class GPClassifier(BinaryGP):
         constant: float = 0.0,
         theta: Sequence[float] | None = None,
         draws: int = 1000,
+        inducing: int | None = None,
+        optimize_inducing: bool = False,
         random_state: int | np.random.RandomState | None = 0,
     ) -> None:
         self.kernel = kernel
@@ -91,6 +93,8 @@ class GPClassifier(BinaryGP):
         self.constant = constant
         self.theta = theta
         self.draws = draws
+        self.inducing = inducing
+        self.optimize_inducing = optimize_inducing
         self.random_state = random_state
 
     def _fit(self, x: Array, y: Array, views: tuple[int, ...]) -> None:
@@ -102,6 +106,6 @@ class GPClassifier(BinaryGP):
             raise InputError(f"theta needs {size} finite values: log σ² and log ℓ for each block.")
         fit = HybridGP(views, options, seed).fit(x, y, theta)
         self.posterior_, self.theta_, self.diagnostics_ = fit.posterior, fit.theta, fit.diagnostics
-        self.log_evidence_ = fit.diagnostics["evidence"]
+        self.log_evidence_, self.elbo_trace_ = fit.diagnostics["evidence"], fit.trace
         if "warning" in fit.diagnostics:
             warnings.warn(fit.diagnostics["warning"], ConvergenceWarning, stacklevel=3)

@@ -112,7 +112,7 @@ class Gram:
     """The kernel matrix at theta, keeping the terms that its derivatives reuse."""
 
     def __init__(self, kernel: Kernel, theta: Array, distances: list[Array]) -> None:
-        self.variances = np.exp(theta[::2])
+        self.kernel, self.variances = kernel, np.exp(theta[::2])
         self.inverse_squares = np.exp(-2 * theta[1::2])
         self.shapes = [KERNELS[name] for name in kernel.shapes]
         self.r2 = [d2 * factor for d2, factor in zip(distances, self.inverse_squares, strict=True)]
@@ -134,3 +134,11 @@ class Gram:
             for b in range(len(self.terms))
         ]
         return (np.array(pairs) * self.variances[:, None]).ravel()
+
+    def row_gradient(self, weights: Array, a: Array, b: Array) -> Array:
+        """Σ_j weights_ij · ∂k(a_i, b_j)/∂a_i, in the shape of a."""
+        blocks = []
+        for block, (columns, median) in enumerate(zip(self.kernel.columns, self.kernel.medians, strict=True)):
+            pull = weights * self.slope(block) * (2 * self.variances[block] * self.inverse_squares[block] / median)
+            blocks.append(pull.sum(axis=1)[:, None] * a[:, columns] - pull @ b[:, columns])
+        return np.hstack(blocks)

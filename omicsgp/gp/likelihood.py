@@ -23,3 +23,12 @@ def _spread(variance: Array) -> Array:
 def expected_sigmoid(mean: Array, variance: Array) -> Array:
     """E σ(f) for f ~ N(mean, variance): the predictive probability, eq. 30."""
     return np.clip(ndtr(mean[:, None] / _spread(variance)) @ _WEIGHTS, 0, 1)
+
+
+def expected_log_likelihood(y: Array, mean: Array, variance: Array) -> tuple[Array, Array, Array]:
+    """E log p(y | f) for f ~ N(mean, variance), and its derivatives in the mean and in the variance."""
+    spread = _spread(variance)
+    z = mean[:, None] / spread
+    density = np.exp(-0.5 * z * z) / np.sqrt(2 * np.pi)
+    residual = y - ndtr(z) @ _WEIGHTS
+    return mean * residual - (density * spread) @ _WEIGHTS, residual, -0.5 * (density / spread) @ _WEIGHTS

@@ -20,6 +20,8 @@ class GPOptions:
     prior: str = "lognormal"
     constant: float = 0.0
     draws: int = 1000
+    inducing: int | None = None
+    optimize_inducing: bool = False
 
 
 @dataclass(frozen=True)
@@ -27,10 +29,12 @@ class Problem:
     x: Array  # (n, d)
     y: Array  # (n,) of 0 and 1
     kernel: Kernel
-    distances: list[Array]
+    distances: list[Array]  # from the inducing points, or all rows, to all rows
     options: GPOptions
     seed: int
     theta: Array | None = None  # hyperparameters to keep, instead of fitting them
+    mean: float = 0.0  # the constant mean that goes with them
+    points: Array | None = None  # (M, d) inducing points, where they are not simply the rows
 
 
 class Posterior(Protocol):
@@ -45,6 +49,9 @@ class GPFit:
     posterior: Posterior
     theta: Array  # the mode of the hyperparameters
     diagnostics: dict[str, Any] = field(default_factory=dict)
+    mean: float = 0.0
+    points: Array | None = None
+    trace: Array | None = None  # the ELBO at each step
 
 
 @dataclass(frozen=True)
@@ -54,15 +61,24 @@ class Optimum:
     converged: bool
 
 
-def maximize(objective: Callable[[Array], tuple[float, Array]], start: Array) -> Optimum:
-    """L-BFGS on a function that returns its value and gradient."""
+def maximize(
+    objective: Callable[[Array], tuple[float, Array]],
+    start: Array,
+    scale: float = 1,
+    bounded: int | None = None,
+    steps: int = 100,
+) -> Optimum:
+    """L-BFGS on a function that returns its value and gradient, which it is told are of size `scale`.
+
+    The first `bounded` coordinates (default: all) stay within BOUND.
+    """
 
     def negated(point: Array) -> tuple[float, Array]:
         value, gradient = objective(point)
-        return -value, -gradient
+        return -value / scale, -gradient / scale
 
-    options = {"maxiter": 100, "gtol": 1e-3, "ftol": 1e-10}
-    bounds = [(-BOUND, BOUND)] * len(start)
+    options = {"maxiter": steps, "gtol": 1e-3, "ftol": 1e-10}
+    bounds = [(-BOUND, BOUND) if i < (bounded or len(start)) else (None, None) for i in range(len(start))]
     result = minimize(negated, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
     # A line search that fails where the gradient is already negligible has met rounding error, not a problem.
     return Optimum(result.x, result.nit, bool(result.success or np.abs(result.jac).max() < 0.05))

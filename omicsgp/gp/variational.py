@@ -1,0 +1,115 @@
+"""Variational inference: L-BFGS on the hyperparameters, around natural-gradient updates of q.
+
+At the optimal q the ELBO's gradient needs no derivative of q, so it is available in closed form. An objective's
+argument is theta, then the constant mean, then the inducing locations if they are to move.
+"""
+
+from functools import partial
+
+import numpy as np
+from scipy.linalg import lapack
+
+from omicsgp.arrays import Array
+from omicsgp.gp.inducing import JITTER, InducingQ, Projection, VariationalPosterior, kernel_derivatives
+from omicsgp.gp.kernels import Gram
+from omicsgp.gp.posterior import SiteFactor
+from omicsgp.gp.priors import PRIORS
+from omicsgp.gp.problem import GPFit, Optimum, Problem, maximize
+from omicsgp.gp.sites import Solution, fit_sites
+
+LOCATION_STEPS = 50
+
+
+class _FullQ:
+    """q when every training row is an inducing point. It needs no inverse of K."""
+
+    def __init__(self, k: Array, constant: float, precision: Array, shift: Array) -> None:
+        self.factor = SiteFactor(k, precision)
+        centred = shift - precision * constant
+        self.alpha = centred - self.factor.solve(k @ centred)
+        inverse = lapack.dtrtri(self.factor.lower, lower=1)[0]
+        learned = 1 - np.einsum("ij,ij->j", inverse, inverse)  # 1 − diag(B⁻¹)
+        self.mean = constant + k @ self.alpha
+        self.variance = np.maximum(learned / precision, 0)
+        self.kl = float((self.alpha @ (self.mean - constant) - learned.sum()) / 2 + self.factor.half_log_det)
+
+
+class Elbo:
+    """The ELBO at its optimal q, plus the log prior. Each call starts from the last call's sites."""
+
+    def __init__(self, problem: Problem, tolerance: float = 1e-4) -> None:
+        self.problem, self.tolerance = problem, tolerance
+        self.size = 2 * len(problem.kernel.widths)
+        self.points = problem.x if problem.points is None else problem.points
+        self.across = problem.distances
+        self.sites: Array | None = None
+        self.trace: list[float] = []
+        self.best = -np.inf
+
+    def __call__(self, point: Array) -> tuple[float, Array]:
+        solution, gradient = (self._full if self.problem.points is None else self._sparse)(point)
+        log_prior, prior_gradient = PRIORS[self.problem.options.prior](point[: self.size])
+        gradient[: self.size] += prior_gradient
+        self.sites, self.solution = solution.sites, solution
+        if solution.elbo + log_prior > self.best:
+            self.best = solution.elbo + log_prior
+            self.trace.append(solution.elbo)
+        return solution.elbo + log_prior, gradient
+
+    def _full(self, point: Array) -> tuple[Solution, Array]:
+        gram = Gram(self.problem.kernel, point[: self.size], self.across)
+        found = fit_sites(partial(_FullQ, gram.matrix, point[self.size]), self.problem.y, self.sites, self.tolerance)
+        q, root = found.q, found.q.factor.root
+        weights = 0.5 * (np.outer(q.alpha, q.alpha) - root[:, None] * q.factor.b_inverse() * root)
+        return found, np.append(gram.gradient(weights), q.alpha.sum())
+
+    def _project(self, theta: Array) -> Projection:
+        kernel = self.problem.kernel
+        return Projection(kernel, theta, kernel.distances(self.points, self.points), self.across)
+
+    def _sparse(self, point: Array) -> tuple[Solution, Array]:
+        problem, theta, locations = self.problem, point[: self.size], point[self.size + 1 :]
+        if len(locations):
+            self.points = locations.reshape(self.points.shape).copy()
+            self.across = problem.kernel.distances(self.points, problem.x)
+        projection = self._project(theta)
+        found = fit_sites(partial(InducingQ, projection, point[self.size]), problem.y, self.sites, self.tolerance)
+        within, across = kernel_derivatives(projection, found.q, found.by_mean, found.sites[0])
+        gradient = projection.within.gradient(within) + projection.across.gradient(across)
+        gradient[::2] += (JITTER * within.trace() - found.sites[0].sum() / 2) * np.exp(theta[::2])
+        gradient = np.append(gradient, found.by_mean.sum())
+        if len(locations):
+            moves = projection.across.row_gradient(across, self.points, problem.x)
+            moves += projection.within.row_gradient(2 * within, self.points, self.points)
+            gradient = np.append(gradient, moves)
+        return found, gradient
+
+    def posterior(self, point: Array) -> VariationalPosterior:
+        self(point)
+        theta, mean = point[: self.size], float(point[self.size])
+        q = InducingQ(self._project(theta), mean, *self.solution.sites)
+        return VariationalPosterior(
+            self.problem.kernel, self.points, theta, mean, q.m, np.linalg.cholesky(q.covariance)
+        )
+
+
+def infer(problem: Problem) -> GPFit:
+    elbo = Elbo(problem)
+    if problem.theta is not None:
+        best = Optimum(np.append(problem.theta, problem.mean), 0, True)
+    else:
+        best = maximize(elbo, np.zeros(elbo.size + 1), scale=max(len(problem.y) / 50, 1))
+        if problem.options.optimize_inducing:
+            # The locations get a fixed budget: any of them gives a valid bound, so stopping early is no failure.
+            start = np.append(best.point, elbo.points)
+            moved = maximize(elbo, start, bounded=elbo.size + 1, steps=LOCATION_STEPS)
+            best = Optimum(moved.point, best.iterations + moved.iterations, best.converged)
+    posterior = elbo.posterior(best.point)
+    diagnostics = {
+        "constant_mean": posterior.mean,
+        "inducing_points": len(posterior.points),
+        "evidence": elbo.solution.elbo,
+        "iterations": best.iterations,
+        "converged": best.converged and elbo.solution.converged,
+    }
+    return GPFit(posterior, posterior.theta, diagnostics, posterior.mean, posterior.points, np.array(elbo.trace))
