@@ -7,7 +7,7 @@ REGRESSION ?= simulated kim kostic sinha
 # Room for the rounding of another CPU or BLAS.
 TOLERANCE ?= 0.01
 
-.PHONY: demo test lint paper regression reference
+.PHONY: demo test lint paper benchmark-variational regression reference
 
 demo: $(VENV)/.product
 	$(OMICSGP) run --dataset simulated --out results/simulated --overwrite
@@ -29,7 +29,12 @@ paper: $(VENV)/.product
 	$(OMICSGP) run --dataset kostic --no-groups --folds 10
 	$(OMICSGP) run --dataset sinha
 	$(OMICSGP) run --dataset sinha --folds 10
+	$(OMICSGP) run --dataset wdbc --model gp --graph vector --sampler none --rule 0.5 \
+		--inference variational --kernel matern32 --out results/wdbc-variational
 	$(OMICSGP) report
+
+benchmark-variational: $(VENV)/.gpytorch
+	$(BIN)/python -m benchmarks.variational
 
 regression: $(addprefix check-,$(REGRESSION))
 reference: $(addprefix record-,$(REGRESSION))
@@ -53,3 +58,7 @@ $(VENV)/.product: pyproject.toml | $(BIN)/python
 $(VENV)/.dev: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install -q -e '.[dev]'
 	touch $@ $(VENV)/.product
+
+$(VENV)/.gpytorch: $(VENV)/.product
+	$(BIN)/pip install -q gpytorch
+	touch $@

@@ -19,6 +19,8 @@ EVERY_RULE = "0.5,adaptive,confusion-matrix"
 GRIDS = {
     "every model": Settings.of(models=list(MODELS), graphs=["vector", *GRAPHS], rules=EVERY_RULE),
     "mcmc": Settings.of(models="gp", samplers="smote", inference="mcmc", draws=20),
+    "variational": Settings.of(models="gp", samplers="smote", inference="variational", recalibrate="platt"),
+    "inducing": Settings.of(models="gp,knn", samplers="adaloras", graphs="lioness", inducing=9, recalibrate="isotonic"),
 }
 QUICK = Settings.of(models="gp", graphs="lioness", samplers="smote")
 
@@ -49,7 +51,7 @@ def leaks(settings):
     by_label = moved(before, outputs(replace(DATA, y=np.where(TEST, 1 - DATA.y, DATA.y)), settings), slice(None))
     views = [replace(view, values=view.values.copy()) for view in DATA.views]
     for view in views:
-        view.values[TEST.argmax()] = 3 * view.values[TEST.argmax(), ::-1] + 1e-7
+        view.values[TEST.argmax()] = 3 * view.values[DATA.y != DATA.y[TEST][0]].mean(axis=0)
     after = outputs(replace(DATA, views=tuple(views)), settings)
     assert moved(before, after, slice(1))
     return by_label, {key for key in moved(before, after, slice(1, None)) if key[-1] != "confusion-matrix"}

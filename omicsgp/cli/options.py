@@ -51,10 +51,15 @@ class ModelOptions:
     samplers: Annotated[str | None, option("none, smote, adaloras.", "LIST", "--sampler")] = None
     graphs: Annotated[str | None, option("vector, lioness, bootstrap.", "LIST", "--graph")] = None
     rules: Annotated[str | None, option("0.5, adaptive, confusion-matrix.", "LIST", "--rule")] = None
-    inference: Annotated[str | None, option("laplace (default) or mcmc.", "NAME")] = None
+    inference: Annotated[str | None, option("laplace (default), mcmc or variational.", "NAME")] = None
     kernel: Annotated[str | None, option("rbf (default), matern12, matern32 or matern52.", "NAME")] = None
     prior: Annotated[str | None, option("lognormal (default), gamma or inverse-gamma.", "NAME")] = None
     draws: Annotated[int | None, option("Draws in each of the two MCMC chains [default: 1000].", "N")] = None
+    inducing: Annotated[int | None, option("Variational inference on M inducing points, for many samples.", "M")] = None
+    optimize_inducing: Annotated[
+        bool | None, option("Optimise the inducing points' locations.", None, "--optimize-inducing")
+    ] = None
+    recalibrate: Annotated[str | None, option("none (default), temperature, platt or isotonic.", "NAME")] = None
     threshold_metric: Annotated[
         str | None, option("What the adaptive rule maximises: f1 or balanced-accuracy.", "NAME")
     ] = None

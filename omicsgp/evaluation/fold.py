@@ -41,8 +41,9 @@ class FitResult:
     """One fitted model's scores for the held-out rows, in the dataset's order."""
 
     decisions: dict[str, Decision] = field(default_factory=dict)
-    latent: Array | None = None  # (2, rows): mean and SD
+    columns: dict[str, Array] = field(default_factory=dict)  # for predictions.csv, whatever the rule
     diagnostics: dict[str, Any] = field(default_factory=dict)
+    arrays: dict[str, Array] = field(default_factory=dict)
     error: str | None = None
 
 
@@ -63,13 +64,18 @@ def training_set(dataset: Dataset, settings: Settings, y: Array, rows: Array, id
 def _score(trainer: Trainer, held_out: Batch, key: FitKey, rules: tuple[str, ...]) -> FitResult:
     started = time.perf_counter()
     trained = trainer.train(key, rules)
-    prediction = trained.classifier.predict(held_out)
+    raw = trained.classifier.uncalibrated(held_out)
+    prediction = trained.classifier.calibrate(raw)
+    columns = {"latent_mean": raw.latent_mean, "latent_sd": raw.latent_sd}
+    if trained.classifier.calibrator is not None:
+        columns["uncalibrated_probability"] = raw.probability
     if not np.isfinite(prediction.probability).all():
         raise FloatingPointError("the model gave a probability that is not a number")
     return FitResult(
         {rule: RULES[rule].decide(trained.basis, prediction.probability) for rule in rules},
-        np.array([prediction.latent_mean, prediction.latent_sd]),
+        columns,
         trained.diagnostics | {"seconds": round(time.perf_counter() - started, 4)},
+        trained.arrays,
     )
 
 

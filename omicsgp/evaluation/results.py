@@ -38,12 +38,12 @@ def scored_tables(
             test = plans[place["repeat"]] == place["fold"]
             y, decision = dataset.y[test], result.decisions[rule]
             predicted = (decision.probability > decision.threshold).astype(int)
-            mean, sd = (np.nan, np.nan) if result.latent is None else result.latent
-            columns = (samples[test], y, decision.probability, decision.threshold, predicted, mean, sd)
-            predictions.append(pd.DataFrame(place | dict(zip(PREDICTION_COLUMNS[6:], columns, strict=True))))
+            scores = {"probability": decision.probability, "threshold": decision.threshold, "predicted": predicted}
+            predictions.append(pd.DataFrame(place | {"sample": samples[test], "y": y} | scores | result.columns))
             metrics.append(place | score(y, decision.probability, predicted) | {"note": decision.note})
+    held_out = pd.concat(predictions or [pd.DataFrame()], ignore_index=True)
     return (
-        pd.concat(predictions or [pd.DataFrame()], ignore_index=True).reindex(columns=PREDICTION_COLUMNS),
+        held_out.reindex(columns=list(dict.fromkeys([*PREDICTION_COLUMNS, *held_out.columns]))),
         pd.DataFrame(metrics).reindex(columns=[*CONFIGURATION, "repeat", "fold", *METRICS, "note"]),
     )
 
@@ -57,3 +57,13 @@ def fits_table(grid: Grid, folds: dict[FoldId, FoldResult]) -> pd.DataFrame:
             rows.append(row)
     table = pd.DataFrame(rows)
     return table.reindex(columns=[*table.columns.drop(["seconds", "note"], errors="ignore"), "seconds", "note"])
+
+
+def traces_table(grid: Grid, folds: dict[FoldId, FoldResult]) -> pd.DataFrame:
+    """The ELBO at each step of each variational fit."""
+    return pd.DataFrame(
+        place | {"step": step, "elbo": elbo}
+        for key in grid
+        for place, result in _of_fit(key, folds)
+        for step, elbo in enumerate(result.arrays.get("elbo", ()))
+    )

@@ -7,16 +7,17 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from omicsgp.datasets.dataset import Dataset
-from omicsgp.evaluation.checks import check_request
+from omicsgp.evaluation.checks import check_request, check_size
 from omicsgp.evaluation.executors import Executor, in_process
 from omicsgp.evaluation.fold import FoldId, Task, single_threaded
 from omicsgp.evaluation.folds import groups_of, plan_folds
 from omicsgp.evaluation.grid import build_grid
 from omicsgp.evaluation.manifest import build_manifest
-from omicsgp.evaluation.results import fits_table, scored_tables
+from omicsgp.evaluation.results import fits_table, scored_tables, traces_table
 from omicsgp.evaluation.run_folder import Run, claim, open_run
 from omicsgp.evaluation.saved_work import Work, WorkInMemory
 from omicsgp.evaluation.summary import summarize
@@ -34,6 +35,8 @@ class _Study:
         self.grid = build_grid(settings)
         self.groups = groups_of(dataset, settings)
         self.plans = plan_folds(dataset.y, self.groups, settings)
+        smallest = min(self.plans, key=lambda plan: np.bincount(plan).min())
+        check_size(dataset.y[smallest != np.bincount(smallest).argmin()], settings)
         self.folds = [FoldId(*place) for place in product(range(settings.repeats), range(settings.folds))]
 
     def _tasks(self) -> Iterator[Task]:
@@ -78,6 +81,8 @@ class _Study:
                 "fits": fits_table(self.grid, folds),
                 "samples": pd.DataFrame({"sample": dataset.samples, "y": dataset.y, "group": groups}),
             }
+            optional = {"traces": traces_table(self.grid, folds)}
+        tables |= {name: table for name, table in optional.items() if len(table)}
         outcome = {
             "status": "failed" if failures else "complete",
             "failures": failures,

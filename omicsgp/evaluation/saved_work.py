@@ -7,6 +7,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from omicsgp.arrays import Array
 from omicsgp.decisions import Decision
 from omicsgp.evaluation.fold import FitResult, FoldId, FoldResult
 from omicsgp.files import write_text
@@ -30,14 +31,18 @@ class WorkInMemory:
         self._folds[fold] = result
 
 
+def _arrays(lists: dict[str, list[float]]) -> dict[str, Array]:
+    return {name: np.array(values) for name, values in lists.items()}
+
+
 def _decoded(saved: dict[str, Any]) -> FitResult:
-    arrays: dict[str, Any] = {name: np.array(value) for name, value in saved.items() if isinstance(value, list)}
     decisions = {
         rule: Decision(np.array(found["probability"]), found["threshold"], found["note"])
         for rule, found in saved["decisions"].items()
     }
-    arrays["decisions"] = decisions
-    return FitResult(**saved | arrays)
+    return FitResult(
+        decisions, _arrays(saved["columns"]), saved["diagnostics"], _arrays(saved["arrays"]), saved["error"]
+    )
 
 
 class WorkOnDisk:

@@ -1,7 +1,7 @@
 """A trained pipeline: everything between a sample's raw values and its probability."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from omicsgp.arrays import Array, Prediction
 from omicsgp.graphs.embedding import Embedding
 from omicsgp.pipeline.fitted import Predictor
 from omicsgp.preprocessing import Preprocessor
+from omicsgp.recalibration import Calibrator
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,13 @@ class Classifier:
     preprocessor: Preprocessor
     members: tuple[Member, ...]
     prior: float  # the prevalence that its probabilities carry
+    calibrator: Calibrator | None = None
 
-    def predict(self, batch: Batch) -> Prediction:
+    def uncalibrated(self, batch: Batch) -> Prediction:
         return Prediction.mixture([m.predictor.predict(batch.design(m.embedding)) for m in self.members])
+
+    def calibrate(self, prediction: Prediction) -> Prediction:
+        """Only the probability changes; the latent moments stay the model's own."""
+        if self.calibrator is None:
+            return prediction
+        return replace(prediction, probability=self.calibrator.apply(prediction.probability))

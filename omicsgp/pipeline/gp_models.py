@@ -28,4 +28,5 @@ def hybrid(rows: Rows, settings: Settings, seed: int) -> Fitted:
         fit.posterior,
         lambda inner: model.refit(fit, inner.x, inner.y).posterior,
         _hyperparameters(fit, list(rows.views)) | fit.diagnostics,
+        {} if fit.trace is None else {"elbo": fit.trace},
     )

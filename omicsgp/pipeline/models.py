@@ -10,6 +10,7 @@ from omicsgp.graphs.embedding import GRAPHS
 from omicsgp.pipeline import baselines, gp_models
 from omicsgp.pipeline.fitted import Fitted, Rows
 from omicsgp.preprocessing import TRANSFORMS
+from omicsgp.recalibration import RECALIBRATIONS
 from omicsgp.sampling import SAMPLERS
 from omicsgp.settings import Settings
 
@@ -20,10 +21,11 @@ class Learner(NamedTuple):
     fit: Callable[[Rows, Settings, int], Fitted]  # (rows, settings, this fit's seed)
     is_gp: bool = False
     uses_graph: bool = False
+    takes_inducing: bool = False
 
 
 LEARNERS = {
-    "gp": Learner(gp_models.hybrid, is_gp=True, uses_graph=True),
+    "gp": Learner(gp_models.hybrid, is_gp=True, uses_graph=True, takes_inducing=True),
     "naive-bayes": Learner(baselines.naive_bayes),
     "linear-svm": Learner(baselines.linear_svm),
     "logistic": Learner(baselines.logistic),
@@ -57,6 +59,7 @@ def check_settings(settings: Settings) -> None:
         ({NO_GRAPH: None, **GRAPHS}, settings.graphs, "graph"),
         (RULES, settings.rules + settings.baseline_rules, "rule"),
         (TRANSFORMS, [settings.transform], "transform"),
+        (RECALIBRATIONS, [settings.recalibrate], "recalibration"),
         (THRESHOLD_METRICS, [settings.threshold_metric], "threshold metric"),
     ):
         for name in names:

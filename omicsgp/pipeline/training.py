@@ -12,6 +12,7 @@ from omicsgp.decisions import RULES, Basis
 from omicsgp.pipeline.classifier import Classifier, Member
 from omicsgp.pipeline.models import LEARNERS, MODELS, NO_GRAPH, FitKey
 from omicsgp.pipeline.training_set import TrainingSet
+from omicsgp.recalibration import RECALIBRATIONS
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,7 @@ class Trained:
     classifier: Classifier
     basis: Basis
     diagnostics: dict[str, Any]
+    arrays: dict[str, Array]
 
 
 class _Part:
@@ -70,14 +72,22 @@ class Trainer:
             self._parts.clear()
             data.forget_synthetic()
         parts = [self._part(learner, key) for learner in MODELS[key.model]]
-        out_of_fold = None
-        if any(RULES[rule].needs_out_of_fold for rule in rules) and data.inner:
+        diagnostics = [part.diagnostics for part in parts]
+        recalibration = RECALIBRATIONS[settings.recalibrate]
+        out_of_fold, calibrator, prior = None, None, parts[0].prior
+        if (recalibration or any(RULES[rule].needs_out_of_fold for rule in rules)) and data.inner:
             out_of_fold = np.mean([part.out_of_fold for part in parts], axis=0)
-        prior = parts[0].prior
+        if recalibration and out_of_fold is None:
+            diagnostics.append({"warning": "the training samples were too few to recalibrate"})
+        elif recalibration and out_of_fold is not None:
+            calibrator = recalibration.fit(out_of_fold, data.y)
+            out_of_fold = calibrator.apply(out_of_fold)
+            prior = float(data.y.mean()) if recalibration.restores_prevalence else prior
         return Trained(
-            Classifier(data.preprocessor, tuple(part.member for part in parts), prior),
+            Classifier(data.preprocessor, tuple(part.member for part in parts), prior, calibrator),
             Basis(data.y, out_of_fold, prior, settings.threshold_metric, settings.cost_fp, settings.cost_fn),
-            _merged([part.diagnostics for part in parts]),
+            _merged(diagnostics),
+            _merged([part.fitted.arrays for part in parts]),
         )
 
     def _part(self, learner: str, model: FitKey) -> _Part:

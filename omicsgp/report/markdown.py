@@ -28,4 +28,5 @@ def render_block(block: Block) -> str:
 
 
 def render(blocks: Iterable[Block]) -> str:
-    return "\n\n".join(map(render_block, blocks)) + "\n"
+    shown = (block for block in blocks if not (isinstance(block, Table) and block.data.empty))
+    return "\n\n".join(map(render_block, shown)) + "\n"

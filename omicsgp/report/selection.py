@@ -6,6 +6,7 @@ import pandas as pd
 
 from omicsgp.evaluation.grid import CONFIGURATION, REFERENCES
 from omicsgp.evaluation.run_folder import Run
+from omicsgp.settings import PRESETS
 
 
 class Configuration(NamedTuple):
@@ -38,6 +39,14 @@ def fitted_rows(run: Run) -> pd.DataFrame:
 def first_of_each_model(run: Run) -> list[Configuration]:
     """Chosen by position in the grid, not by score."""
     return configurations(fitted_rows(run).drop_duplicates("model"))
+
+
+def primary(run: Run) -> Configuration | None:
+    """The configuration fixed in advance: the preset's first, or the grid's first if the run lacks that one."""
+    preset, listed = PRESETS[run.settings.preset], configurations(run.summary)
+    first = Configuration(preset.models[0], preset.graphs[0], preset.samplers[0], preset.rules[0])
+    first = first if first in listed else listed[0]
+    return first if len(first.rows(fitted_rows(run))) else None
 
 
 def title(run: Run) -> str:

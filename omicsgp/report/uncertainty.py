@@ -1,0 +1,107 @@
+"""Whether a model is less sure when it is wrong."""
+
+import warnings
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from scipy.special import entr
+from scipy.stats import ttest_ind
+
+from omicsgp.evaluation.run_folder import Run
+from omicsgp.report.document import Block, Heading, Paragraph, Plot, Table
+from omicsgp.report.plotting import new_figure
+from omicsgp.report.selection import Configuration, primary
+
+MEASURES = {"latent_sd": "latent SD", "entropy": "predictive entropy (bits)"}
+COVERAGES = np.arange(20, 3, -1) / 20
+CONFIDENT = 0.8
+MOST_LISTED = 20
+
+
+def per_sample(run: Run, configuration: Configuration) -> pd.DataFrame:
+    """Each sample once, averaged over repeats."""
+    columns = ["y", "probability", "threshold", "latent_sd"]
+    samples = configuration.rows(run.predictions).groupby("sample", sort=False)[columns].mean().reset_index()
+    p, predicted = samples["probability"], (samples["probability"] > samples["threshold"]).astype(int)
+    samples = samples.assign(y=samples["y"].astype(int), predicted=predicted, right=predicted == samples["y"])
+    return samples.assign(entropy=(entr(p) + entr(1 - p)) / np.log(2)).dropna(axis=1)
+
+
+def right_against_wrong(samples: pd.DataFrame) -> pd.DataFrame:
+    """The variational-GP paper's test: Student's t for independent samples."""
+    rows = []
+    for measure in (name for name in MEASURES if name in samples):
+        right, wrong = (samples.loc[samples["right"] == outcome, measure] for outcome in (True, False))
+        with warnings.catch_warnings(action="ignore"):  # too few errors give NaN, shown as a dash
+            test = ttest_ind(right, wrong)
+        row: dict[str, object] = {"measure": MEASURES[measure]}
+        for name, values in (("right", right), ("wrong", wrong)):
+            row |= {f"{name}_n": len(values), f"{name}_mean": values.mean(), f"{name}_sd": values.std()}
+        rows.append(row | {"t": test.statistic, "p_value": test.pvalue})
+    return pd.DataFrame(rows)
+
+
+def coverage(samples: pd.DataFrame) -> pd.DataFrame:
+    """Accuracy on the most certain share of the samples."""
+    kept = np.ceil(COVERAGES * len(samples) - 1e-9).astype(int)
+    table = pd.DataFrame({"coverage": COVERAGES, "samples": kept})
+    for measure in (name for name in MEASURES if name in samples):
+        right = samples.sort_values(measure, kind="stable")["right"].to_numpy()
+        table[f"accuracy_by_{measure}"] = right.cumsum()[kept - 1] / kept
+    return table
+
+
+def _figure(samples: pd.DataFrame) -> Figure:
+    measures, curve = [name for name in MEASURES if name in samples], coverage(samples)
+    figure = new_figure(3 * len(measures) + 3, 3)
+    *panels, last = figure.subplots(1, len(measures) + 1)
+    for axes, measure in zip(panels, measures, strict=True):
+        edges = np.histogram_bin_edges(samples[measure], 15)
+        for outcome, name in ((True, "right"), (False, "wrong")):
+            counts = np.histogram(samples.loc[samples["right"] == outcome, measure], edges)[0]
+            shares = np.append(counts, 0) / max(counts.sum(), 1)
+            axes.step(edges, shares, where="post", label=f"{name} ({counts.sum()})")
+        axes.set(xlabel=MEASURES[measure], ylabel="Share of samples")
+        axes.legend()
+        last.plot(curve["coverage"], curve[f"accuracy_by_{measure}"], label=f"by {MEASURES[measure].split(' (')[0]}")
+    last.set(xlabel="Share of samples kept", ylabel="Accuracy on those kept")
+    last.legend()
+    return figure
+
+
+def uncertainty_section(run: Run) -> list[Block]:
+    if (configuration := primary(run)) is None:
+        return []
+    samples = per_sample(run, configuration)
+    counts = np.bincount(2 * samples["y"] + samples["predicted"], minlength=4).reshape(2, 2)
+    confusion = {"actual": ["negative", "positive"], "called_negative": counts[:, 0], "called_positive": counts[:, 1]}
+    miss = (samples["probability"] - samples["y"]).abs()
+    confident = samples.loc[miss[(miss >= CONFIDENT) & ~samples["right"]].sort_values(ascending=False).index]
+    confident = confident.drop(columns=["right", "entropy"])
+    grouped = " Samples of one group are not independent, so its p-values are too small." * bool(run.dataset["groups"])
+    curve = coverage(samples)
+    return [
+        Heading("Uncertainty", 3),
+        Paragraph(f"For {configuration.label}. Each sample counts once, with its mean over repeats."),
+        Table(f"{run.name}-confusion", pd.DataFrame(confusion)),
+        Paragraph(
+            "Entropy is high near a probability of 0.5. Latent SD is high far from the training samples, where a "
+            f"prediction can still be right. The t-test compares right with wrong predictions.{grouped}"
+        ),
+        Table(f"{run.name}-uncertainty", right_against_wrong(samples)),
+        Plot(
+            f"{run.name}-uncertainty",
+            "Uncertainty of right and wrong predictions, and accuracy as the least certain samples are set aside.",
+            partial(_figure, samples),
+        ),
+        Table(f"{run.name}-coverage", curve, curve.iloc[:12:2]),
+        Paragraph(
+            f"Confidently wrong, with at least {CONFIDENT:.0%} on the other class: {len(confident)} of "
+            f"{len(samples)} samples."
+            + " Such samples are often mislabelled or swapped, so check their records." * bool(len(confident))
+            + f" The {MOST_LISTED} worst are shown." * (len(confident) > MOST_LISTED)
+        ),
+        Table(f"{run.name}-confidently-wrong", confident, confident.head(MOST_LISTED)),
+    ]
