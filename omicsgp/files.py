@@ -1,5 +1,6 @@
 """Files that appear whole or not at all, and CSV whose names stay text in a spreadsheet."""
 
+import hashlib
 import json
 import os
 import re
@@ -32,6 +33,11 @@ def atomic(path: Path) -> Iterator[IO[bytes]]:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def sha256(path: Path) -> str:
+    with path.open("rb") as handle:
+        return hashlib.file_digest(handle, "sha256").hexdigest()
 
 
 def write_text(path: Path, text: str) -> None:

@@ -47,6 +47,7 @@ class Dataset:
     warnings: tuple[str, ...] = ()
     checksums: dict[str, str] = field(default_factory=dict)  # input file: SHA-256
     metadata: pd.DataFrame | None = None  # text, one row per sample
+    description: str = ""  # how the metadata was read
     simulated: bool = False
 
     def digest(self) -> str:

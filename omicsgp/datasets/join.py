@@ -31,11 +31,13 @@ def _unusable(table: Table, kind: str, metadata: pd.DataFrame, classes: dict[str
             "Make the IDs agree, or remove the rows of other studies from the metadata."
         )
     reasons = dict.fromkeys(absent, f"not in the table {table.name}")
-    for sample, has_values in zip(table.samples, np.count_nonzero(table.values, axis=1), strict=True):
+    for sample, has_values in zip(table.samples, np.count_nonzero(np.abs(table.values) > 0, axis=1), strict=True):
         if sample not in metadata.index:
             reasons[sample] = "not in the metadata"
         elif kind == "taxa" and not has_values:
             reasons[sample] = f"all taxa are zero in {table.name}"
+    for i in np.flatnonzero(np.isnan(table.values).all(axis=1)):
+        reasons[table.samples[i]] = f"all values are missing in {table.name}"
     return reasons
 
 
@@ -62,9 +64,14 @@ def join(
     group = labelling.group and find_column(metadata, labelling.group, "--group", source)
     classes, left_out = classify(metadata[label], labelling, source)
     for table, kind in zip(tables, kinds, strict=True):
+        if fold_text(label) in map(fold_text, table.features):
+            raise InputError(f"{table.source} has a feature named {label!r}, like the label. Remove or rename it.")
         left_out = _unusable(table, kind, metadata, classes) | left_out
     samples = [sample for sample in tables[0].samples if sample not in left_out]
     y = np.array([classes[sample] for sample in samples], dtype=int)
+    for value, side in enumerate(("negative", "positive")):
+        if value not in y:
+            raise InputError(f"No {side} sample of {source} is usable and in every table. Check the IDs and labels.")
     rows = metadata.loc[samples]
     return Dataset(
         name,

@@ -29,6 +29,11 @@ class Labelling:
     negative: Sequence[str] = ()  # empty: every other value
     group: str | None = None
 
+    def __post_init__(self) -> None:
+        for name in ("positive", "negative"):
+            if isinstance(values := getattr(self, name), str):
+                object.__setattr__(self, name, tuple(values.split(",")))
+
 
 def find_column(metadata: pd.DataFrame, name: str, option: str, source: str) -> str:
     """The column of that name, ignoring case and stray spaces unless an exact match exists."""

@@ -1,27 +1,20 @@
 """Load a dataset by name: a curated cohort, or one that needs no network."""
 
-import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from pathlib import Path
-
-import pandas as pd
 
 from omicsgp.datasets import cohorts
 from omicsgp.datasets.dataset import Dataset, Table
 from omicsgp.datasets.fetch import Store
+from omicsgp.datasets.formats.base import ReadOptions
 from omicsgp.datasets.join import join
 from omicsgp.datasets.labels import Labelling, fold_text
 from omicsgp.datasets.simulated import simulate
+from omicsgp.datasets.user_files import MetadataFile, TableFile, load_tables
 from omicsgp.datasets.wdbc import wdbc
 from omicsgp.errors import InputError, choose
 
 OFFLINE: dict[str, Callable[[], Dataset]] = {"simulated": simulate, "wdbc": wdbc}
-
-
-def _read_table(name: str, path: Path) -> Table:
-    frame = pd.read_csv(path, sep="\t", index_col=0, converters={0: str})
-    return Table(name, list(frame.index), list(frame.columns), frame.to_numpy(float), str(path))
 
 
 def _labelling(name: str, default: Labelling, asked: Labelling) -> Labelling:
@@ -50,12 +43,12 @@ def _cohort(name: str, views: Sequence[str] | slice, asked: Labelling, store: St
     names = list(cohorts.VIEWS)[views] if isinstance(views, slice) else views
     kinds = [choose(cohorts.VIEWS, view, "view") for view in names]
     labelling = _labelling(name, Labelling(cohorts.LABEL, cohort.positive, cohort.negative, cohort.group), asked)
-    paths = {part: store.get(cohort.path(part)) for part in ("metadata", *names)}
-    metadata = pd.read_csv(paths["metadata"], sep="\t", dtype=str, keep_default_na=False).set_index("Sample")
-    tables = [_read_table(view, paths[view]) for view in names]
-    dataset = join(name, tables, kinds, metadata, labelling, str(paths["metadata"]))
-    checksums = {cohort.path(part): hashlib.sha256(path.read_bytes()).hexdigest() for part, path in paths.items()}
-    return replace(dataset, checksums=checksums)
+    metadata = MetadataFile(store.get(cohort.path("metadata")), "Sample")
+    files = [
+        TableFile(store.get(cohort.path(view)), kind, ReadOptions(orientation="rows"), view)
+        for view, kind in zip(names, kinds, strict=True)
+    ]
+    return replace(load_tables(files, metadata, labelling), name=name)
 
 
 def load_dataset(

@@ -1,0 +1,100 @@
+"""Turn rows of text into numbers, or say which cell is not one."""
+
+import re
+from collections.abc import Callable
+from io import BytesIO
+
+import numpy as np
+import pandas as pd
+
+from omicsgp.arrays import Array
+from omicsgp.datasets.labels import MISSING, is_missing
+from omicsgp.errors import InputError
+
+NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?", re.ASCII)
+CHUNK_CELLS = 250_000
+_NA = [spelling for word in MISSING for spelling in (word, word.upper())] + ["NaN"]
+
+Place = Callable[[int, int], str]  # (row, column) as the user would find it
+
+
+def _grouped(mark: str) -> str:
+    return rf"[+-]?[1-9]\d{{0,2}}(?:{re.escape(mark)}\d{{3}})+"
+
+
+def detect_decimal(rows: list[str], separator: str | None, place: Place) -> str:
+    """`point` or `comma`. Where the only marks could as well group thousands, it refuses to guess."""
+    commas = any("," in row for row in rows)
+    if not commas and separator != "semicolon":
+        return "point"
+    mark = "," if commas else "."
+    marked = (
+        (i, j, cell.strip())
+        for i, row in enumerate(rows)
+        if mark in row
+        for j, cell in enumerate(row.split("\t"))
+        if mark in cell
+    )
+    first = next(marked, None)
+    usual = commas and separator == "semicolon"
+    if first and not usual and all(re.fullmatch(_grouped(mark), cell) for *_, cell in (first, *marked)):
+        raise InputError(
+            f"{place(*first[:2])}: {first[2]!r} could have a decimal mark or a thousands mark. "
+            "Say which mark is the decimal one with --decimal point or --decimal comma."
+        )
+    return "comma" if commas and not any("." in row for row in rows) else "point"
+
+
+def _number(cell: str, decimal: str, stated: bool) -> float | None:
+    cell = cell.strip().replace("\u2212", "-")
+    if is_missing(cell):
+        return np.nan
+    point, thousands = (",", ".") if decimal == "comma" else (".", ",")
+    if stated and re.fullmatch(rf"{_grouped(thousands)}(?:{re.escape(point)}\d*)?", cell):
+        cell = cell.replace(thousands, "")
+    if thousands in cell or not NUMBER.fullmatch(cell):
+        return None
+    value = float(cell.replace(",", "."))
+    return value if np.isfinite(value) else None
+
+
+def _quickly(rows: list[str], decimal: str) -> Array | None:
+    """All cells as one long column, which pandas parses much faster than many short ones."""
+    column = "\n".join([*rows, "0"]).encode().replace(b"\t", b"\n")
+    if decimal == "comma" and b"." in column:
+        return None
+    try:
+        parsed = pd.read_csv(
+            BytesIO(column),
+            sep="\t",
+            names=["value"],
+            dtype=float,
+            decimal="," if decimal == "comma" else ".",
+            na_values=_NA,
+            keep_default_na=False,
+            skip_blank_lines=False,
+            quoting=3,
+            low_memory=False,
+        )
+    except ValueError:
+        return None
+    values = parsed["value"].to_numpy()[:-1]
+    return None if np.isinf(values).any() else values
+
+
+def parse_numbers(rows: list[str], width: int, decimal: str, stated: bool, place: Place) -> Array:
+    """(rows, width) values, NaN where missing. Thousands marks are allowed once the decimal mark is `stated`."""
+    values, step = np.empty((len(rows), width)), max(CHUNK_CELLS // width, 1)
+    for start in range(0, len(rows), step):
+        chunk = rows[start : start + step]
+        if (quick := _quickly(chunk, decimal)) is not None and quick.size == len(chunk) * width:
+            values[start : start + step] = quick.reshape(-1, width)
+            continue
+        for i, row in enumerate(chunk, start):
+            for j, cell in enumerate(row.split("\t")):
+                if (value := _number(cell, decimal, stated)) is None:
+                    marks = re.fullmatch(r"[\d\s+-]*[.,][\d.,\s]*", cell)
+                    remedy = "Use one decimal mark, and state it with --decimal" if marks else "Give a number or NA"
+                    raise InputError(f"{place(i, j)}: {cell.strip()[:60]!r} is not a finite number. {remedy}.")
+                values[i, j] = value
+    return values
