@@ -1,31 +1,13 @@
 """Filters, transforms and scaling, fitted on training rows and applied to one row at a time."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
 
 from omicsgp.arrays import Array, Standardizer, varies
 from omicsgp.errors import InputError
-
-
-class Transform(Protocol):
-    def apply(self, x: Array) -> Array: ...
-
-    def invert(self, z: Array) -> Array: ...
-
-
-@dataclass(frozen=True)
-class Identity:
-    def apply(self, x: Array) -> Array:
-        return x
-
-    def invert(self, z: Array) -> Array:
-        return z
-
-
-TRANSFORMS: dict[str, Callable[[Array, str], Transform]] = {"none": lambda x, kind: Identity()}
+from omicsgp.transforms import TRANSFORMS, Transform
 
 
 def _medians(x: Array) -> Array:

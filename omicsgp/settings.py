@@ -62,6 +62,11 @@ class Settings:
             changes.setdefault("baseline_rules", changes["rules"])
         return replace(choose(PRESETS, preset, "preset"), **changes)
 
+    @property
+    def default_views(self) -> slice:
+        """The paper uses the first view only."""
+        return slice(1) if self.preset == "paper" else slice(None)
+
     def changes(self) -> dict[str, Any]:
         """The settings that differ from the preset's."""
         base = PRESETS[self.preset]
@@ -83,4 +88,20 @@ _RANGES: dict[str, tuple[float, float]] = {
     "seed": (0, 2**32 - 1),
 }
 
-PRESETS = {"paper": Settings()}
+AXES = ("models", "graphs", "samplers", "rules")
+PRESETS = {
+    "paper": Settings(),
+    "recommended": Settings(
+        preset="recommended",
+        models=("gp", "random-forest", "lasso"),
+        samplers=("none",),
+        graphs=("vector",),
+        rules=("0.5", "adaptive"),
+        baseline_rules=("0.5", "adaptive"),
+        transform="log",
+        min_prevalence=0.1,
+        constant=1.0,
+        threshold_metric="balanced-accuracy",
+        repeats=3,
+    ),
+}

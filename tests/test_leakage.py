@@ -18,6 +18,10 @@ TEST = plan_folds(DATA.y, DATA.groups, Settings(folds=4))[0] == 0
 EVERY_RULE = "0.5,adaptive,confusion-matrix"
 GRIDS = {
     "every model": Settings.of(models=list(MODELS), graphs=["vector", *GRAPHS], rules=EVERY_RULE),
+    **{
+        transform: Settings.of("recommended", transform=transform, graphs="bootstrap", samplers="smote")
+        for transform in ("log", "clr", "rank")
+    },
     "mcmc": Settings.of(models="gp", samplers="smote", inference="mcmc", draws=20),
     "variational": Settings.of(models="gp", samplers="smote", inference="variational", recalibrate="platt"),
     "inducing": Settings.of(models="gp,knn", samplers="adaloras", graphs="lioness", inducing=9, recalibrate="isotonic"),

@@ -70,6 +70,8 @@ def logistic(rows: Rows, settings: Settings) -> ClassifierMixin:
 
 @baseline
 def random_forest(rows: Rows, settings: Settings) -> ClassifierMixin:
+    if settings.preset == "recommended":
+        return RandomForestClassifier(500, random_state=settings.seed)
     return RandomForestClassifier(400, class_weight="balanced_subsample", random_state=settings.seed)
 
 

@@ -7,12 +7,12 @@ from omicsgp.decisions import RULES, THRESHOLD_METRICS
 from omicsgp.errors import InputError, choose
 from omicsgp.gp.inference import check_options
 from omicsgp.graphs.embedding import GRAPHS
-from omicsgp.pipeline import baselines, gp_models
+from omicsgp.pipeline import baselines, gp_models, lasso
 from omicsgp.pipeline.fitted import Fitted, Rows
-from omicsgp.preprocessing import TRANSFORMS
 from omicsgp.recalibration import RECALIBRATIONS
 from omicsgp.sampling import SAMPLERS
 from omicsgp.settings import Settings
+from omicsgp.transforms import TRANSFORMS
 
 NO_GRAPH = "vector"
 
@@ -31,6 +31,7 @@ LEARNERS = {
     "logistic": Learner(baselines.logistic),
     "random-forest": Learner(baselines.random_forest),
     "knn": Learner(baselines.knn),
+    "lasso": Learner(lasso.fit),
 }
 # A model is the mean of one or more learners.
 MODELS: dict[str, tuple[str, ...]] = {name: (name,) for name in LEARNERS}
