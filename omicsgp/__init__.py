@@ -14,6 +14,15 @@ _HOMES = {
     "Settings": "omicsgp.settings",
     "cross_validate": "omicsgp.evaluation.run",
     "load_dataset": "omicsgp.datasets.named",
+    "Labelling": "omicsgp.datasets.labels",
+    "Policy": "omicsgp.deployment.predicting",
+    "fit_model": "omicsgp.deployment.model",
+    "load_model": "omicsgp.deployment.model_file",
+    "load_tables": "omicsgp.datasets.user_files",
+    "open_run": "omicsgp.evaluation.run_folder",
+    "predict": "omicsgp.deployment.predicting",
+    "save_model": "omicsgp.deployment.model_file",
+    "write_report": "omicsgp.report.build",
     "simulate": "omicsgp.datasets.simulated",
 }
 __all__ = sorted(_HOMES)

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from omicsgp import __version__
-from omicsgp.cli import check, datasets, fetch, graphs, report, run
+from omicsgp.cli import check, datasets, fetch, fit, graphs, predict, report, run
 from omicsgp.cli.command import as_command
 
 app = typer.Typer(
@@ -18,7 +18,16 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for function in (datasets.datasets, fetch.fetch, graphs.graphs, run.run, report.report, check.check):
+for function in (
+    datasets.datasets,
+    fetch.fetch,
+    graphs.graphs,
+    run.run,
+    report.report,
+    check.check,
+    fit.fit,
+    predict.predict,
+):
     app.command()(as_command(function))
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any
 
 from omicsgp.cli.console import progress_bar, tell, warn
+from omicsgp.cli.files import FileOptions
 from omicsgp.cli.options import LabelOptions, StoreOptions, changes, comma_list, option
 from omicsgp.errors import InputError, listing
 from omicsgp.settings import Settings
@@ -35,12 +36,13 @@ def labelling(options: LabelOptions) -> "Labelling":
 class DataOptions:
     dataset: Annotated[str | None, option("A name from `omicsgp datasets`.", "NAME")] = None
     views: Annotated[str | None, option("The views to use, such as genera,metabolites.", "LIST")] = None
+    files: FileOptions
     labels: LabelOptions
     store: StoreOptions
 
     @property
     def default_preset(self) -> str:
-        return "paper"
+        return "recommended" if self.files.table else "paper"
 
     def settings(self, given: dict[str, Any], preset: str | None = None) -> Settings:
         from omicsgp.pipeline.models import check_settings
@@ -51,18 +53,28 @@ class DataOptions:
 
     def load(self, settings: Settings) -> "Dataset":
         from omicsgp.datasets.named import load_dataset
+        from omicsgp.datasets.user_files import load_tables
 
-        if not self.dataset:
-            raise InputError("Name the data with --dataset NAME. `omicsgp datasets` lists the names.")
-        views = [view.strip() for view in comma_list(self.views)] or slice(1)
-        with open_store(self.store) as store:
-            dataset = load_dataset(self.dataset, views, labelling(self.labels), store)
+        tables, metadata = self.files.table_files(), self.files.metadata_file()
+        views = [view.strip() for view in comma_list(self.views)] or settings.default_views
+        if self.dataset and (tables or metadata or changes(self.files.per_table)):
+            raise InputError("Give either --dataset, or --table and --metadata with their options, but not both.")
+        if self.dataset:
+            with open_store(self.store) as store:
+                dataset = load_dataset(self.dataset, views, labelling(self.labels), store)
+        elif tables and metadata and self.labels.label:
+            dataset = load_tables(tables, metadata, labelling(self.labels), views)
+        else:
+            raise InputError("Give --dataset NAME, or --table FILE --metadata FILE --label COL --positive VALUES.")
         describe(dataset, settings)
         return dataset
 
     def folder_name(self, dataset: "Dataset", changed: dict[str, Any]) -> str:
-        from omicsgp.evaluation.manifest import folder_name
+        from omicsgp.evaluation.manifest import checksum, folder_name
 
+        if self.files.table:  # file names such as table.qza recur, so the content is part of the name
+            stamp = checksum([dataset.digest(), sorted(dataset.checksums.values())])[:6]
+            return folder_name(f"{dataset.name[:30]}-{stamp}", changed)
         own = {"views": comma_list(self.views)} if self.views else {}
         return folder_name(dataset.name, own | changes(self.labels) | changed)
 
@@ -93,6 +105,8 @@ def describe(dataset: "Dataset", settings: Settings) -> None:
         tell(f"  {view.name}: {len(view.features)} features; {scaling}")
         if view.description:
             tell(f"    read as {view.description}")
+    if dataset.description:
+        tell(f"  metadata read as {dataset.description}")
     tell_left_out(dataset.left_out)
     for warning in dataset.warnings:
         warn(warning)

@@ -6,6 +6,9 @@ from typing import Annotated, Any
 
 import typer
 
+from omicsgp.errors import InputError
+from omicsgp.settings import AXES
+
 
 def option(help: str, metavar: str | None = None, *names: str, **more: Any) -> Any:
     return typer.Option(*names, help=help, metavar=metavar, **more)
@@ -37,7 +40,11 @@ class LabelOptions:
 
 @dataclass(frozen=True)
 class FeatureOptions:
-    preset: Annotated[str | None, option("paper.", "NAME")] = None
+    preset: Annotated[str | None, option("paper or recommended.", "NAME")] = None
+    transform: Annotated[str | None, option("none, log, clr or rank.", "NAME")] = None
+    min_prevalence: Annotated[
+        float | None, option("Keep features that are non-zero in this share of training samples.", "SHARE")
+    ] = None
     steps: Annotated[int | None, option("Diffusion steps [default: 5].", "N")] = None
     max_nodes: Annotated[int | None, option("The most nodes in a graph [default: 600].", "N")] = None
     seed: Annotated[int | None, option("The seed of every random stream [default: 42].", "N")] = None
@@ -46,7 +53,7 @@ class FeatureOptions:
 @dataclass(frozen=True)
 class ModelOptions:
     models: Annotated[
-        str | None, option("gp, naive-bayes, linear-svm, logistic, random-forest, knn.", "LIST", "--model")
+        str | None, option("gp, naive-bayes, linear-svm, logistic, random-forest, knn, lasso.", "LIST", "--model")
     ] = None
     samplers: Annotated[str | None, option("none, smote, adaloras.", "LIST", "--sampler")] = None
     graphs: Annotated[str | None, option("vector, lioness, bootstrap.", "LIST", "--graph")] = None
@@ -80,3 +87,10 @@ class FoldOptions:
 def changes(*groups: Any) -> dict[str, Any]:
     """The settings that these groups of options change."""
     return {name: value for group in groups for name, value in asdict(group).items() if value is not None}
+
+
+def one_configuration(given: dict[str, Any]) -> dict[str, Any]:
+    for axis in AXES:
+        if "," in given.get(axis, ""):
+            raise InputError(f"This command takes one configuration. Give --{axis.removesuffix('s')} one name.")
+    return given

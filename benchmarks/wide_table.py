@@ -1,0 +1,52 @@
+"""Load 1,000 samples × 20,000 features beside pandas.read_csv, and measure the memory of a fold of it."""
+
+import time
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+
+import pandas as pd
+
+from benchmarks.timing import in_new_process, print_table, race, spread
+from omicsgp import Labelling, Settings, load_tables, simulate
+from omicsgp.datasets.dataset import Dataset
+from omicsgp.evaluation.fold import FoldId, Task, run_fold
+from omicsgp.evaluation.folds import plan_folds
+from omicsgp.evaluation.grid import build_grid
+
+
+def load(table: Path) -> Dataset:
+    return load_tables([table], table.with_name("metadata.csv"), Labelling("Study.Group", "case"))
+
+
+def one_fold(table: Path) -> float:
+    data, settings = load(table), Settings.of("recommended", rules="0.5")
+    started = time.perf_counter()
+    task = Task(FoldId(0, 0), data.y, plan_folds(data.y, None, settings)[0] == 0, build_grid(settings))
+    assert not any(fit.error for fit in run_fold(data, settings, task).values())
+    return time.perf_counter() - started
+
+
+def compare(name: str, table: Path) -> tuple[str, ...]:
+    (ours, theirs), _ = race([lambda: load(table), lambda: pd.read_csv(table, index_col=0)], rounds=3)
+    return name, spread(ours), spread(theirs), f"{median(ours) / median(theirs):.2f}"
+
+
+def main() -> None:
+    data = simulate(1000, taxa=20_000, reads=60_000)
+    fractions = pd.DataFrame(data.views[0].values, data.samples, data.views[0].features)
+    counts = (fractions * 60_000).round().astype(int)
+    layouts = {"counts, samples as rows": counts, "counts, samples as columns": counts.T, "fractions": fractions}
+    with TemporaryDirectory() as folder:
+        table, rows = Path(folder, "table.csv"), []
+        data.metadata.to_csv(table.with_name("metadata.csv"))
+        for name, frame in layouts.items():
+            frame.to_csv(table)
+            rows.append(compare(name, table))
+        print_table(["Table", "omicsgp", "pandas.read_csv", "Ratio"], rows)
+        seconds, megabytes = in_new_process(one_fold, table)
+    print(f"\nLoading the fractions, then one fold of the recommended models ({seconds:.0f} s): {megabytes:.0f} MB.")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,102 @@
+"""Score new samples, and compare the scores with labels where there are some."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from omicsgp.datasets.ids import reconcile
+from omicsgp.datasets.labels import Labelling, classify, find_column, fold_text, is_missing
+from omicsgp.datasets.user_files import MetadataFile
+from omicsgp.decisions import cost_threshold, shift_prior
+from omicsgp.deployment.model import Model
+from omicsgp.deployment.new_samples import NewSamples, NewTable, read_new_samples
+from omicsgp.errors import InputError, listing
+from omicsgp.evaluation.fold import single_threaded
+from omicsgp.pipeline.classifier import Batch
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Policy:
+    """How probabilities become decisions, where that differs from training."""
+
+    prevalence: float | None = None
+    cost_fp: float | None = None
+    cost_fn: float | None = None
+    margin: float = 0.1  # a probability this close to the threshold is ambiguous
+
+    def __post_init__(self) -> None:
+        if self.prevalence is not None and not 0 < self.prevalence < 1:
+            raise InputError(f"--prevalence is a share between 0 and 1, not {self.prevalence}.")
+        if not all(cost is None or 0 < cost < np.inf for cost in (self.cost_fp, self.cost_fn)):
+            raise InputError("--cost-fp and --cost-fn must be positive.")
+        if not 0 <= self.margin <= 1:
+            raise InputError(f"--margin is a distance between probabilities, from 0 to 1, not {self.margin}.")
+
+    def threshold(self, fitted: float) -> float:
+        """A fitted threshold belongs to the training prevalence, so a stated prevalence or cost replaces it."""
+        if self.prevalence or self.cost_fp or self.cost_fn:
+            return cost_threshold(self.cost_fp or 1, self.cost_fn or 1)
+        return fitted
+
+
+def score_samples(model: Model, new: NewSamples, policy: Policy) -> pd.DataFrame:
+    classifier = model.classifier
+    with single_threaded():
+        batch = Batch.of(classifier.preprocessor, new.views)
+        prediction = classifier.calibrate(classifier.uncalibrated(batch))
+        distance = model.novelty.nearest(batch.x)
+    if seen := [new.samples[i] for i in np.flatnonzero(distance < 1e-10)]:
+        log.warning("%d samples were in the training data, so their scores flatter: %s.", len(seen), listing(seen, 3))
+    probability, threshold = prediction.probability, policy.threshold(model.threshold)
+    if policy.prevalence:
+        probability = shift_prior(probability, classifier.prior, policy.prevalence)
+    return pd.DataFrame(
+        {
+            "sample": new.samples,
+            "probability": probability,
+            "threshold": threshold,
+            "predicted": (probability > threshold).astype(int),
+            "latent_mean": prediction.latent_mean,
+            "latent_sd": prediction.latent_sd,
+            "ambiguous": (np.abs(probability - threshold) < policy.margin).astype(int),
+            "unfamiliar": (distance > model.novelty.limit).astype(int),
+        }
+    )
+
+
+def predict(model: Model, tables: Sequence[NewTable], policy: Policy | None = None) -> pd.DataFrame:
+    """The table that `omicsgp predict` writes. Give one file or DataFrame per view, in the order of training."""
+    new = read_new_samples(model, tables)
+    for warning in (*new.warnings, *(f"{sample!r} is left out: {why}." for sample, why in new.left_out.items())):
+        log.warning("%s", warning)
+    return score_samples(model, new, policy or Policy())
+
+
+def read_truth(model: Model, samples: list[str], metadata: MetadataFile, asked: Labelling) -> pd.DataFrame:
+    """`y` and `group` for each sample, empty where unknown. The model's own classes apply unless others are named."""
+    trained, source = model.about["dataset"], str(metadata.path)
+    frame, _ = metadata.read(asked.label or trained["label"], [samples])
+    ids, warnings = reconcile(list(frame.index), samples, source, "the table")
+    for warning in warnings:
+        log.warning("%s", warning)
+    frame = frame.set_axis(ids)
+    column = frame[find_column(frame, asked.label or trained["label"], "--label", source)]
+    if asked.positive:
+        classes = classify(column, asked, source)[0]
+    else:
+        known = {fold_text(value): 0 for value in asked.negative or trained["negative"]}
+        known |= {fold_text(value): 1 for value in trained["positive"]}
+        classes = {sample: known[fold_text(value)] for sample, value in column.items() if fold_text(value) in known}
+    if not classes.keys() & set(samples):
+        raise InputError(
+            f"No sample has a usable label in column {column.name!r} of {source}, which has IDs such as "
+            f"{listing(ids, 3)} and the values {listing(column.unique())}. Check the IDs, or give --positive."
+        )
+    groups = frame[find_column(frame, asked.group, "--group", source)].to_dict() if asked.group else {}
+    own = [sample if is_missing(groups.get(sample, "")) else fold_text(groups[sample]) for sample in samples]
+    return pd.DataFrame({"y": pd.array([classes.get(sample) for sample in samples], "Int64"), "group": own})
