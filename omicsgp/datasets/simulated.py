@@ -33,7 +33,7 @@ def simulate(
     """Compositional log-normal taxa in correlated modules of 10, and log-normal metabolites.
 
     In cases, the first `markers` features of each view rise by that view's shift, in SDs of the log, and the
-    share `regrouped` of the taxa moves to other modules. Set those three to 0 for a cohort with no signal.
+    last `regrouped` share of the taxa is dealt into new modules of 10. Set those three to 0 for no signal.
     With `subjects`, samples of one subject share its label and half of their variance.
     """
     if not (0 < prevalence < 1 and 0 <= regrouped <= 1 and 0 <= correlation <= 1):
@@ -47,9 +47,8 @@ def simulate(
     y = ill[subject].astype(int)
 
     modules = np.arange(taxa) // MODULE_SIZE
-    moved, count = rng.permutation(taxa)[: round(regrouped * taxa)], modules.max() + 1
-    case_modules = modules.copy()
-    case_modules[moved] = (modules[moved] + rng.integers(1, max(count, 2), len(moved))) % count
+    stay = taxa - round(regrouped * taxa)
+    case_modules = np.append(modules[:stay], rng.permutation(modules[stay:]))
 
     def variation(case: Array) -> Array:
         by_class = [_correlated(layout, len(case), correlation, rng) for layout in (case_modules, modules)]
