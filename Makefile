@@ -7,7 +7,7 @@ REGRESSION ?= simulated kim kostic sinha
 # Room for the rounding of another CPU or BLAS.
 TOLERANCE ?= 0.01
 
-.PHONY: demo test lint paper benchmark-variational benchmark-wide regression reference
+.PHONY: demo test lint paper benchmark-variational benchmark-accuracy benchmark-wide regression reference
 
 demo: $(VENV)/.product
 	$(OMICSGP) run --dataset simulated --out results/simulated --overwrite
@@ -35,6 +35,10 @@ paper: $(VENV)/.product
 
 benchmark-variational: $(VENV)/.gpytorch
 	$(BIN)/python -m benchmarks.variational
+
+benchmark-accuracy: $(VENV)/.product
+	$(BIN)/python -m benchmarks.accuracy
+	$(BIN)/python -m benchmarks.structure
 
 benchmark-wide: $(VENV)/.product
 	$(BIN)/python -m benchmarks.wide_table

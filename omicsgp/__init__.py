@@ -8,6 +8,9 @@ __version__ = "0.1.0"
 _HOMES = {
     "AdaLoRAS": "omicsgp.sampling",
     "BootstrapEmbedding": "omicsgp.graphs.estimators",
+    "EdgeEmbedding": "omicsgp.graphs.estimators",
+    "EnsembleGPClassifier": "omicsgp.gp.sparse_classifiers",
+    "SparseGPClassifier": "omicsgp.gp.sparse_classifiers",
     "GPClassifier": "omicsgp.gp.classifier",
     "InputError": "omicsgp.errors",
     "LionessEmbedding": "omicsgp.graphs.estimators",

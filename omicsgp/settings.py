@@ -93,7 +93,7 @@ PRESETS = {
     "paper": Settings(),
     "recommended": Settings(
         preset="recommended",
-        models=("gp", "random-forest", "lasso"),
+        models=("gp-ensemble", "gp", "random-forest", "lasso"),
         samplers=("none",),
         graphs=("vector",),
         rules=("0.5", "adaptive"),

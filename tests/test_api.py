@@ -7,11 +7,22 @@ from helpers import sparse_abundances
 from imblearn.utils import estimator_checks as imblearn_checks
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from omicsgp import AdaLoRAS, BootstrapEmbedding, GPClassifier, LionessEmbedding
+from omicsgp import (
+    AdaLoRAS,
+    BootstrapEmbedding,
+    EdgeEmbedding,
+    EnsembleGPClassifier,
+    GPClassifier,
+    LionessEmbedding,
+    SparseGPClassifier,
+)
 
 ESTIMATORS = [
     GPClassifier(),
     GPClassifier(inference="variational", inducing=15),
+    SparseGPClassifier(),
+    EnsembleGPClassifier(),
+    EdgeEmbedding(),
     LionessEmbedding(),
     BootstrapEmbedding(),
     AdaLoRAS(random_state=0),

@@ -9,7 +9,7 @@ from omicsgp.cli.options import FeatureOptions, Overwrite, changes, option
 def graphs(
     data: DataOptions,
     features: FeatureOptions,
-    graph: Annotated[str, option("lioness or bootstrap.", "NAME")],
+    graph: Annotated[str, option("lioness, bootstrap or edges.", "NAME")],
     out: Annotated[Path, option("The folder to write.", "DIR")],
     max_edges: Annotated[int, option("The strongest edges to write per sample; 0 for all.", "N", min=0)] = 5000,
     overwrite: Overwrite = False,

@@ -53,10 +53,15 @@ class FeatureOptions:
 @dataclass(frozen=True)
 class ModelOptions:
     models: Annotated[
-        str | None, option("gp, naive-bayes, linear-svm, logistic, random-forest, knn, lasso.", "LIST", "--model")
+        str | None,
+        option(
+            "gp, gp-sparse, gp-ensemble, naive-bayes, linear-svm, logistic, random-forest, knn, lasso.",
+            "LIST",
+            "--model",
+        ),
     ] = None
     samplers: Annotated[str | None, option("none, smote, adaloras.", "LIST", "--sampler")] = None
-    graphs: Annotated[str | None, option("vector, lioness, bootstrap.", "LIST", "--graph")] = None
+    graphs: Annotated[str | None, option("vector, lioness, bootstrap, edges.", "LIST", "--graph")] = None
     rules: Annotated[str | None, option("0.5, adaptive, confusion-matrix.", "LIST", "--rule")] = None
     inference: Annotated[str | None, option("laplace (default), mcmc or variational.", "NAME")] = None
     kernel: Annotated[str | None, option("rbf (default), matern12, matern32 or matern52.", "NAME")] = None

@@ -17,8 +17,8 @@ from omicsgp.deployment.model import Model, ViewSchema
 from omicsgp.deployment.novelty import Novelty
 from omicsgp.errors import InputError
 from omicsgp.files import atomic
-from omicsgp.gp import inducing, kernels, posterior
-from omicsgp.graphs import bootstrap, embedding, lioness
+from omicsgp.gp import inducing, kernels, posterior, sparse
+from omicsgp.graphs import bootstrap, edges, embedding, lioness
 from omicsgp.pipeline import classifier
 
 FORMAT_VERSION = 1
@@ -40,6 +40,10 @@ TYPES: dict[str, Any] = {
     "embedding": embedding.Embedding,
     "lioness": lioness.Lioness,
     "bootstrap": bootstrap.Bootstrap,
+    "edges": edges.Edges,
+    "sparse-posterior": sparse.SparsePosterior,
+    "sparse-component": sparse.Component,
+    "sparse-sites": sparse.Sites,
     "kernel": kernels.Kernel,
     "site-posterior": posterior.SitePosterior,
     "variational-posterior": inducing.VariationalPosterior,

@@ -75,7 +75,7 @@ def _score(trainer: Trainer, held_out: Batch, key: FitKey, rules: tuple[str, ...
         {rule: RULES[rule].decide(trained.basis, prediction.probability) for rule in rules},
         columns,
         trained.diagnostics | {"seconds": round(time.perf_counter() - started, 4)},
-        trained.arrays,
+        trained.arrays | ({"columns": trainer.data.columns} if "inclusion" in trained.arrays else {}),
     )
 
 

@@ -1,6 +1,7 @@
 """Write each sample's network and embedding, for inspection."""
 
 from collections.abc import Callable
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
@@ -45,7 +46,7 @@ def write_networks(
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> pd.DataFrame:
     """The settings' first graph, with all samples as its reference. Returns the index of the edge lists."""
-    choose(GRAPHS, settings.graphs[0], "graph")
+    graph = choose(GRAPHS, settings.graphs[0], "graph")
     check_request(dataset, settings)
     data = training_set(dataset, settings, dataset.y, np.ones(len(dataset.y), dtype=bool), ())
     embedding = data.graph(settings.graphs[0])[0]
@@ -61,7 +62,8 @@ def write_networks(
         index.append((dataset.samples[i], dataset.y[i], f"edges/{stem}.csv", total, len(edges)))
         progress(i + 1, len(dataset.y))
     embedded = data.real.design(embedding)[:, data.real.x.shape[1] :]
-    frame = pd.DataFrame(embedded, pd.Index(dataset.samples, name="sample"), nodes)
+    columns = [f"{u} ~ {v}" for u, v in combinations(nodes, 2)] if graph.on_edges else nodes
+    frame = pd.DataFrame(embedded, pd.Index(dataset.samples, name="sample"), columns)
     networks = pd.DataFrame(index, columns=["sample", "y", "file", "edges", "edges_written"])
     tables = (
         pd.DataFrame({"node": nodes, "feature": features}),

@@ -13,6 +13,7 @@ import pandas as pd
 from omicsgp.datasets.dataset import Dataset
 from omicsgp.evaluation.checks import check_request, check_size
 from omicsgp.evaluation.executors import Executor, in_process
+from omicsgp.evaluation.features import features_table
 from omicsgp.evaluation.fold import FoldId, Task, single_threaded
 from omicsgp.evaluation.folds import groups_of, plan_folds
 from omicsgp.evaluation.grid import build_grid
@@ -81,7 +82,7 @@ class _Study:
                 "fits": fits_table(self.grid, folds),
                 "samples": pd.DataFrame({"sample": dataset.samples, "y": dataset.y, "group": groups}),
             }
-            optional = {"traces": traces_table(self.grid, folds)}
+            optional = {"traces": traces_table(self.grid, folds), "features": features_table(dataset, self.grid, folds)}
         tables |= {name: table for name, table in optional.items() if len(table)}
         outcome = {
             "status": "failed" if failures else "complete",

@@ -19,7 +19,7 @@ from omicsgp.settings import Settings
 
 MANIFEST, LOCK, WORK = "manifest.json", ".omicsgp.lock", ".omicsgp-work"
 ALWAYS = ("predictions", "metrics", "summary", "fits", "samples")
-OPTIONAL = ("traces",)
+OPTIONAL = ("traces", "features")
 
 
 @dataclass(frozen=True)

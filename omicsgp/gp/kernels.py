@@ -104,6 +104,12 @@ class Kernel:
         """k(x, x), which is the same for every x."""
         return self.constant + float(np.exp(theta[::2]).sum())
 
+    def shares(self, theta: Array) -> Array:
+        """Each block's share of the prior variance of f(x) − f(x'), at the median distance."""
+        typical = Gram(self, theta, [np.ones(1) for _ in self.widths])
+        variation = typical.variances * (1 - np.concatenate(typical.terms))
+        return variation / variation.sum()
+
     def _scaled(self, raw: list[Array]) -> list[Array]:
         return [np.divide(d2, median, out=d2) for d2, median in zip(raw, self.medians, strict=True)]
 

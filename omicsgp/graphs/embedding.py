@@ -8,6 +8,7 @@ import numpy as np
 
 from omicsgp.arrays import Array, Standardizer
 from omicsgp.graphs.bootstrap import ABSENT, Bootstrap
+from omicsgp.graphs.edges import MAX_NODES, Edges
 from omicsgp.graphs.lioness import Lioness
 
 
@@ -24,11 +25,14 @@ class Reference(Protocol):
 class Graph(NamedTuple):
     fit: Callable[[Array, Array, int], Reference]  # (preprocessed values, abundances, seed)
     needs_abundances: bool = False
+    on_edges: bool = False  # whether the embedding has a column per edge, left on its own scale, or one per node
+    max_nodes: int | None = None
 
 
 GRAPHS: dict[str, Graph] = {
     "lioness": Graph(lambda values, abundance, seed: Lioness.fit(values)),
     "bootstrap": Graph(lambda values, abundance, seed: Bootstrap.fit(abundance, seed), needs_abundances=True),
+    "edges": Graph(lambda values, abundance, seed: Edges(Lioness.fit(values)), on_edges=True, max_nodes=MAX_NODES),
 }
 
 
@@ -53,11 +57,11 @@ class Embedding:
         cls, graph: Graph, values: Array, abundance: Array, steps: int, max_nodes: int, seed: int
     ) -> "tuple[Embedding, Array]":
         """The fitted graph and the training rows' own embeddings."""
-        nodes = most_prevalent(abundance, max_nodes)
+        nodes = most_prevalent(abundance, min(max_nodes, graph.max_nodes or max_nodes))
         values, abundance = values.take(nodes, axis=1), abundance.take(nodes, axis=1)
         reference = graph.fit(values, abundance, seed)
         raw = reference.embed(values, abundance, True, steps)
-        standardizer = Standardizer.fit(raw)
+        standardizer = Standardizer(np.zeros(1), np.ones(1)) if graph.on_edges else Standardizer.fit(raw)
         return cls(nodes, reference, steps, standardizer), standardizer.apply(raw)
 
     def apply(self, values: Array, abundance: Array, training: bool = False) -> Array:

@@ -74,6 +74,18 @@ class LionessEmbedding(_GraphTransformer):
         return GRAPHS["lioness"]
 
 
+class EdgeEmbedding(_GraphTransformer):
+    """Each row's signed LIONESS edge weights among at most 150 nodes."""
+
+    steps = 0
+
+    def __init__(self, max_nodes: int = 150) -> None:
+        self.max_nodes = max_nodes
+
+    def _graph(self) -> Graph:
+        return GRAPHS["edges"]
+
+
 class BootstrapEmbedding(_GraphTransformer):
     """Each row of non-negative abundances diffused over its bootstrap-filtered co-occurrence network."""
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from omicsgp.gp.inference import HybridGP
 from omicsgp.gp.problem import GPFit, GPOptions
+from omicsgp.gp.sparse import SparsePosterior
 from omicsgp.pipeline.fitted import Fitted, Rows
 from omicsgp.settings import Settings
 
@@ -17,7 +18,7 @@ def gp_options(settings: Settings) -> GPOptions:
 def _hyperparameters(fit: GPFit, views: list[str]) -> dict[str, float]:
     blocks = [*views, "graph"][: len(fit.posterior.kernel.widths)]
     variances, scales = np.exp(fit.theta[: 2 * len(blocks)]).reshape(-1, 2).T
-    columns = {"variance": variances, "lengthscale": scales}
+    columns = {"variance": variances, "lengthscale": scales, "share": fit.posterior.kernel.shares(fit.theta)}
     return {f"{kind}_{block}": float(values[b]) for kind, values in columns.items() for b, block in enumerate(blocks)}
 
 
@@ -30,3 +31,15 @@ def hybrid(rows: Rows, settings: Settings, seed: int) -> Fitted:
         _hyperparameters(fit, list(rows.views)) | fit.diagnostics,
         {} if fit.trace is None else {"elbo": fit.trace},
     )
+
+
+def sparse(rows: Rows, settings: Settings, seed: int) -> Fitted:
+    def refit(rows: Rows) -> SparsePosterior:
+        return SparsePosterior.fit(rows.x, rows.y, tuple(rows.views.values()))
+
+    posterior = refit(rows)
+    diagnostics = {
+        "expected_features": float(posterior.inclusion.sum()),
+        "ep_change": max(component.change for component in posterior.components),
+    }
+    return Fitted(posterior, refit, diagnostics, {"inclusion": posterior.inclusion, "effect": posterior.effect})

@@ -26,6 +26,7 @@ class Learner(NamedTuple):
 
 LEARNERS = {
     "gp": Learner(gp_models.hybrid, is_gp=True, uses_graph=True, takes_inducing=True),
+    "gp-sparse": Learner(gp_models.sparse, is_gp=True),
     "naive-bayes": Learner(baselines.naive_bayes),
     "linear-svm": Learner(baselines.linear_svm),
     "logistic": Learner(baselines.logistic),
@@ -34,7 +35,7 @@ LEARNERS = {
     "lasso": Learner(lasso.fit),
 }
 # A model is the mean of one or more learners.
-MODELS: dict[str, tuple[str, ...]] = {name: (name,) for name in LEARNERS}
+MODELS: dict[str, tuple[str, ...]] = {name: (name,) for name in LEARNERS} | {"gp-ensemble": ("gp", "gp-sparse")}
 
 
 class FitKey(NamedTuple):

@@ -51,6 +51,11 @@ class TrainingSet:
         self.y, self.groups, self.settings, self.identity = y, groups, settings, identity
         self.preprocessor = Preprocessor(tuple(_scaler(view, settings) for view in views))
         self.widths = dict(zip((view.name for view in views), self.preprocessor.widths, strict=True))
+        starts = np.cumsum([0, *(view.values.shape[1] for view in views)])
+        # Where each kept column lies among all the views' features.
+        self.columns = np.concatenate(
+            [start + s.kept for start, s in zip(starts, self.preprocessor.views, strict=False)]
+        )
         self.real = Batch.of(self.preprocessor, [view.values for view in views])
         self._graphs: dict[str, tuple[Embedding | None, dict[str, Any]]] = {NO_GRAPH: (None, {})}
         self._synthetic: dict[tuple[str, int | None], tuple[Batch, Array]] = {}

@@ -7,6 +7,7 @@ from omicsgp.files import write_text
 from omicsgp.report import markdown
 from omicsgp.report.calibration import calibration_section
 from omicsgp.report.document import Block, Heading
+from omicsgp.report.features import features_section
 from omicsgp.report.output import write_assets
 from omicsgp.report.recalibration import recalibration_section
 from omicsgp.report.scores import data_section, grid_section
@@ -22,6 +23,7 @@ RUN_SECTIONS = (
     calibration_section,
     recalibration_section,
     uncertainty_section,
+    features_section,
     convergence_section,
 )
 

@@ -1,0 +1,78 @@
+"""The features and views that drive the prediction."""
+
+from functools import partial
+from typing import Any
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from omicsgp.evaluation.features import TOP
+from omicsgp.evaluation.run_folder import Run
+from omicsgp.names import short_name
+from omicsgp.report.document import Block, Heading, Paragraph, Plot, Table
+from omicsgp.report.plotting import COLOURS, new_figure
+
+SHOWN = 15
+LONGEST_LABEL = 42
+
+
+def _figure(top: pd.DataFrame) -> Figure:
+    figure = new_figure(7, 1 + 0.25 * len(top))
+    axes = figure.add_subplot(xlim=(0, 1), xlabel="Inclusion probability (mean and SD over folds)")
+    for up, label, colour, hatch in ((True, "higher", COLOURS[1], ""), (False, "lower", COLOURS[0], "///")):
+        if len(rows := top[(top["effect"] > 0) == up]):
+            style: dict[str, Any] = {
+                "color": colour,
+                "hatch": hatch,
+                "edgecolor": "white",
+                "error_kw": {"linewidth": 0.8},
+            }
+            axes.barh(
+                rows.index,
+                rows["inclusion_probability"],
+                xerr=rows["inclusion_sd"],
+                label=f"{label} in positives",
+                **style,
+            )
+    labels = [name if len(name) <= LONGEST_LABEL else name[: LONGEST_LABEL - 1] + "…" for name in top["feature"]]
+    axes.set_yticks(top.index, labels)
+    axes.set_ylim(len(top) - 0.4, -0.6)
+    axes.legend(loc="lower right")
+    return figure
+
+
+def _beats_chance(run: Run) -> bool:
+    row = run.summary.iloc[0]
+    return bool(row["auroc_mean"] - row["auroc_sd"] > 0.5)
+
+
+def _ranking(run: Run) -> list[Block]:
+    features = run.tables["features"]
+    top = features.head(SHOWN).assign(feature=lambda table: table["feature"].map(short_name))
+    text = (
+        "The inclusion probability is the sparse model's belief that a feature has an effect of its own, so "
+        "correlated features share theirs. The effect is the change in log odds per SD. Stability is the share of "
+        f"folds that rank the feature in their top {TOP}. These are associations, not causes."
+    )
+    caveat = Paragraph("The model does not reliably beat chance on these data, so this list means little.")
+    return [
+        *([] if _beats_chance(run) else [caveat]),
+        Paragraph(text),
+        Plot(f"{run.name}-features", "The features most likely to matter.", partial(_figure, top)),
+        Table(f"{run.name}-features", features, top.drop(columns="inclusion_sd")),
+    ]
+
+
+def _kernel_shares(run: Run) -> list[Block]:
+    fits = run.tables["fits"]
+    columns = [column for column in fits if column.startswith("share_")]
+    if len(columns) < 2:
+        return []
+    shares = fits.groupby(["model", "graph", "sampler"], sort=False)[columns].mean().dropna(how="all").reset_index()
+    text = "Each view's and the graph's share of the hybrid kernel's variation between typical samples, over folds."
+    return [Paragraph(text), Table(f"{run.name}-kernel-shares", shares)]
+
+
+def features_section(run: Run) -> list[Block]:
+    blocks = (_ranking(run) if "features" in run.tables else []) + _kernel_shares(run)
+    return [Heading("What drives the prediction", 3), *blocks] if blocks else []
