@@ -36,6 +36,8 @@ class Settings:
     repeats: int = 1
     seed: int = 42
     use_groups: bool = True
+    permutations: int = 0
+    covariates: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         for field in fields(self):
@@ -62,6 +64,11 @@ class Settings:
             changes.setdefault("baseline_rules", changes["rules"])
         return replace(choose(PRESETS, preset, "preset"), **changes)
 
+    def first_configuration(self) -> "Settings":
+        """These settings with only the first model, graph, sampler and rule."""
+        first: dict[str, Any] = {axis: getattr(self, axis)[:1] for axis in (*AXES, "baseline_rules")}
+        return replace(self, **first)
+
     @property
     def default_views(self) -> slice:
         """The paper uses the first view only."""
@@ -85,6 +92,7 @@ _RANGES: dict[str, tuple[float, float]] = {
     "cost_fn": (1e-9, math.inf),
     "folds": (2, math.inf),
     "repeats": (1, math.inf),
+    "permutations": (0, math.inf),
     "seed": (0, 2**32 - 1),
 }
 

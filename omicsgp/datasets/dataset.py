@@ -49,6 +49,7 @@ class Dataset:
     metadata: pd.DataFrame | None = None  # text, one row per sample
     description: str = ""  # how the metadata was read
     simulated: bool = False
+    doi: str | None = None  # of a curated cohort's study
 
     def digest(self) -> str:
         """A checksum of everything that a model could see."""
@@ -64,6 +65,7 @@ class Dataset:
         return {
             "name": self.name,
             "simulated": self.simulated,
+            "doi": self.doi,
             "samples": len(self.y),
             "positives": int(self.y.sum()),
             "label": self.label,

@@ -48,7 +48,9 @@ def _cohort(name: str, views: Sequence[str] | slice, asked: Labelling, store: St
         TableFile(store.get(cohort.path(view)), kind, ReadOptions(orientation="rows"), view)
         for view, kind in zip(names, kinds, strict=True)
     ]
-    return replace(load_tables(files, metadata, labelling), name=name)
+    dataset = load_tables(files, metadata, labelling)
+    assert dataset.metadata is not None
+    return replace(dataset, name=name, doi=dataset.metadata["DOI"].iloc[0])
 
 
 def load_dataset(

@@ -65,6 +65,7 @@ def simulate(
     names = [f"sim{i + 1:03}" for i in range(samples)]
     groups = np.array([f"subject{i + 1:03}" for i in subject])
     label = np.where(y, "case", "control")
+    age = rng.integers(20, 80, units)[subject].astype(str)  # unrelated to anything, to try --covariates on
     return Dataset(
         "simulated",
         names,
@@ -83,6 +84,6 @@ def simulate(
         group="Subject" if subjects else None,
         positive={"case": int(y.sum())},
         negative={"control": int((1 - y).sum())},
-        metadata=pd.DataFrame({"Subject": groups, "Study.Group": label}, index=names),
+        metadata=pd.DataFrame({"Subject": groups, "Study.Group": label, "Age": age}, index=names),
         simulated=True,
     )

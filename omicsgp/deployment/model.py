@@ -1,7 +1,7 @@
 """Fit one configuration on all samples, by the code that `run` cross-validates."""
 
 import logging
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -19,7 +19,7 @@ from omicsgp.evaluation.manifest import build_manifest
 from omicsgp.pipeline.classifier import Classifier
 from omicsgp.pipeline.models import MODELS, is_gp
 from omicsgp.pipeline.training import Trainer
-from omicsgp.settings import AXES, Settings
+from omicsgp.settings import Settings
 from omicsgp.splitting import most_folds
 
 log = logging.getLogger(__name__)
@@ -42,10 +42,9 @@ class Model:
     novelty: Novelty
 
 
-def first_configuration(settings: Settings) -> Settings:
+def trainable(settings: Settings) -> Settings:
     """The settings cut down to the first of each axis, if that is something `fit` can train."""
-    first: dict[str, Any] = {axis: getattr(settings, axis)[:1] for axis in AXES}
-    settings = replace(settings, **first)
+    settings = settings.first_configuration()
     if not is_gp(settings.models[0]):
         raise InputError(
             f"fit trains GP models, not {settings.models[0]}. Choose {listing(m for m in MODELS if is_gp(m))}."
@@ -62,7 +61,7 @@ def fit_model(dataset: Dataset, settings: Settings | None = None) -> Model:
     """Train the settings' first model, graph, sampler and rule. The default is the `recommended` preset."""
     settings = settings or Settings.of("recommended")
     check_request(dataset, settings)
-    settings, groups = first_configuration(settings), groups_of(dataset, settings)
+    settings, groups = trainable(settings), groups_of(dataset, settings)
     if most_folds(dataset.y, groups) < 2:
         raise InputError(f"A model needs at least two {'samples' if groups is None else 'groups'} of each class.")
     check_size(dataset.y, settings)

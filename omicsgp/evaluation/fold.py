@@ -26,6 +26,11 @@ _thread_pools = cache(ThreadpoolController)
 class FoldId(NamedTuple):
     repeat: int
     fold: int
+    shuffle: int = 0  # 0 for the real labels
+
+    def failures(self, result: "FoldResult") -> list[str]:
+        place = f"shuffle {self.shuffle}, " * bool(self.shuffle) + f"repeat {self.repeat}, fold {self.fold}"
+        return [f"{' '.join(key)}, {place}: {fit.error}" for key, fit in result.items() if fit.error]
 
 
 @dataclass(frozen=True)
@@ -94,11 +99,12 @@ def _guarded(work: Callable[..., FitResult], *arguments: Any) -> FitResult:
 def run_fold(dataset: Dataset, settings: Settings, task: Task) -> FoldResult:
     @cache
     def prepared() -> tuple[Trainer, Batch]:
-        data = training_set(dataset, settings, task.y, ~task.test, tuple(task.id))
+        data = training_set(dataset, settings, task.y, ~task.test, task.id if task.id.shuffle else task.id[:2])
         return Trainer(data), Batch.of(data.preprocessor, [view.values[task.test] for view in dataset.views])
 
     def fit(key: FitKey) -> FitResult:
-        return _reference(task, key.model) if key.model in REFERENCES else _score(*prepared(), key, task.grid[key])
+        result = _reference(task, key.model) if key.model in REFERENCES else _score(*prepared(), key, task.grid[key])
+        return FitResult(result.decisions) if task.id.shuffle else result
 
     with single_threaded():
         return {key: _guarded(fit, key) for key in sorted(task.grid, key=lambda key: key.sampler)}

@@ -11,10 +11,15 @@ from omicsgp.splitting import RESTARTS, assign_folds, most_folds
 ATTEMPTS = 30
 
 
-def groups_of(dataset: Dataset, settings: Settings) -> Array | None:
-    """The groups to keep whole, if any has more than one sample."""
-    groups = dataset.groups if settings.use_groups else None
+def shared_groups(dataset: Dataset) -> Array | None:
+    """The groups, if any has more than one sample."""
+    groups = dataset.groups
     return groups if groups is not None and len(set(groups)) < len(groups) else None
+
+
+def groups_of(dataset: Dataset, settings: Settings) -> Array | None:
+    """The groups to keep whole."""
+    return shared_groups(dataset) if settings.use_groups else None
 
 
 def _usable(assignment: Array, y: Array, folds: int) -> bool:

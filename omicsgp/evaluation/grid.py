@@ -1,5 +1,9 @@
 """The configurations that settings ask for."""
 
+from typing import NamedTuple
+
+import pandas as pd
+
 from omicsgp.pipeline.models import NO_GRAPH, FitKey, is_gp, uses_graph
 from omicsgp.settings import Settings
 
@@ -8,6 +12,23 @@ CONFIGURATION = ["model", "graph", "sampler", "rule"]
 REFERENCES = {"always-positive": 0.0, "prevalence": 0.5}
 
 Grid = dict[FitKey, tuple[str, ...]]
+
+
+class Configuration(NamedTuple):
+    model: str
+    graph: str
+    sampler: str
+    rule: str
+
+    @property
+    def label(self) -> str:
+        """The model, with whatever is not plain about it."""
+        extras = [f"{self.graph} graph"] * (self.graph != "vector") + [self.sampler] * (self.sampler != "none")
+        extras += [f"{self.rule} rule"] * (self.rule != "0.5")
+        return f"{self.model} ({', '.join(extras)})" if extras else self.model
+
+    def rows(self, table: pd.DataFrame) -> pd.DataFrame:
+        return table[(table[CONFIGURATION] == list(self)).all(axis=1)]
 
 
 def build_grid(settings: Settings) -> Grid:

@@ -10,7 +10,7 @@ from typing import Any
 from omicsgp import __version__
 from omicsgp.datasets.dataset import Dataset
 from omicsgp.names import file_name
-from omicsgp.settings import Settings
+from omicsgp.settings import AXES, Settings
 
 FORMAT_VERSION = 1
 LIBRARIES = ("numpy", "scipy", "pandas", "scikit-learn", "imbalanced-learn")
@@ -48,7 +48,7 @@ def _word(setting: str, value: Any) -> str:
     if setting == "preset" or value is True:
         return option if value is True else value
     if isinstance(value, tuple | list):
-        return f"{option.removesuffix('s')}-{'+'.join(value)}"
+        return f"{option.removesuffix('s') if setting in AXES else option}-{'+'.join(value)}"
     return f"{option}-{value}"
 
 

@@ -13,13 +13,13 @@ from filelock import FileLock, Timeout
 
 from omicsgp.errors import InputError
 from omicsgp.evaluation.manifest import FORMAT_VERSION, checksum
-from omicsgp.evaluation.saved_work import WorkOnDisk
+from omicsgp.evaluation.saved_work import Work
 from omicsgp.files import PARTIAL, read_csv, write_csv, write_json
 from omicsgp.settings import Settings
 
 MANIFEST, LOCK, WORK = "manifest.json", ".omicsgp.lock", ".omicsgp-work"
 ALWAYS = ("predictions", "metrics", "summary", "fits", "samples")
-OPTIONAL = ("traces", "features")
+OPTIONAL = ("traces", "features", "covariates")
 
 
 @dataclass(frozen=True)
@@ -91,7 +91,7 @@ class RunFolder:
     def __init__(self, path: Path, manifest: dict[str, Any]) -> None:
         self.path, self.manifest = path, manifest
         # Folds fitted under other library versions are not mixed with new ones.
-        self.work = WorkOnDisk(path / WORK / checksum([manifest["fingerprint"], manifest["versions"]])[:16])
+        self.work = Work(path / WORK / checksum([manifest["fingerprint"], manifest["versions"]])[:16])
 
     def _files(self, manifest: dict[str, Any] | None = None) -> list[Path]:
         names = [name for name in ALWAYS + OPTIONAL if manifest is None or name in manifest.get("tables", ())]

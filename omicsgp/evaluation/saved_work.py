@@ -3,7 +3,7 @@
 import json
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
@@ -12,23 +12,6 @@ from omicsgp.decisions import Decision
 from omicsgp.evaluation.fold import FitResult, FoldId, FoldResult
 from omicsgp.files import write_text
 from omicsgp.pipeline.models import FitKey
-
-
-class Work(Protocol):
-    def load(self, fold: FoldId) -> FoldResult: ...
-
-    def save(self, fold: FoldId, result: FoldResult) -> None: ...
-
-
-class WorkInMemory:
-    def __init__(self) -> None:
-        self._folds: dict[FoldId, FoldResult] = {}
-
-    def load(self, fold: FoldId) -> FoldResult:
-        return self._folds.get(fold, {})
-
-    def save(self, fold: FoldId, result: FoldResult) -> None:
-        self._folds[fold] = result
 
 
 def _arrays(lists: dict[str, list[float]]) -> dict[str, Array]:
@@ -45,7 +28,7 @@ def _decoded(saved: dict[str, Any]) -> FitResult:
     )
 
 
-class WorkOnDisk:
+class Work:
     """One JSON file per fold. Floats survive it exactly, so a resumed run writes the same bytes."""
 
     def __init__(self, folder: Path) -> None:

@@ -28,6 +28,9 @@ class Graph(NamedTuple):
     on_edges: bool = False  # whether the embedding has a column per edge, left on its own scale, or one per node
     max_nodes: int | None = None
 
+    def node_limit(self, asked: int) -> int:
+        return min(asked, self.max_nodes or asked)
+
 
 GRAPHS: dict[str, Graph] = {
     "lioness": Graph(lambda values, abundance, seed: Lioness.fit(values)),
@@ -57,7 +60,7 @@ class Embedding:
         cls, graph: Graph, values: Array, abundance: Array, steps: int, max_nodes: int, seed: int
     ) -> "tuple[Embedding, Array]":
         """The fitted graph and the training rows' own embeddings."""
-        nodes = most_prevalent(abundance, min(max_nodes, graph.max_nodes or max_nodes))
+        nodes = most_prevalent(abundance, graph.node_limit(max_nodes))
         values, abundance = values.take(nodes, axis=1), abundance.take(nodes, axis=1)
         reference = graph.fit(values, abundance, seed)
         raw = reference.embed(values, abundance, True, steps)
