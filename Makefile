@@ -7,7 +7,7 @@ REGRESSION ?= simulated kim kostic sinha
 # Room for the rounding of another CPU or BLAS.
 TOLERANCE ?= 0.01
 
-.PHONY: demo test lint paper benchmark-variational benchmark-accuracy benchmark-wide regression reference
+.PHONY: demo test lint paper benchmark-variational benchmark-accuracy benchmark-null benchmark-wide regression reference
 
 demo: $(VENV)/.product
 	$(OMICSGP) run --dataset simulated --out results/simulated --overwrite
@@ -31,6 +31,8 @@ paper: $(VENV)/.product
 	$(OMICSGP) run --dataset sinha --folds 10
 	$(OMICSGP) run --dataset wdbc --model gp --graph vector --sampler none --rule 0.5 \
 		--inference variational --kernel matern32 --out results/wdbc-variational
+	$(OMICSGP) audit --dataset sinha
+	$(OMICSGP) audit --dataset kostic
 	$(OMICSGP) report
 
 benchmark-variational: $(VENV)/.gpytorch
@@ -39,6 +41,9 @@ benchmark-variational: $(VENV)/.gpytorch
 benchmark-accuracy: $(VENV)/.product
 	$(BIN)/python -m benchmarks.accuracy
 	$(BIN)/python -m benchmarks.structure
+
+benchmark-null: $(VENV)/.product
+	$(BIN)/python -m benchmarks.null_study
 
 benchmark-wide: $(VENV)/.product
 	$(BIN)/python -m benchmarks.wide_table

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from omicsgp import __version__
-from omicsgp.cli import check, datasets, fetch, fit, graphs, predict, report, run
+from omicsgp.cli import audit, check, datasets, fetch, fit, graphs, predict, report, run
 from omicsgp.cli.command import as_command
 
 app = typer.Typer(
@@ -25,6 +25,7 @@ for function in (
     run.run,
     report.report,
     check.check,
+    audit.audit,
     fit.fit,
     predict.predict,
 ):

@@ -15,11 +15,11 @@ def fit(
     overwrite: Overwrite = False,
 ) -> None:
     """Train one GP model on all samples."""
-    from omicsgp.deployment.model import first_configuration, fit_model
+    from omicsgp.deployment.model import fit_model, trainable
     from omicsgp.deployment.model_file import save_model
     from omicsgp.evaluation.manifest import build_manifest
 
-    settings = first_configuration(data.settings(one_configuration(changes(features, models)), "recommended"))
+    settings = trainable(data.settings(one_configuration(changes(features, models)), "recommended"))
     dataset = data.load(settings)
     if out.is_dir():
         raise InputError(f"{out} is a folder. Give --out a file name.")

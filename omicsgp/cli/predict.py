@@ -58,10 +58,12 @@ def _holds_predictions(path: Path) -> bool:
 
 
 def _validate(table: "pd.DataFrame") -> None:
-    from omicsgp.evaluation.metrics import score
+    from omicsgp.evaluation.intervals import intervals
 
     tell_left_out(dict.fromkeys(table.loc[table["y"].isna(), "sample"], "for the scores only, with no usable label"))
     known = table.dropna(subset="y")
-    scores = score(known["y"].to_numpy(int), known["probability"].to_numpy(), known["predicted"].to_numpy())
+    held_out = [(known["probability"].to_numpy(), known["predicted"].to_numpy())]
+    # The model is fixed here, so there is no variation of training to allow for.
+    scores = intervals(known["y"].to_numpy(int), known["group"].to_numpy(str), held_out, seed=0, allowance=1)
     say(f"\nAgainst the labels of {len(known)} samples, {known['y'].sum()} of them positive:")
-    say_table(["metric", "value"], scores.items())
+    say_table(["metric", "value", "95% low", "95% high"], [(name, *ends) for name, ends in scores.items()])

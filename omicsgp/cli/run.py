@@ -32,13 +32,16 @@ def run(
     folds: FoldOptions,
     execution: ExecutionOptions,
     no_groups: Annotated[bool, option("Split by sample even where subjects repeat.", None, "--no-groups")] = False,
+    permutations: Annotated[int, option("Reruns on shuffled labels, for p-values.", "N")] = 0,
+    covariates: Annotated[str, option("Metadata columns to check as confounders.", "LIST")] = "",
     out: Annotated[Path | None, option("The run folder [default: results/<name>].", "DIR")] = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Cross-validate a grid of models."""
     from omicsgp.evaluation.run import cross_validate
 
-    settings = data.settings(changes(features, models, costs, folds) | {"use_groups": not no_groups})
+    own = {"use_groups": not no_groups, "permutations": permutations, "covariates": covariates}
+    settings = data.settings(changes(features, models, costs, folds) | own)
     dataset = data.load(settings)
     preset = {} if settings.preset == data.default_preset else {"preset": settings.preset}
     out = out or Path("results") / data.folder_name(dataset, preset | settings.changes())
@@ -57,6 +60,7 @@ def run(
 
 def _show(result: "Run") -> None:
     from omicsgp.evaluation.grid import CONFIGURATION
+    from omicsgp.report.verdict import verdict
 
     settings, notes = result.settings, result.tables["fits"]["note"]
     for note, count in notes[(notes != "") & ~notes.str.startswith("failed")].value_counts().items():
@@ -68,3 +72,7 @@ def _show(result: "Run") -> None:
     say_table([*CONFIGURATION, *SHOWN.values()], result.summary[[*CONFIGURATION, *SHOWN]].to_numpy().tolist())
     say()
     say("always-positive has the F1 to beat; prevalence, the accuracy and Brier score.")
+    for paragraph in verdict(result):
+        say()
+        say_paragraph(paragraph)
+    say()

@@ -4,19 +4,19 @@ from functools import partial
 
 from matplotlib.figure import Figure
 
-from omicsgp.evaluation.grid import CONFIGURATION
+from omicsgp.evaluation.grid import CONFIGURATION, Configuration
 from omicsgp.evaluation.metrics import bin_of
 from omicsgp.evaluation.run_folder import Run
 from omicsgp.report.document import METRIC_NAMES, Block, Heading, Paragraph, Plot, Table, mean_and_sd
 from omicsgp.report.plotting import COLOURS, GUIDE, new_figure
-from omicsgp.report.selection import Configuration, first_of_each_model, title
+from omicsgp.report.selection import distinguishing, first_of_each_model, title
 
 SCORES = ("ece", "brier", "nll")
 CAPTION = "The dashed line is perfect calibration. A marker's area shows how many predictions are in its bin."
 
 
 def reliability_figure(run: Run, chosen: list[Configuration]) -> Figure:
-    columns = min(len(chosen), 3)
+    columns = 2 if len(chosen) == 4 else min(len(chosen), 3)
     rows = -(-len(chosen) // columns)
     figure = new_figure(max(2.9 * columns, 4), 2.8 * rows + 0.5)
     for panel, configuration in enumerate(chosen, 1):
@@ -37,7 +37,7 @@ def reliability_figure(run: Run, chosen: list[Configuration]) -> Figure:
 def calibration_section(run: Run) -> list[Block]:
     summary = run.summary
     data = summary[[*CONFIGURATION, *(column for column in summary if column.startswith(SCORES))]]
-    view = summary[CONFIGURATION].copy()
+    view = distinguishing(summary)
     for score in SCORES:
         view[METRIC_NAMES[score]] = mean_and_sd(summary, score)
         view[f"{METRIC_NAMES[score]} pooled"] = summary[f"{score}_pooled"]

@@ -16,6 +16,7 @@ class Heading:
 @dataclass(frozen=True)
 class Paragraph:
     text: str
+    lead: bool = False  # set off from the rest, where the format allows
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,8 @@ class Table:
 
     def cells(self) -> tuple[list[str], list[list[str]]]:
         shown = self.data if self.view is None else self.view
-        return list(shown.columns), [[cell(value) for value in row] for row in shown.itertuples(index=False)]
+        columns = [[cell(value, name) for value in shown[name]] for name in shown]
+        return [name.replace("_", " ") for name in shown], [list(row) for row in zip(*columns, strict=True)]
 
 
 @dataclass(frozen=True)
@@ -39,10 +41,20 @@ class Plot:
 Block = Heading | Paragraph | Table | Plot
 
 
-def cell(value: object) -> str:
+def cell(value: object, column: str) -> str:
     if pd.isna(value):
         return "–"
-    return f"{value:.3f}" if isinstance(value, float) else str(value)
+    if not isinstance(value, float):
+        return str(value)
+    return "<0.001" if column.startswith("p_value") and value < 0.001 else f"{value:.3f}"
+
+
+def p_text(p_value: float) -> str:
+    return "p < 0.001" if p_value < 0.001 else f"p = {p_value:.3f}"
+
+
+def with_interval(row: pd.Series) -> str:
+    return f"{row['auroc_pooled']:.2f} (95% interval {row['auroc_low']:.2f} to {row['auroc_high']:.2f})"
 
 
 def mean_and_sd(table: pd.DataFrame, metric: str) -> list[str]:

@@ -11,6 +11,7 @@ from omicsgp.evaluation.run_folder import Run
 from omicsgp.names import short_name
 from omicsgp.report.document import Block, Heading, Paragraph, Plot, Table
 from omicsgp.report.plotting import COLOURS, new_figure
+from omicsgp.report.verdict import signal
 
 SHOWN = 15
 LONGEST_LABEL = 42
@@ -41,11 +42,6 @@ def _figure(top: pd.DataFrame) -> Figure:
     return figure
 
 
-def _beats_chance(run: Run) -> bool:
-    row = run.summary.iloc[0]
-    return bool(row["auroc_mean"] - row["auroc_sd"] > 0.5)
-
-
 def _ranking(run: Run) -> list[Block]:
     features = run.tables["features"]
     top = features.head(SHOWN).assign(feature=lambda table: table["feature"].map(short_name))
@@ -54,9 +50,9 @@ def _ranking(run: Run) -> list[Block]:
         "correlated features share theirs. The effect is the change in log odds per SD. Stability is the share of "
         f"folds that rank the feature in their top {TOP}. These are associations, not causes."
     )
-    caveat = Paragraph("The model does not reliably beat chance on these data, so this list means little.")
+    caveat = Paragraph("The model does not reliably beat chance on these data, so this list means little.", lead=True)
     return [
-        *([] if _beats_chance(run) else [caveat]),
+        *([] if signal(run).found else [caveat]),
         Paragraph(text),
         Plot(f"{run.name}-features", "The features most likely to matter.", partial(_figure, top)),
         Table(f"{run.name}-features", features, top.drop(columns="inclusion_sd")),

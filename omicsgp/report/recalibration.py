@@ -6,12 +6,13 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from omicsgp.decisions import RULES
+from omicsgp.evaluation.grid import Configuration
 from omicsgp.evaluation.metrics import bin_of, score
 from omicsgp.evaluation.run_folder import Run
 from omicsgp.report.calibration import SCORES
 from omicsgp.report.document import Block, Heading, Paragraph, Plot, Table
 from omicsgp.report.plotting import GUIDE, MARKERS, new_figure
-from omicsgp.report.selection import Configuration, configurations, fitted_rows
+from omicsgp.report.selection import configurations, fitted_rows
 
 STAGES = {"before": "uncalibrated_probability", "after": "probability"}
 

@@ -1,10 +1,10 @@
 """A run's data and its full grid of scores."""
 
-from omicsgp.evaluation.grid import CONFIGURATION
 from omicsgp.evaluation.run_folder import Run
 from omicsgp.report.document import METRIC_NAMES, Block, Heading, Paragraph, Table
+from omicsgp.report.selection import distinguishing
 
-SHOWN = ("auroc", "auprc", "f1", "accuracy", "balanced_accuracy", "mcc", "brier")
+SHOWN = ("auprc", "f1", "accuracy", "balanced_accuracy", "mcc", "brier")
 
 
 def splitting(run: Run) -> str:
@@ -33,12 +33,16 @@ def data_section(run: Run) -> list[Block]:
 
 
 def grid_section(run: Run) -> list[Block]:
-    names = {f"{metric}_pooled": METRIC_NAMES[metric] for metric in SHOWN}
+    summary = run.summary
+    names = {"auroc_pooled": "AUROC", "auroc_low": "low", "auroc_high": "high"}
+    names |= {name: name for name in ("p_value", "p_value_adjusted") if name in summary}
+    names |= {f"{metric}_pooled": METRIC_NAMES[metric] for metric in SHOWN}
     return [
         Heading("Every configuration", 3),
         Paragraph(
             "Metrics are pooled over the held-out predictions of each repeat. always-positive has the F1 to "
-            "beat; prevalence has the accuracy and the Brier score to beat."
+            "beat; prevalence has the accuracy and the Brier score to beat. low and high bound a 95% interval "
+            "for AUROC, widened for the variation of training; the CSV file has one for every metric."
         ),
-        Table(f"{run.name}-grid", run.summary, run.summary[[*CONFIGURATION, *names]].rename(columns=names)),
+        Table(f"{run.name}-grid", summary, distinguishing(summary).join(summary[list(names)].rename(columns=names))),
     ]

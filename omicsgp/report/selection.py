@@ -1,33 +1,19 @@
 """Pick configurations out of a run."""
 
-from typing import NamedTuple
-
 import pandas as pd
 
-from omicsgp.evaluation.grid import CONFIGURATION, REFERENCES
+from omicsgp.evaluation.grid import CONFIGURATION, REFERENCES, Configuration
 from omicsgp.evaluation.run_folder import Run
 from omicsgp.settings import PRESETS
 
 
-class Configuration(NamedTuple):
-    model: str
-    graph: str
-    sampler: str
-    rule: str
-
-    @property
-    def label(self) -> str:
-        """The model, with whatever is not plain about it."""
-        extras = [f"{self.graph} graph"] * (self.graph != "vector") + [self.sampler] * (self.sampler != "none")
-        extras += [f"{self.rule} rule"] * (self.rule != "0.5")
-        return f"{self.model} ({', '.join(extras)})" if extras else self.model
-
-    def rows(self, table: pd.DataFrame) -> pd.DataFrame:
-        return table[(table[CONFIGURATION] == list(self)).all(axis=1)]
-
-
 def configurations(table: pd.DataFrame) -> list[Configuration]:
     return [Configuration(*row) for row in table[CONFIGURATION].drop_duplicates().itertuples(index=False)]
+
+
+def distinguishing(table: pd.DataFrame) -> pd.DataFrame:
+    """The configuration's columns, without those that are the same in every row."""
+    return table[[column for column in CONFIGURATION if table[column].nunique() > 1]].copy()
 
 
 def fitted_rows(run: Run) -> pd.DataFrame:

@@ -9,10 +9,11 @@ from matplotlib.figure import Figure
 from scipy.special import entr
 from scipy.stats import ttest_ind
 
+from omicsgp.evaluation.grid import Configuration
 from omicsgp.evaluation.run_folder import Run
 from omicsgp.report.document import Block, Heading, Paragraph, Plot, Table
 from omicsgp.report.plotting import new_figure
-from omicsgp.report.selection import Configuration, primary
+from omicsgp.report.selection import primary
 
 MEASURES = {"latent_sd": "latent SD", "entropy": "predictive entropy (bits)"}
 COVERAGES = np.arange(20, 3, -1) / 20

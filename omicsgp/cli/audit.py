@@ -1,0 +1,59 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from omicsgp.cli.command import FAILED
+from omicsgp.cli.console import progress_bar, say, say_paragraph, say_table, tell
+from omicsgp.cli.data import DataOptions
+from omicsgp.cli.options import (
+    CostOptions,
+    FeatureOptions,
+    FoldOptions,
+    ModelOptions,
+    Overwrite,
+    changes,
+    one_configuration,
+    option,
+)
+
+
+def audit(
+    data: DataOptions,
+    features: FeatureOptions,
+    models: ModelOptions,
+    costs: CostOptions,
+    folds: FoldOptions,
+    shuffles: Annotated[int, option("Label shuffles to average, at least 10.", "N")] = 10,
+    out: Annotated[Path | None, option("The folder to write [default: results/<name>-audit].", "DIR")] = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Show what each kind of leakage would do to the scores of gp, bootstrap, smote, 0.5, or of another model."""
+    from omicsgp.evaluation import audit as protocols
+    from omicsgp.evaluation.audit_folder import Audit, describe_audit, finished_audit
+    from omicsgp.report.audit import reading, write_audit_page
+
+    given = one_configuration(changes(features, models, costs, folds))
+    settings = data.settings(protocols.DEFAULTS | given)
+    dataset = data.load(settings)
+    out = (
+        out
+        or Path("results")
+        / f"{data.folder_name(dataset, given | ({'shuffles': shuffles} if shuffles != 10 else {}))}-audit"
+    )
+    about = describe_audit(dataset, settings, shuffles)
+    found = None if overwrite else finished_audit(out, about)
+    if found is None:
+        try:
+            with progress_bar("cross-validations") as advance:
+                found = Audit(out.resolve().name, about, protocols.audit(dataset, settings, shuffles, advance))
+        except protocols.AuditFailed as error:
+            tell(f"Failed: {error}")
+            raise typer.Exit(FAILED) from None
+        found.save(out)
+    write_audit_page(found, out)
+    say_table(list(found.table.columns), found.table.to_numpy().tolist())
+    for paragraph in reading(found):
+        say()
+        say_paragraph(paragraph)
+    say(f"\nThe audit is in {out}.")
