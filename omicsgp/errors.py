@@ -1,4 +1,4 @@
-"""The error for bad input, and the wording that its messages share."""
+"""The errors that end a command, and the wording that its messages share."""
 
 from collections.abc import Iterable, Mapping
 from difflib import SequenceMatcher
@@ -9,6 +9,10 @@ T = TypeVar("T")
 
 class InputError(ValueError):
     """Bad input or usage. The message gives the place, the cause and the remedy."""
+
+
+class Failure(RuntimeError):
+    """The input was sound, but the work could not be finished."""
 
 
 def listing(names: Iterable[object], most: int = 8) -> str:

@@ -1,10 +1,7 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
-from omicsgp.cli.command import FAILED
-from omicsgp.cli.console import progress_bar, say, say_paragraph, say_table, tell
+from omicsgp.cli.console import progress_bar, say, say_paragraph, say_table
 from omicsgp.cli.data import DataOptions
 from omicsgp.cli.options import (
     CostOptions,
@@ -36,20 +33,13 @@ def audit(
     given = one_configuration(changes(features, models, costs, folds))
     settings = data.settings(protocols.DEFAULTS | given)
     dataset = data.load(settings)
-    out = (
-        out
-        or Path("results")
-        / f"{data.folder_name(dataset, given | ({'shuffles': shuffles} if shuffles != 10 else {}))}-audit"
-    )
+    more = {} if shuffles == protocols.MIN_SHUFFLES else {"shuffles": shuffles}
+    out = out or Path("results") / f"{data.folder_name(dataset, given | more)}-audit"
     about = describe_audit(dataset, settings, shuffles)
     found = None if overwrite else finished_audit(out, about)
     if found is None:
-        try:
-            with progress_bar("cross-validations") as advance:
-                found = Audit(out.resolve().name, about, protocols.audit(dataset, settings, shuffles, advance))
-        except protocols.AuditFailed as error:
-            tell(f"Failed: {error}")
-            raise typer.Exit(FAILED) from None
+        with progress_bar("cross-validations") as advance:
+            found = Audit(out.resolve().name, about, protocols.audit(dataset, settings, shuffles, advance))
         found.save(out)
     write_audit_page(found, out)
     say_table(list(found.table.columns), found.table.to_numpy().tolist())

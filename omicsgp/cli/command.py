@@ -11,7 +11,7 @@ from typing import Any
 import typer
 
 from omicsgp.cli.console import WarningHandler, tell
-from omicsgp.errors import InputError
+from omicsgp.errors import Failure, InputError
 
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 
@@ -42,9 +42,9 @@ def as_command(function: Callable[..., None]) -> Callable[..., None]:
         logging.getLogger("omicsgp").handlers = [WarningHandler()]
         try:
             _call(function, values)
-        except InputError as error:
+        except (InputError, Failure) as error:
             tell(f"Error: {error}")
-            raise typer.Exit(BAD_INPUT) from None
+            raise typer.Exit(FAILED if isinstance(error, Failure) else BAD_INPUT) from None
         except KeyboardInterrupt:
             tell("Interrupted. Repeat the command to go on.")
             raise typer.Exit(INTERRUPTED) from None

@@ -12,10 +12,12 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class ExecutionOptions:
     jobs: Annotated[int | None, option("Worker processes [default: one per core].", "N", min=1)] = None
+    scheduler: Annotated[str | None, option("Run on the Dask scheduler at this address instead.", "ADDRESS")] = None
 
     def executor(self) -> "Executor":
         from joblib import cpu_count
 
+        from omicsgp.evaluation.cluster import Cluster
         from omicsgp.evaluation.executors import Processes
 
-        return Processes(self.jobs or cpu_count())
+        return Cluster(self.scheduler) if self.scheduler else Processes(self.jobs or cpu_count())

@@ -12,7 +12,7 @@ import pandas as pd
 
 from omicsgp.arrays import Standardizer
 from omicsgp.datasets.dataset import Dataset, View
-from omicsgp.errors import InputError
+from omicsgp.errors import Failure, InputError
 from omicsgp.evaluation.checks import check_request, check_size
 from omicsgp.evaluation.fold import run_fold, single_threaded, training_set
 from omicsgp.evaluation.folds import groups_of, plan_folds
@@ -30,10 +30,6 @@ MIN_SHUFFLES = 10
 SCORES = ("auroc", "f1", "accuracy")
 
 Tampered = tuple[Dataset, Settings]
-
-
-class AuditFailed(RuntimeError):
-    """A fit failed, so the protocols cannot be compared."""
 
 
 def _all_rows(dataset: Dataset, settings: Settings) -> TrainingSet:
@@ -96,7 +92,7 @@ def _scores(dataset: Dataset, settings: Settings) -> dict[str, float]:
     for task in fold_tasks(y, plans, {key: rules}):
         result = run_fold(dataset, settings, task)
         if failures := task.id.failures(result):
-            raise AuditFailed(failures[0])
+            raise Failure(f"A fit failed, so the protocols cannot be compared: {failures[0]}")
         decision = result[key].decisions[rules[0]]
         probability[task.id.repeat, task.test] = decision.probability
         predicted[task.id.repeat, task.test] = decision.probability > decision.threshold

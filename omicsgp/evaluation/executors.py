@@ -43,9 +43,10 @@ def _start_worker(parent: int) -> None:
     threading.Thread(target=exit_with_parent, daemon=True).start()
 
 
-def _work(task: Task, *first_time: Any) -> FoldResult:
+def _work(task: Task, *first_time: Any) -> FoldResult | None:
+    """None from a process without the data: loky replaces one whose memory has grown."""
     _held.extend(first_time)
-    return run_fold(_held[0], _held[1], task)
+    return run_fold(_held[0], _held[1], task) if _held else None
 
 
 class _Worker:
@@ -55,7 +56,7 @@ class _Worker:
         self.data = dataset, settings
         self.pool: ProcessPoolExecutor | None = None
 
-    def submit(self, task: Task) -> Future[FoldResult]:
+    def submit(self, task: Task) -> Future[FoldResult | None]:
         if self.pool is not None:
             try:
                 return self.pool.submit(_work, task)
@@ -90,6 +91,10 @@ class Processes:
                 worker, task, attempt = running.pop(future)
                 try:
                     result = future.result()
+                    if result is None:
+                        worker.stop()
+                        running[worker.submit(task)] = worker, task, attempt
+                        continue
                 except BrokenProcessPool:
                     worker.stop()
                     if attempt < ATTEMPTS:

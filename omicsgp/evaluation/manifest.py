@@ -4,6 +4,7 @@ import hashlib
 import json
 import platform
 from dataclasses import asdict
+from functools import cache
 from importlib.metadata import version
 from typing import Any
 
@@ -21,6 +22,7 @@ def checksum(content: Any) -> str:
     return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
 
 
+@cache
 def versions() -> dict[str, str]:
     return {"omicsgp": __version__, "python": platform.python_version()} | {n: version(n) for n in LIBRARIES}
 
@@ -35,7 +37,7 @@ def build_manifest(dataset: Dataset, settings: Settings) -> dict[str, Any]:
         "dataset": described,
         "settings": json.loads(json.dumps(asdict(settings))),
         "inputs": dataset.checksums,
-        "versions": versions(),
+        "versions": dict(versions()),
         "left_out": dataset.left_out,
         "failures": [],
     }
