@@ -7,7 +7,8 @@ REGRESSION ?= simulated kim kostic sinha
 # Room for the rounding of another CPU or BLAS.
 TOLERANCE ?= 0.01
 
-.PHONY: demo test lint paper benchmark-variational benchmark-accuracy benchmark-null benchmark-wide regression reference
+.PHONY: demo test lint paper regression reference
+.PHONY: benchmark benchmark-growth benchmark-variational benchmark-accuracy benchmark-null benchmark-wide
 
 demo: $(VENV)/.product
 	$(OMICSGP) run --dataset simulated --out results/simulated --overwrite
@@ -34,6 +35,12 @@ paper: $(VENV)/.product
 	$(OMICSGP) audit --dataset sinha
 	$(OMICSGP) audit --dataset kostic
 	$(OMICSGP) report
+
+benchmark: $(VENV)/.product
+	$(BIN)/python -m benchmarks.speed
+
+benchmark-growth: $(VENV)/.product
+	$(BIN)/python -m benchmarks.growth
 
 benchmark-variational: $(VENV)/.gpytorch
 	$(BIN)/python -m benchmarks.variational

@@ -9,6 +9,15 @@ from multiprocessing import get_context
 from statistics import median
 from typing import Any
 
+from omicsgp import Settings
+from omicsgp.datasets.dataset import Dataset
+from omicsgp.evaluation.fold import Task
+from omicsgp.evaluation.study import Study
+
+
+def first_fold(data: Dataset, settings: Settings) -> Task:
+    return next(Study(data, settings).tasks())
+
 
 def race(contenders: Sequence[Callable[[], Any]], rounds: int) -> tuple[list[list[float]], list[Any]]:
     """Each contender's seconds and last answer. They take turns, so that drift in the machine hits all alike."""

@@ -7,12 +7,10 @@ from tempfile import TemporaryDirectory
 
 import pandas as pd
 
-from benchmarks.timing import in_new_process, print_table, race, spread
+from benchmarks.timing import first_fold, in_new_process, print_table, race, spread
 from omicsgp import Labelling, Settings, load_tables, simulate
 from omicsgp.datasets.dataset import Dataset
-from omicsgp.evaluation.fold import FoldId, Task, run_fold
-from omicsgp.evaluation.folds import plan_folds
-from omicsgp.evaluation.grid import build_grid
+from omicsgp.evaluation.fold import run_fold
 
 
 def load(table: Path) -> Dataset:
@@ -22,8 +20,7 @@ def load(table: Path) -> Dataset:
 def one_fold(table: Path) -> float:
     data, settings = load(table), Settings.of("recommended", rules="0.5")
     started = time.perf_counter()
-    task = Task(FoldId(0, 0), data.y, plan_folds(data.y, None, settings)[0] == 0, build_grid(settings))
-    assert not any(fit.error for fit in run_fold(data, settings, task).values())
+    assert not any(fit.error for fit in run_fold(data, settings, first_fold(data, settings)).values())
     return time.perf_counter() - started
 
 
