@@ -85,12 +85,12 @@ class Evidence:
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
         self.prior = PRIORS[problem.options.prior]
-        self.latent: Array | None = None
+        self.last: tuple[Array, Mode] | None = None
 
     def mode(self, theta: Array, tolerance: float = 1e-8) -> tuple[Gram, Mode]:
         gram = Gram(self.problem.kernel, theta, self.problem.distances)
-        mode = find_mode(gram.matrix, self.problem.y, self.latent, tolerance)
-        self.latent = mode.latent
+        mode = find_mode(gram.matrix, self.problem.y, self.last[1].latent if self.last else None, tolerance)
+        self.last = theta.copy(), mode
         return gram, mode
 
     def __call__(self, theta: Array) -> tuple[float, Array]:
@@ -105,9 +105,10 @@ def infer(problem: Problem) -> GPFit:
         best = maximize(evidence, np.zeros(2 * len(problem.kernel.widths)))
     else:
         best = Optimum(problem.theta, 0, True)
-    _, mode = evidence.mode(best.point)
+    at_hand = evidence.last and np.array_equal(evidence.last[0], best.point)
+    _, mode = evidence.last if evidence.last and at_hand else evidence.mode(best.point)
     posterior = SitePosterior(
-        problem.kernel, problem.x, best.point[None], mode.alpha[None], mode.factor.precision[None]
+        problem.kernel, problem.x, best.point[None], mode.alpha[None], mode.factor.precision[None], mode.factor
     )
     diagnostics = {
         "evidence": mode.evidence,

@@ -1,6 +1,7 @@
 """Posteriors in which each training row acts as a Gaussian site, and the factor that they are solved with."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import InitVar, dataclass
 
 import numpy as np
 from scipy.linalg import blas, lapack
@@ -44,6 +45,9 @@ class SiteFactor:
         v = blas.dtrsm(1.0, self.lower, scaled, side=1, lower=1, trans_a=1, overwrite_b=1)
         return np.einsum("ij,ij->i", v, v)
 
+    def lower_inverse(self) -> Array:
+        return lapack.dtrtri(self.lower, lower=1)[0]
+
     def b_inverse(self) -> Array:
         half = lapack.dpotri(self.lower, lower=1)[0]
         full = half + half.T
@@ -55,7 +59,7 @@ class SiteFactor:
 class SitePosterior:
     """An equal mixture over draws of theta; a point estimate is one draw.
 
-    Each draw has latent mean `mean + k*ᵀ alpha` and variance `k** − k*ᵀ (K + W⁻¹)⁻¹ k*` (eq. 28–29).
+    Each draw has latent mean `k*ᵀ alpha` and variance `k** − k*ᵀ (K + W⁻¹)⁻¹ k*` (eq. 28–29).
     """
 
     kernel: Kernel
@@ -63,16 +67,24 @@ class SitePosterior:
     theta: Array  # (draws, 2 × blocks)
     alpha: Array  # (draws, n)
     precision: Array  # (draws, n): the diagonal of W
-    mean: float = 0.0
+    factor: InitVar[SiteFactor | None] = None  # a single draw's, if the fit has it at hand; it is never saved
+
+    def __post_init__(self, factor: SiteFactor | None) -> None:
+        vars(self)["_known"] = [factor] if factor else []
+
+    def _factors(self) -> Iterable[SiteFactor]:
+        if known := vars(self)["_known"]:
+            return known
+        within = self.kernel.distances(self.rows, self.rows)
+        draws = zip(self.theta, self.precision, strict=True)
+        return (SiteFactor(Gram(self.kernel, theta, within).matrix, precision) for theta, precision in draws)
 
     def predict(self, x: Array) -> Prediction:
-        within, across = self.kernel.distances(self.rows, self.rows), self.kernel.distances(self.rows, x)
-        draws = []
-        for theta, alpha, precision in zip(self.theta, self.alpha, self.precision, strict=True):
-            factor = SiteFactor(Gram(self.kernel, theta, within).matrix, precision)
+        across, draws = self.kernel.distances(self.rows, x), []
+        for theta, alpha, factor in zip(self.theta, self.alpha, self._factors(), strict=True):
             cross = Gram(self.kernel, theta, across).matrix
             variance = self.kernel.variance(theta) - factor.explained(cross)
-            draws.append(logistic_prediction(self.mean + alpha @ cross, variance))
+            draws.append(logistic_prediction(alpha @ cross, variance))
         return Prediction.mixture(draws)
 
 

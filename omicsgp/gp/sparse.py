@@ -7,7 +7,7 @@ X·diag(v)·Xᵀ + K, so a sweep over all sites costs O(n²d).
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import blas, lapack
+from scipy.linalg import blas
 from scipy.special import expit, log_ndtr, logit, ndtr
 
 from omicsgp.arrays import Array, Prediction
@@ -92,7 +92,7 @@ def propagate(x: Array, y: Array, k: Array, chance: float, slab: float, sweeps: 
     before = after = np.zeros(n)
     for sweep in range(sweeps):
         joint = _Joint(x, k, sites)
-        inverse = lapack.dtrtri(joint.factor.lower, lower=1)[0]
+        inverse = joint.factor.lower_inverse()
         b_inverse = np.einsum("ij,ij->j", inverse, inverse)
         inverse *= joint.factor.root
         blocks = (

@@ -7,7 +7,6 @@ argument is theta, then the constant mean, then the inducing locations if they a
 from functools import partial
 
 import numpy as np
-from scipy.linalg import lapack
 
 from omicsgp.arrays import Array
 from omicsgp.gp.inducing import JITTER, InducingQ, Projection, VariationalPosterior, kernel_derivatives
@@ -27,7 +26,7 @@ class _FullQ:
         self.factor = SiteFactor(k, precision)
         centred = shift - precision * constant
         self.alpha = centred - self.factor.solve(k @ centred)
-        inverse = lapack.dtrtri(self.factor.lower, lower=1)[0]
+        inverse = self.factor.lower_inverse()
         learned = 1 - np.einsum("ij,ij->j", inverse, inverse)  # 1 − diag(B⁻¹)
         self.mean = constant + k @ self.alpha
         self.variance = np.maximum(learned / precision, 0)

@@ -10,13 +10,14 @@ from omicsgp.graphs.diffusion import diffuse
 
 ABSENT = 1e-9
 MIN_TOGETHER = 5  # rarer pairs would be kept in training rows and lost in test rows
-BLOCK_CELLS = 200_000
+BLOCK_CELLS = 30_000
 
 
 def cooccurrence(a: Array, b: Array) -> Array:
-    """2ab / (a² + b²), and 0 where either is absent."""
-    both = (a > ABSENT) & (b > ABSENT)
-    return np.divide(2 * a * b, a * a + b * b, out=np.zeros(both.shape), where=both)
+    """2ab / (a² + b²), for abundances that are exactly 0 where absent."""
+    weights = 2 * a * b
+    weights /= a * a + 1e-300 + b * b
+    return weights
 
 
 def resampling_counts(rows: int, replicates: int, seed: int) -> Array:
@@ -36,13 +37,14 @@ class Bootstrap:
         rows, m = abundance.shape
         counts = resampling_counts(rows, replicates, seed)
         present = (abundance > ABSENT).astype(float)
+        by_taxon = np.ascontiguousarray((abundance * present).T)
         first, second = np.nonzero(np.triu(present.T @ present >= MIN_TOGETHER, 1))
         centre, half_width = np.zeros((m, m)), np.full((m, m), -1.0)
         block = max(BLOCK_CELLS // rows, 1)
         for start in range(0, len(first), block):
             u, v = first[start : start + block], second[start : start + block]
-            weights = cooccurrence(abundance[:, u], abundance[:, v])
-            means = counts @ weights / np.maximum(counts @ (weights > 0), 1)
+            weights = cooccurrence(by_taxon[u], by_taxon[v]).T
+            means = counts @ weights / np.maximum(counts @ np.sign(weights), 1)
             centre[u, v] = centre[v, u] = means.mean(axis=0)
             # The margin keeps an edge whose weight never varies from being decided by rounding.
             half_width[u, v] = half_width[v, u] = ndtri(1 - alpha / 2) * means.std(axis=0, ddof=1) + 1e-12

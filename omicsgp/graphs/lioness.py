@@ -10,7 +10,7 @@ from omicsgp.arrays import Array, varies
 from omicsgp.graphs.diffusion import diffuse
 
 CONSTANT = 1e-12  # a feature is constant once this share of its scatter is all that remains
-BATCH_CELLS = 400_000  # edge weights held at once
+BATCH_CELLS = 800_000  # edge weights held at once
 
 
 @dataclass(frozen=True)
@@ -32,26 +32,31 @@ class Lioness:
         centred /= norm
         return cls(len(values), mean, norm, centred.T @ centred, values.min(axis=0))
 
-    def weights(self, row: Array, training: bool, nodes: Array | None = None) -> Array:
-        """Signed edge weights from `nodes` (default: all) to every node, with no self-loops."""
+    def _updates(self, rows: Array, training: bool) -> tuple[Array, Array]:
+        """(rows, 3, m) factors, left and right, with which a row's weights are r ∘ (l₀r₀ᵀ + l₁r₁ᵀ) + l₂r₂ᵀ."""
         n = self.rows
-        nodes = np.arange(len(row)) if nodes is None else nodes
-        # With r' the correlations after the update, the weights are own·r + other·r'.
+        # The weights are own·r + other·r', where r'_uv = (r_uv + update·shift_u·shift_v)·rescale_u·rescale_v.
         own, other, update = (n, 1 - n, -n / (n - 1)) if training else (-n, n + 1, n / (n + 1))
-        shift = (row - self.mean) / self.norm
+        shift = (rows - self.mean) / self.norm
         before = self.correlation.diagonal()
         after = before + update * shift**2
-        rescale = np.zeros(len(row))
-        np.power(after, -0.5, out=rescale, where=after > CONSTANT * before)
-        shift *= rescale
-        # r'_uv = r_uv·rescale_u·rescale_v + update·shift_u·shift_v
-        left = np.column_stack([np.full(len(nodes), float(own)), other * rescale[nodes]])
-        strip = left @ np.array([np.ones(len(row)), rescale])
-        strip *= self.correlation[nodes]
+        rescale = 1 / np.sqrt(np.where(after > CONSTANT * before, after, np.inf))
+        right = np.stack([np.ones_like(shift), rescale, shift * rescale], axis=1)
+        return right * np.array([[own], [other], [other * update]]), right
+
+    def _strip(self, left: Array, right: Array, nodes: Array, out: Array) -> Array:
+        """Signed edge weights from `nodes` to every node, with no self-loops."""
         if len(nodes):
-            blas.dger(other * update, shift, shift[nodes], a=strip.T, overwrite_a=1)
-        strip[np.arange(len(nodes)), nodes] = 0
-        return strip
+            left = left.take(nodes, axis=1)
+            np.matmul(left[:2].T, right[:2], out=out)
+            out *= self.correlation.take(nodes, axis=0)
+            blas.dger(1.0, right[2], left[2], a=out.T, overwrite_a=1)
+            out[np.arange(len(nodes)), nodes] = 0
+        return out
+
+    def weights(self, row: Array, training: bool) -> Array:
+        (left,), (right,) = self._updates(row[None], training)
+        return self._strip(left, right, np.arange(len(row)), np.empty(self.correlation.shape))
 
     def adjacency(self, values: Array, abundance: Array, training: bool) -> Array:
         return np.abs(self.weights(values, training))
@@ -62,26 +67,28 @@ class Lioness:
         An edge depends only on the row's values at its two ends, so edges between absent taxa are the same
         in every row. Those are computed once, and each row adds the strip of edges from its present taxa.
         """
-        shared = np.abs(self.weights(self.floor, training))
+        m, shared = values.shape[1], np.abs(self.weights(self.floor, training))
         present = np.abs(values - self.floor) > 1e-14 * self.norm
-        cells = np.cumsum(present.sum(axis=1) + 1) * values.shape[1]
-        embedding = np.empty_like(values)
-        for batch in np.split(np.arange(len(values)), np.flatnonzero(np.diff(cells // BATCH_CELLS)) + 1):
-            nodes = [np.flatnonzero(present[i]) for i in batch]
-            strips = [self.weights(values[i], training, own) for i, own in zip(batch, nodes, strict=True)]
-            strips = [np.abs(strip, out=strip) for strip in strips]
-            multiply = partial(_multiply, shared, ~present[batch], nodes, strips)
-            embedding[batch] = diffuse(multiply, values[batch], steps)
+        held = np.cumsum(present.sum(axis=1) + 1)
+        embedding, room = np.empty_like(values), np.empty((BATCH_CELLS // m + m + 1, m))
+        for batch in np.split(np.arange(len(values)), np.flatnonzero(np.diff(held // (BATCH_CELLS // m + 1))) + 1):
+            strips, used = [], 0
+            for own, left, right in zip(present[batch], *self._updates(values[batch], training), strict=True):
+                (nodes,) = own.nonzero()
+                strip = self._strip(left, right, nodes, room[used : used + len(nodes)])
+                strips.append((nodes, np.abs(strip, out=strip)))
+                used += len(nodes)
+            embedding[batch] = diffuse(partial(_multiply, shared, ~present[batch], strips), values[batch], steps)
         return embedding
 
     def describe(self, abundance: Array) -> dict[str, float | str]:
         return {}
 
 
-def _multiply(shared: Array, absent: Array, nodes: list[Array], strips: list[Array], signal: Array) -> Array:
+def _multiply(shared: Array, absent: Array, strips: list[tuple[Array, Array]], signal: Array) -> Array:
     """Each row's adjacency matrix times that row's signal."""
     product = (signal * absent) @ shared
-    for result, row, own, strip in zip(product, signal, nodes, strips, strict=True):
-        result += row[own] @ strip
-        result[own] = strip @ row
+    for result, row, (nodes, strip) in zip(product, signal, strips, strict=True):
+        result += row.take(nodes).dot(strip)
+        result[nodes] = strip.dot(row)
     return product
