@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.sparse import csr_array
-from writers import TABLES, TEXT, cohort, qza, zipped
+from writers import TABLES, TEXT, cohort, qza, xlsx, zipped
 
 from omicsgp import InputError, Labelling, load_tables
 from omicsgp.datasets.formats import base
@@ -112,9 +112,12 @@ def test_an_ambiguous_file_names_its_cause_and_an_option_settles_it(read, conten
         ('id,x,y\n"a,1,2\nb,3,4\n', "line 2: a quote"),
         ("id,x,x\na,1,2\nb,3,4\n", "duplicate feature names: 'x'"),
         ("id,x,y\na,1,2\na,3,4\n", "duplicate sample IDs: 'a'"),
+        ("a,1,2\nb,3,4\n", "lack a header"),
+        ("made,by,me\nid,x,y\na,1,2\nb,3,4\n", "--skip-rows 1"),
+        (xlsx(TABLE.assign(x="=1+1").rename(index={TABLE.index[0]: "a"})), r"'=1\+1' is not a finite number"),
         (qza(TABLE, "Phylogeny[Rooted]"), r"Phylogeny\[Rooted\]"),
     ],
-    ids=range(9),
+    ids=range(12),
 )
 def test_a_bad_table_is_refused_with_its_place(read, content, message):
     with pytest.raises(InputError, match=f"no-extension.*{message}"):
@@ -204,3 +207,17 @@ def test_other_example_files(examples, read, tmp_path):
 
 def test_feature_names_may_follow_the_numbers(read):
     assert read("a,b,taxon\n1,2,x\n3,4,y\n5,6,z\n").loc["a"].to_dict() == {"x": 1, "y": 3, "z": 5}
+
+
+def test_row_numbers_are_neither_ids_nor_a_feature(read):
+    assert read("No,id,x\n1,3,5\n2,2,6\n3,1,7\n", "123").to_dict() == {"x": {"3": 5, "2": 6, "1": 7}}
+
+
+def test_a_short_metadata_row_is_padded_unless_it_shifts_the_label(tmp_path):
+    def labels(last):
+        (tmp_path / "m").write_text(f"id,site,dx,age\na,x,case,4\nb,x,well,5\n{last}\n")
+        return read_metadata(tmp_path / "m", "dx", ["abc"], ReadOptions())[0]["dx"].tolist()
+
+    assert labels("c,x,case") == ["case", "well", "case"]
+    with pytest.raises(InputError, match="line 4"):
+        labels("c,case,44")

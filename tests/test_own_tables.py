@@ -18,11 +18,11 @@ FIRST = TAXA.index[0]
 
 @pytest.fixture
 def run(cli):
-    def with_files(taxa=TAXA, metadata=METADATA, options="", status=0):
+    def with_files(taxa=TAXA, metadata=METADATA, options="", status=0, positive="case"):
         taxa.to_csv("taxa.csv")
         metadata.to_csv("meta.csv")
         result = cli(
-            "run --table taxa.csv --metadata meta.csv --label status --positive case --model gp --rule 0.5 "
+            f"run --table taxa.csv --metadata meta.csv --label status --positive {positive} --model gp --rule 0.5 "
             f"--repeats 1 --folds 3 --jobs 1 --out run --overwrite {options}",
             status=status,
         )
@@ -68,9 +68,9 @@ def test_ids_are_kept_as_typed(run):
     assert predictions()["y"].to_dict() == (METADATA.rename(index=names)["status"] == "case").to_dict()
 
 
-@pytest.mark.parametrize(("case", "control", "option"), [(1, 0, "--positive 1"), (" CASE ", "None", "")])
-def test_labels_match_as_trimmed_text(run, case, control, option):
-    run(metadata=METADATA.map(lambda value: case if value == "case" else control), options=option)
+@pytest.mark.parametrize(("case", "control", "positive"), [(1, 0, "1"), (" CASE ", "None", "case")])
+def test_labels_match_as_trimmed_text(run, case, control, positive):
+    run(metadata=METADATA.map(lambda value: case if value == "case" else control), positive=positive)
     assert predictions()["y"].agg(["sum", "size"]).tolist() == [10, 30]
 
 
@@ -84,6 +84,8 @@ def test_other_labels_are_negative_unless_negative_is_given(run):
     assert "'adenoma': 2" in run(metadata=relabel({0: "adenoma", 1: "Adenoma"}))
     run(metadata=relabel({0: "adenoma"}), options="--negative control")
     assert list(left_out()) == [FIRST]
+    run(metadata=relabel({0: "adenoma"}), options="--positive adenoma")
+    assert predictions()["y"].sum() == 1 + (METADATA["status"][1:] == "case").sum()
 
 
 def test_samples_on_one_side_or_with_no_taxa_are_left_out(run):

@@ -110,7 +110,9 @@ def test_a_missing_taxon_is_zero_and_a_missing_metabolite_is_imputed(score):
 
 
 def test_a_new_sample_is_scaled_over_all_its_own_taxa(score):
-    assert (score(NEW_TAXA.assign(unknown=2000))[0]["probability"] != score()[0]["probability"]).all()
+    found, output = score(NEW_TAXA.assign(unknown=6000))
+    assert (found["probability"] != score()[0]["probability"]).all()
+    assert "75% of the abundance" in output
 
 
 def test_flags(score):
@@ -169,4 +171,5 @@ def test_fit_and_predict_refuse_what_they_cannot_do_or_would_destroy(score, cli)
     ):
         assert message in cli(f"{FIT} {options}", status=2).stderr
     assert "--overwrite" in score(options="--out meta.csv", status=2)[0]
+    assert "an input" in score(options="--out a.csv --overwrite", status=2)[0]
     assert "one --table for each" in cli("predict model --table a.csv --out x", status=2).stderr

@@ -50,6 +50,12 @@ class FileOptions:
     metadata_skip_rows: Annotated[int | None, option("As --skip-rows, for the metadata.", "N", min=0)] = None
     metadata_sheet: Annotated[str | None, option("As --sheet, for the metadata.", "NAME")] = None
 
+    def protect(self, out: Path, *other_inputs: Path) -> None:
+        """Not even --overwrite replaces an input."""
+        inputs = filter(None, [*(self.table or ()), self.metadata, *other_inputs])
+        if out.is_dir() or (out.exists() and any(path.exists() and out.samefile(path) for path in inputs)):
+            raise InputError(f"{out} is {'a folder' if out.is_dir() else 'an input'}. Give --out a new file name.")
+
     def table_files(self) -> "list[TableFile]":
         from omicsgp.datasets.formats.base import ReadOptions
         from omicsgp.datasets.user_files import TableFile

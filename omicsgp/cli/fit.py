@@ -21,8 +21,7 @@ def fit(
 
     settings = trainable(data.settings(one_configuration(changes(features, models)), "recommended"))
     dataset = data.load(settings)
-    if out.is_dir():
-        raise InputError(f"{out} is a folder. Give --out a file name.")
+    data.files.protect(out)
     if out.exists() and not overwrite and _fingerprint(out) != build_manifest(dataset, settings)["fingerprint"]:
         raise InputError(f"{out} exists and is not this model. Choose another --out, or add --overwrite.")
     model = fit_model(dataset, settings)

@@ -14,8 +14,9 @@ def option(help: str, metavar: str | None = None, *names: str, **more: Any) -> A
     return typer.Option(*names, help=help, metavar=metavar, **more)
 
 
-def comma_list(text: str | None) -> tuple[str, ...]:
-    return tuple(text.split(",")) if text else ()
+def comma_list(text: str | list[str] | None) -> tuple[str, ...]:
+    """The entries of a comma list, or of all the lists of an option that was repeated."""
+    return tuple((text if isinstance(text, str) else ",".join(text)).split(",")) if text else ()
 
 
 Overwrite = Annotated[bool, option("Replace what an earlier command wrote there.", None, "--overwrite")]
@@ -33,8 +34,8 @@ class StoreOptions:
 @dataclass(frozen=True)
 class LabelOptions:
     label: Annotated[str | None, option("The metadata column to predict.", "COL")] = None
-    positive: Annotated[str | None, option("Label values of the positive class.", "A,B")] = None
-    negative: Annotated[str | None, option("Label values of the negative class [default: the rest].", "C")] = None
+    positive: Annotated[list[str] | None, option("Label values of the positive class.", "A,B")] = None
+    negative: Annotated[list[str] | None, option("Label values of the negative class [default: the rest].", "C")] = None
     group: Annotated[str | None, option("The column of subjects or families to keep whole.", "COL")] = None
 
 

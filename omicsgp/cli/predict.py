@@ -32,7 +32,8 @@ def predict(
     policy, metadata = Policy(prevalence, costs.cost_fp, costs.cost_fn, margin), files.metadata_file()
     if changes(labels) and metadata is None:
         raise InputError("--label, --positive, --negative and --group need --metadata.")
-    if out.exists() and not overwrite and not (out.is_file() and _holds_predictions(out)):
+    files.protect(out, model)
+    if out.exists() and not overwrite and not _holds_predictions(out):
         raise InputError(f"{out} exists and holds no predictions. Choose another --out, or add --overwrite.")
     trained = load_model(model)
     new = read_new_samples(trained, files.table_files())
@@ -45,7 +46,7 @@ def predict(
     table = score_samples(trained, new, policy)
     write_csv(out, table if truth is None else table.assign(y=truth["y"]))
     source = trained.about["dataset"]
-    say(f"Wrote {out}" + " (the model was trained on simulated data)" * source["simulated"] + ".")
+    say(f"Wrote {out} as CSV" + " (the model was trained on simulated data)" * source["simulated"] + ".")
     say(f"{table['predicted'].sum()} of {len(table)} samples are called positive ({listing(source['positive'])}).")
     say(f"{table['ambiguous'].sum()} are ambiguous; {table['unfamiliar'].sum()} are unlike any training sample.")
     if truth is not None:

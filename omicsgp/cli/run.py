@@ -50,7 +50,7 @@ def run(
             dataset, settings, out, overwrite=overwrite, executor=execution.executor(), progress=advance
         )
     _show(result)
-    say(f"Results are in {out}. Next: omicsgp report")
+    say(f"Results are in {out}. Next: omicsgp report" + f" {out}" * (out.parent != Path("results")))
     if result.failures:
         for failure in result.failures[:MOST_FAILURES]:
             tell(f"Failed: {failure}")

@@ -62,6 +62,8 @@ def join(
     """Samples keep the first table's order. `metadata` is text, indexed by sample and read from `source`."""
     label = find_column(metadata, labelling.label, "--label", source)
     group = labelling.group and find_column(metadata, labelling.group, "--group", source)
+    if group == label:
+        raise InputError(f"--group names the label, {label!r}. Give it the column of subjects or families.")
     classes, left_out = classify(metadata[label], labelling, source)
     for table, kind in zip(tables, kinds, strict=True):
         if fold_text(label) in map(fold_text, table.features):

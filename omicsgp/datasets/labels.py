@@ -31,8 +31,10 @@ class Labelling:
 
     def __post_init__(self) -> None:
         for name in ("positive", "negative"):
-            if isinstance(values := getattr(self, name), str):
-                object.__setattr__(self, name, tuple(values.split(",")))
+            values = getattr(self, name)
+            object.__setattr__(
+                self, name, tuple(str(values).split(",") if isinstance(values, str | int) else map(str, values))
+            )
 
 
 def find_column(metadata: pd.DataFrame, name: str, option: str, source: str) -> str:

@@ -1,6 +1,7 @@
 """A Dataset from the user's own tables and metadata."""
 
 import re
+import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -78,7 +79,7 @@ def _ungrouped_repeats(metadata: pd.DataFrame) -> list[str]:
             if 1 < len(counts) < sum(counts.values()):
                 warnings.append(
                     f"column {name!r} repeats ({len(counts)} values in {sum(counts.values())} samples) and there is "
-                    f"no --group, so scores may be inflated. Add --group {name}."
+                    f"no --group, so scores may be inflated. Add --group {shlex.quote(name)}"
                 )
     return warnings
 

@@ -56,6 +56,10 @@ def _align(table: Table, schema: ViewSchema, used: Array) -> tuple[Table, list[s
             "order they had in `fit`, with features named in the same way."
         )
     filled = f"; the rest are {'0' if schema.kind == 'taxa' else 'imputed'}" * bool(lacking)
+    if len(extra := np.setdiff1d(np.arange(len(features)), position)):
+        filled += f"; {len(extra)} features are new to it ({listing((features[j] for j in extra), 3)})"
+        if schema.kind == "taxa" and (share := values[:, extra].sum(axis=1).mean()) > 0.5:
+            warnings.append(f"{share:.0%} of the abundance in {table.source} is in features that are new to the model.")
     aligned = np.where(position >= 0, values[:, position], schema.absent)
     description = f"{table.source}: {table.description}; has {found}{filled}"
     return replace(table, features=schema.features, values=aligned, description=description), warnings + respelled

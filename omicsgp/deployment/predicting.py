@@ -92,6 +92,14 @@ def read_truth(model: Model, samples: list[str], metadata: MetadataFile, asked: 
         known = {fold_text(value): 0 for value in asked.negative or trained["negative"]}
         known |= {fold_text(value): 1 for value in trained["positive"]}
         classes = {sample: known[fold_text(value)] for sample, value in column.items() if fold_text(value) in known}
+        if others := {
+            value
+            for value in column[column.index.isin(samples)]
+            if not is_missing(value) and fold_text(value) not in known
+        }:
+            log.warning(
+                "The model knows no label %s; name the classes with --positive and --negative.", listing(sorted(others))
+            )
     if not classes.keys() & set(samples):
         raise InputError(
             f"No sample has a usable label in column {column.name!r} of {source}, which has IDs such as "

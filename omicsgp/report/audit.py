@@ -34,7 +34,7 @@ def reading(audit: Audit) -> list[str]:
             fooled = auroc[protocol, "shuffled"] > max(auroc["sound", "shuffled"], 0.5) + NOTABLE
             sentences.append(
                 f"{mistake} gives {auroc[protocol, 'real']:.2f}, and {auroc[protocol, 'shuffled']:.2f} on shuffled "
-                f"labels: {'it makes signal out of nothing' if fooled else 'a leak, though a small one'} here."
+                f"labels: {'it makes signal out of nothing' if fooled else 'it invents little or nothing'} here."
             )
     return sentences
 

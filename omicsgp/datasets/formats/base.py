@@ -54,6 +54,7 @@ class Matrix:
     values: Array
     description: str
     orientation: str | None = None  # where the format itself puts samples
+    corner: str = ""  # the heading above the rows' names
 
 
 def check_cells(cells: int, source: str) -> None:

@@ -32,11 +32,14 @@ def plain_layout(header: list[str], rows: list[str], text: list[int]) -> Layout:
         if any(counts) and not counter:
             break
         first += 1
-    named = [j for j in (first, *text) if ID_HEADER.fullmatch(header[j])]
+    named = [j for j in range(first, len(header)) if ID_HEADER.fullmatch(header[j])]
     if first not in text and all(NUMBER.fullmatch(cell_at(row, first)) for row in rows):
         unique = (j for j in text if len({cell_at(row, j) for row in rows}) == len(rows))
         named += [j for j in unique if header[j].lower() not in ANNOTATIONS]
-    return Layout(id_column=named[0] if named and header[first] else first, first_value=first)
+    names = named[0] if named and header[first] else first
+    # Row numbers beside the names are no feature, and in a table sorted by class they would give the label away.
+    counts_rows = [cell_at(row, first) for row in rows] in ([str(i + s) for i in range(len(rows))] for s in (0, 1))
+    return Layout(id_column=names, first_value=first + (counts_rows and len(rows) > 2))
 
 
 def value_columns(header: list[str], rows: list[str], layout: Layout, text: list[int], source: str) -> list[int]:

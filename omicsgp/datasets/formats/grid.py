@@ -4,7 +4,7 @@ import re
 from collections import Counter
 
 from omicsgp.datasets.formats.base import Matrix, ReadOptions, check_cells
-from omicsgp.datasets.formats.columns import ID_HEADER, cell_at, plain_layout, text_columns, value_columns
+from omicsgp.datasets.formats.columns import ID_HEADER, WORD, cell_at, plain_layout, text_columns, value_columns
 from omicsgp.datasets.formats.dialects import DIALECTS, SUFFIX
 from omicsgp.datasets.formats.numbers import NUMBER, detect_decimal, parse_numbers
 from omicsgp.datasets.formats.sheets import GLANCE, Sheet, cells
@@ -14,7 +14,7 @@ from omicsgp.errors import InputError, listing
 
 def numeric_cells(rows: list[list[str]]) -> float:
     """The right separator, or sheet, is the one that shows most numbers."""
-    return sum(bool(NUMBER.fullmatch(cell)) for row in rows for cell in row[1:])
+    return sum(bool(NUMBER.fullmatch(cell.removesuffix("%"))) for row in rows for cell in row[1:])
 
 
 def _width(row: str) -> int:
@@ -98,10 +98,17 @@ def read_grid(sheet: Sheet, options: ReadOptions) -> Matrix:
     def place(i: int, j: int) -> str:
         return f"{source}, line {lines[i]}, row {names[i]!r}, column {header[columns[j]]!r}"
 
+    if len(rows) > 1 and _is_text(f"\t{rows[0]}") and not _is_text(f"\t{rows[1]}") and WORD.match(rows[0]):
+        raise InputError(
+            f"{place(0, 0)}: the line has text and no number. If it is the header, give --skip-rows {lines[0] - 1}; "
+            "otherwise remove it or give numbers."
+        )
     decimal = options.decimal or detect_decimal(rows, sheet.separator, place)
     values = parse_numbers(rows, len(columns), decimal, options.decimal is not None, place)
     headings = [SUFFIX.sub("", header[j]) if layout.suffixed else header[j] for j in columns]
     described = [layout.description, sheet.description, "decimal commas" * (decimal == "comma")]
     if notes := [header[j] for j in text if j != layout.id_column]:
         described.append(f"text columns left out: {listing(notes)}")
-    return Matrix(names, headings, values, ", ".join(filter(None, described)), layout.orientation)
+    return Matrix(
+        names, headings, values, ", ".join(filter(None, described)), layout.orientation, header[layout.id_column]
+    )

@@ -12,7 +12,7 @@ from omicsgp.datasets.formats.columns import ID_HEADER
 from omicsgp.datasets.formats.containers import unpack
 from omicsgp.datasets.formats.sheets import Sheet, cells, read_sheet
 from omicsgp.datasets.ids import overlap
-from omicsgp.datasets.labels import find_column, fold_text
+from omicsgp.datasets.labels import find_column, fold_text, is_missing
 from omicsgp.errors import InputError, listing
 
 
@@ -57,6 +57,16 @@ def _frame(sheet: Sheet, options: ReadOptions, label: str, names: set[str]) -> p
             raise InputError(
                 f"{sheet.source}, line {line}: {len(row)} cells, but the header on line {sheet.lines[top]} has "
                 f"{room} (read as {sheet.description}). Quote cells that hold the separator, or name the column."
+            )
+    if _has_label(header, label):
+        # Trailing cells are often left off. A short row with a label of its own has more likely lost one in between.
+        at = list(map(fold_text, header)).index(fold_text(label))
+        labels = {line: fold_text(row[at]) for line, row in body.items() if len(row) > at}
+        usual = {value for line, value in labels.items() if written[line] >= len(header)}
+        for line in (line for line, value in labels.items() if usual and value not in usual and not is_missing(value)):
+            raise InputError(
+                f"{sheet.source}, line {line}: {written[line]} cells under a header of {len(header)}, which puts "
+                f"{body[line][at]!r} in the label's column. Add the cells that are missing."
             )
     padded = [(row + [""] * len(header))[: len(header)] for row in body.values()]
     return pd.DataFrame(padded, index=list(body), columns=header, dtype=object)

@@ -8,6 +8,7 @@ import csv
 import logging
 import re
 import warnings
+import zipfile
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from io import BytesIO
@@ -113,10 +114,19 @@ def _cell_text(value: object) -> str:
     return "" if value is None else re.sub(r"[\t\r\n]", " ", value) if isinstance(value, str) else str(value)
 
 
+def _never_calculated(data: bytes) -> bool:
+    """Whether formulas lack their results, as when a script wrote them. They would pass for missing values."""
+    with zipfile.ZipFile(BytesIO(data)) as archive:
+        pages = (archive.read(name) for name in archive.namelist() if name.startswith("xl/worksheets/"))
+        return any(
+            b"</f>" in page and not re.search(rb"</f><v>[^<]", page) and b't="str"' not in page for page in pages
+        )
+
+
 def _workbook(data: bytes, options: ReadOptions, fitness: Fitness, source: str) -> Sheet:
     sheets = []
     with refusing_damage(source, "an xlsx workbook"), warnings.catch_warnings(action="ignore"):
-        book = openpyxl.load_workbook(BytesIO(data), read_only=True, data_only=True)
+        book = openpyxl.load_workbook(BytesIO(data), read_only=True, data_only=not _never_calculated(data))
         pages = {page.title: page for page in book.worksheets if page.sheet_state == "visible" or options.sheet}
         for page in [choose(pages, options.sheet, f"sheet of {source}")] if options.sheet else pages.values():
             page.reset_dimensions()  # some programs record them wrongly

@@ -12,6 +12,7 @@ from omicsgp.arrays import Array
 from omicsgp.datasets.dataset import Table
 from omicsgp.datasets.formats import biom
 from omicsgp.datasets.formats.base import Matrix, ReadOptions
+from omicsgp.datasets.formats.columns import ID_HEADER
 from omicsgp.datasets.formats.containers import unpack
 from omicsgp.datasets.formats.dialects import DIALECTS, one_rank
 from omicsgp.datasets.formats.grid import numeric_cells, read_grid
@@ -54,7 +55,8 @@ def _orientation(matrix: Matrix, known: Collection[str], of_samples: bool, sourc
         raise InputError(f"Both the rows and the columns of {source} match {what}. Give --orientation rows or columns.")
     raise InputError(
         f"Neither the rows ({listing(matrix.rows, 3)}) nor the columns ({listing(matrix.columns, 3)}) of {source} "
-        f"match {what} ({listing(known, 3)}). Make the names agree."
+        f"match {what} ({listing(known, 3)}). Make the names agree"
+        + ("." if of_samples else ", and give the tables in the order they had in `fit`.")
     )
 
 
@@ -70,6 +72,11 @@ def orient(
     matrix: Matrix, name: str, source: str, options: ReadOptions, known: Collection[str], of_samples: bool = True
 ) -> Table:
     """`known` holds sample IDs, or feature names. The axis that matches them decides."""
+    if matrix.corner in known and not ID_HEADER.fullmatch(matrix.corner):
+        raise InputError(
+            f"{source} starts with {matrix.corner!r}, which is a {'sample' if of_samples else 'feature'}, so it seems "
+            "to lack a header or a column of names. It needs both sample IDs and feature names."
+        )
     orientation = options.orientation or _orientation(matrix, known, of_samples, source)
     samples, features, values = matrix.rows, matrix.columns, matrix.values
     if orientation == "columns":
