@@ -9,8 +9,8 @@ RESTARTS = 12
 INNER_FOLDS = 3
 
 
-def most_folds(y: Array, groups: Array | None) -> int:
-    """An upper bound on the folds that can each hold both classes."""
+def smaller_class(y: Array, groups: Array | None) -> int:
+    """How many samples, or groups, the smaller class has. No more folds than that can each hold both classes."""
     units = np.arange(len(y)) if groups is None else groups
     return min(len(np.unique(units[y == label])) for label in (0, 1))
 
@@ -32,7 +32,7 @@ def assign_folds(y: Array, groups: Array | None, folds: int, seed: int, restarts
 
 def inner_folds(y: Array, groups: Array | None, seed: int) -> list[tuple[Array, Array]]:
     """(fitted rows, scored rows) within a training set; none when a class has one sample or group."""
-    folds = min(INNER_FOLDS, most_folds(y, groups))
+    folds = min(INNER_FOLDS, smaller_class(y, groups))
     if folds < 2:
         return []
     assignment = assign_folds(y, groups, folds, seed)

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import softmax
 
 from omicsgp.arrays import Array
+from omicsgp.errors import InputError
 
 
 class Transform(Protocol):
@@ -47,18 +48,24 @@ class Log:
 @dataclass(frozen=True)
 class CenteredLogRatio:
     log: Log
-    total: float  # the transform forgets a row's total, so inverting it assumes the training mean
+    # The transform forgets a row's total. Inverting takes the lowest value as a zero where every training row had
+    # one, and otherwise assumes their mean total.
+    total: float | None
 
     @classmethod
     def fit(cls, x: Array, kind: str) -> "CenteredLogRatio":
+        if x.shape[1] < 2:
+            raise InputError("--transform clr needs two features that vary and pass --min-prevalence")
         log = Log.fit(x, kind)
-        return cls(log, float(x.sum(axis=1).mean() + log.offset.sum()))
+        return cls(log, None if (x == 0).any(axis=1).all() else float(x.sum(axis=1).mean() + log.offset.sum()))
 
     def apply(self, x: Array) -> Array:
         logs = self.log.apply(x)
         return logs - logs.mean(axis=1, keepdims=True)
 
     def invert(self, z: Array) -> Array:
+        if self.total is None:
+            return self.log.invert(z - (z - np.log(self.log.offset)).min(axis=1, keepdims=True))
         return self.total * softmax(z, axis=1) - self.log.offset
 
 

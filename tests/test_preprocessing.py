@@ -36,3 +36,10 @@ def test_a_missing_metabolite_is_undetected_unless_the_view_is_signed():
     expected = np.log(np.nan_to_num(x) + np.array([1, 50]))
     np.testing.assert_allclose(ViewScaler.fit(x, "other", "log", 0).apply(x), zscore(expected))
     np.testing.assert_allclose(ViewScaler.fit(-x, "other", "log", 0).apply(-x), zscore(-np.nan_to_num(x, nan=4)))
+
+
+@pytest.mark.parametrize("transform", ["none", "log", "clr", "rank"])
+def test_a_taxon_that_both_parents_lack_is_absent_between_them(transform):
+    scaler, lacking = ViewScaler.fit(KEPT, "taxa", transform, 0), (KEPT[1:] == 0) & (KEPT[:-1] == 0)
+    z = scaler.apply(KEPT)
+    assert (scaler.abundance((z[1:] + z[:-1]) / 2)[lacking] == 0).all()

@@ -15,9 +15,11 @@ from sklearn.preprocessing import StandardScaler
 from benchmarks.null_study import SMALL_GRID, trial
 from omicsgp import InputError, Settings, cross_validate, load_dataset, open_run, simulate
 from omicsgp.evaluation.comparisons import compare, corrected_t_test, holm
+from omicsgp.evaluation.grid import Configuration
 from omicsgp.evaluation.intervals import intervals
 from omicsgp.evaluation.permutations import p_values, shuffle_labels
 from omicsgp.evaluation.study import Study
+from omicsgp.report.calibration import chance_ece
 from omicsgp.report.verdict import signal, verdict
 
 PLAIN = Settings.of(**SMALL_GRID, folds=3)
@@ -97,7 +99,7 @@ def test_permutations_find_planted_signal_and_change_no_prediction():
     assert "Too few shuffles" in signal(cross_validate(data, replace(PLAIN, permutations=2))).text
 
 
-@pytest.mark.parametrize(("cohorts", "permutations", "most"), [(30, 0, 3), (6, 19, 1)])
+@pytest.mark.parametrize(("cohorts", "permutations", "most"), [(30, 0, 3), (5, 19, 1)])
 def test_the_verdict_rarely_claims_signal_on_null_cohorts(cohorts, permutations, most):
     found = pd.DataFrame(trial(seed, replace(PLAIN, permutations=permutations)) for seed in range(cohorts))
     assert found["claim"].sum() <= most
@@ -137,3 +139,16 @@ def test_covariates_are_scored_on_the_same_folds():
     assert "may explain" in verdict(run)[-1]
     with pytest.raises(InputError, match="no column 'BMI'"):
         cross_validate(data, replace(PLAIN, covariates="BMI"))
+
+
+def test_a_handful_of_subjects_gives_no_verdict():
+    run = cross_validate(simulate(12, taxon_shift=5, metabolite_shift=5), PLAIN)
+    assert run.summary["auroc_low"][0] > 0.5
+    assert "fewer than 5" in signal(run).text
+
+
+def test_chance_ece_is_larger_when_samples_share_subjects():
+    run, gp = cross_validate(simulate(**SMALL, subjects=12), PLAIN), Configuration("gp", "vector", "none", "0.5")
+    grouped = chance_ece(run, gp)
+    run.tables["samples"]["group"] = run.tables["samples"]["sample"]
+    assert grouped > 1.3 * chance_ece(run, gp)

@@ -51,6 +51,11 @@ class Dataset:
     simulated: bool = False
     doi: str | None = None  # of a curated cohort's study
 
+    @property
+    def shared_groups(self) -> Array | None:
+        """The groups, if any has more than one sample."""
+        return self.groups if self.groups is not None and len(set(self.groups)) < len(self.groups) else None
+
     def digest(self) -> str:
         """A checksum of everything that a model could see."""
         groups = None if self.groups is None else self.groups.tolist()
@@ -72,7 +77,10 @@ class Dataset:
             "positive": self.positive,
             "negative": self.negative,
             "group": self.group,
-            "groups": None if self.groups is None else len(set(self.groups)),
+            "groups": None if self.shared_groups is None else len(set(self.shared_groups)),
+            "mixed_groups": 0
+            if self.groups is None
+            else len(set(self.groups[self.y == 0]) & set(self.groups[self.y == 1])),
             "views": [{"name": v.name, "kind": v.kind, "features": len(v.features)} for v in self.views],
             "digest": self.digest(),
         }

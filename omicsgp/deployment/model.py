@@ -20,7 +20,7 @@ from omicsgp.pipeline.classifier import Classifier
 from omicsgp.pipeline.models import MODELS, is_gp
 from omicsgp.pipeline.training import Trainer
 from omicsgp.settings import Settings
-from omicsgp.splitting import most_folds
+from omicsgp.splitting import smaller_class
 
 log = logging.getLogger(__name__)
 
@@ -62,7 +62,7 @@ def fit_model(dataset: Dataset, settings: Settings | None = None) -> Model:
     settings = settings or Settings.of("recommended")
     check_request(dataset, settings)
     settings, groups = trainable(settings), groups_of(dataset, settings)
-    if most_folds(dataset.y, groups) < 2:
+    if smaller_class(dataset.y, groups) < 2:
         raise InputError(f"A model needs at least two {'samples' if groups is None else 'groups'} of each class.")
     check_size(dataset.y, settings)
     key, rules = next(iter(build_grid(settings).items()))

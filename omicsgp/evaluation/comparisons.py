@@ -21,7 +21,9 @@ def corrected_t_test(differences: Array, folds: int) -> dict[str, float]:
     count, mean = len(differences), float(differences.mean())
     error = np.sqrt((1 / count + 1 / (folds - 1)) * differences.var(ddof=1))
     # Identical differences in a handful of folds show no spread to test against; only a sign test is left.
-    p_value = 2 * t.sf(abs(mean) / error, count - 1) if error > 1e-12 else 2.0 ** (1 - folds) if mean else 1.0
+    p_value = (
+        2 * t.sf(abs(mean) / error, count - 1) if error > 1e-12 else 2.0 ** (1 - folds) if abs(mean) > 1e-12 else 1.0
+    )
     half = t.ppf(0.975, count - 1) * error
     return {"difference": mean, "low": mean - half, "high": mean + half, "p_value": float(p_value)}
 

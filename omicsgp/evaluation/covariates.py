@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.stats import chi2_contingency, fisher_exact, mannwhitneyu
+from scipy.stats import MonteCarloMethod, fisher_exact, mannwhitneyu
 from sklearn.compose import make_column_transformer
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
@@ -27,6 +27,9 @@ def _typed(text: pd.Series) -> pd.Series:
     text = text.map(lambda cell: None if is_missing(cell) else fold_text(cell)).astype(object)
     if text.nunique() < 2:
         raise InputError(f"The covariate {text.name!r} has fewer than two values among the samples. Leave it out.")
+    commas = text[text.str.fullmatch(r"[+-]?\d+,\d+", na=False)]
+    if len(commas) and commas.str.fullmatch(r"[+-]?[1-9]\d{0,2},\d{3}").all():
+        raise InputError(f"In the covariate {text.name!r}, {commas.iloc[0]!r} is ambiguous. Write it without a comma.")
     numbers = pd.to_numeric(text.str.replace(r"^([+-]?\d+),(\d+)$", r"\1.\2", regex=True), errors="coerce")
     numbers = numbers.where(np.isfinite(numbers)).astype(float)
     stray = text[text.notna() & numbers.isna()]
@@ -60,11 +63,9 @@ def _association(values: pd.Series, y: Array, groups: Array) -> dict[str, Any]:
     else:
         counts, commonest = pd.crosstab(units.index.get_level_values("y"), units.to_numpy()), units.mode().iloc[0]
         sides = [f"{(units[label] == commonest).mean():.0%} {commonest}" for label in (1, 0)]
-        exact = counts.shape == (2, 2)
-        test, p_value = (
-            "Fisher" if exact else "chi-squared",
-            (fisher_exact if exact else chi2_contingency)(counts).pvalue,
-        )
+        # Beyond 2 × 2 the p-value is simulated: with a small class, the chi-squared approximation is too bold.
+        method = None if counts.shape == (2, 2) else MonteCarloMethod(rng=np.random.default_rng(0))
+        test, p_value = "Fisher", fisher_exact(counts, method=method).pvalue if counts.shape[1] > 1 else 1.0
     return found | {"positives": sides[0], "negatives": sides[1], "test": test, "p_value": p_value}
 
 

@@ -6,20 +6,14 @@ from omicsgp.arrays import Array
 from omicsgp.datasets.dataset import Dataset
 from omicsgp.errors import InputError
 from omicsgp.settings import Settings
-from omicsgp.splitting import RESTARTS, assign_folds, most_folds
+from omicsgp.splitting import RESTARTS, assign_folds, smaller_class
 
 ATTEMPTS = 30
 
 
-def shared_groups(dataset: Dataset) -> Array | None:
-    """The groups, if any has more than one sample."""
-    groups = dataset.groups
-    return groups if groups is not None and len(set(groups)) < len(groups) else None
-
-
 def groups_of(dataset: Dataset, settings: Settings) -> Array | None:
     """The groups to keep whole."""
-    return shared_groups(dataset) if settings.use_groups else None
+    return dataset.shared_groups if settings.use_groups else None
 
 
 def _usable(assignment: Array, y: Array, folds: int) -> bool:
@@ -34,7 +28,7 @@ def _partition(assignment: Array) -> bytes:
 
 
 def _plan(y: Array, groups: Array | None, folds: int, repeats: int, seed: int) -> list[Array] | None:
-    if folds > most_folds(y, groups):
+    if folds > smaller_class(y, groups):
         return None
     plans: list[Array] = []
     for repeat in range(repeats):
@@ -57,7 +51,7 @@ def plan_folds(y: Array, groups: Array | None, settings: Settings) -> list[Array
     """For each repeat, each sample's fold."""
     if plans := _plan(y, groups, settings.folds, settings.repeats, settings.seed):
         return plans
-    limit = most_folds(y, groups)
+    limit = smaller_class(y, groups)
     works = (k for k in range(limit, 1, -1) if _plan(y, groups, k, settings.repeats, settings.seed))
     largest = next(works, None)
     raise InputError(

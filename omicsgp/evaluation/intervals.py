@@ -13,6 +13,7 @@ from scipy.stats import norm, t
 
 from omicsgp.arrays import Array
 from omicsgp.evaluation.metrics import METRICS, score, weighted_metrics
+from omicsgp.splitting import smaller_class
 
 REPLICATES = 1000
 TRAINING_ALLOWANCE = np.sqrt(2)
@@ -36,8 +37,9 @@ def intervals(
         replicates.append(np.mean([list(metrics.values()) for metrics in found], axis=0))
     with warnings.catch_warnings(action="ignore"):  # a metric that one class cannot define stays NaN
         low, middle, high = np.nanpercentile(np.hstack(replicates), [2.5, 50, 97.5], axis=1)
-    # With few subjects the bootstrap is too narrow for a second reason, which Student's t allows for.
-    width = allowance * np.sqrt(subjects / max(subjects - 1, 1)) * t.ppf(0.975, subjects - 1) / norm.ppf(0.975)
+    # With few subjects in a class the bootstrap is too narrow for a second reason, which Student's t allows for.
+    few = max(smaller_class(y, codes) or subjects, 2)
+    width = allowance * np.sqrt(few / (few - 1)) * t.ppf(0.975, few - 1) / norm.ppf(0.975)
     estimate = np.mean([list(score(y, *repeat).values()) for repeat in repeats], axis=0)
     ends = np.column_stack([estimate, estimate - width * (middle - low), estimate + width * (high - middle)])
     return {name: tuple(np.clip(own, *RANGES.get(name, (0, 1)))) for name, own in zip(METRICS, ends, strict=True)}

@@ -7,7 +7,7 @@ from omicsgp.datasets.dataset import Dataset
 from omicsgp.evaluation.checks import check_request, check_size
 from omicsgp.evaluation.covariates import read_covariates
 from omicsgp.evaluation.fold import FoldId, Task
-from omicsgp.evaluation.folds import groups_of, plan_folds, shared_groups
+from omicsgp.evaluation.folds import groups_of, plan_folds
 from omicsgp.evaluation.grid import Grid, build_grid
 from omicsgp.evaluation.permutations import shuffle_grid, shuffled_study
 from omicsgp.settings import Settings
@@ -35,7 +35,7 @@ class Study:
         Labels respect the groups even under --no-groups, or the leak would pass for signal.
         """
         for shuffle in range(1, self.settings.permutations + 1):
-            yield shuffle, *shuffled_study(self.dataset.y, shared_groups(self.dataset), self.settings, shuffle)
+            yield shuffle, *shuffled_study(self.dataset.y, self.dataset.shared_groups, self.settings, shuffle)
 
     def real_tasks(self) -> Iterator[Task]:
         return fold_tasks(self.dataset.y, self.plans, self.grid)

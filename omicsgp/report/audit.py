@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from omicsgp.evaluation.audit_folder import Audit
 from omicsgp.files import write_text
 from omicsgp.report import markdown
-from omicsgp.report.document import METRIC_NAMES, Block, Heading, Paragraph, Plot, Table
+from omicsgp.report.document import METRIC_NAMES, MIXED_GROUPS, Block, Heading, Paragraph, Plot, Table
 from omicsgp.report.plotting import COLOURS, GUIDE, new_figure, save
 
 MISTAKES = {
@@ -26,8 +26,9 @@ def reading(audit: Audit) -> list[str]:
     sentences = [
         f"On {data['name']}{' (simulated data)' * data['simulated']}, {audit.configuration.label} has AUROC "
         f"{auroc['sound', 'real']:.2f} under the sound protocol, and {auroc['sound', 'shuffled']:.2f} over "
-        f"{audit.about['shuffles']} shuffles of the labels. Shuffled labels hold no signal, so a score well above "
-        "0.5 on them is leakage."
+        f"{audit.about['shuffles']} shuffles of the labels. What another protocol adds on shuffled labels is leakage."
+        + MIXED_GROUPS
+        * bool(data["mixed_groups"])
     ]
     for protocol, mistake in MISTAKES.items():
         if (protocol, "real") in auroc:

@@ -1,11 +1,14 @@
 """How well probabilities match what happened."""
 
 from functools import partial
+from itertools import cycle, islice
 
+import numpy as np
+import pandas as pd
 from matplotlib.figure import Figure
 
 from omicsgp.evaluation.grid import CONFIGURATION, Configuration
-from omicsgp.evaluation.metrics import bin_of
+from omicsgp.evaluation.metrics import bin_of, score
 from omicsgp.evaluation.run_folder import Run
 from omicsgp.report.document import METRIC_NAMES, Block, Heading, Paragraph, Plot, Table, mean_and_sd
 from omicsgp.report.plotting import COLOURS, GUIDE, new_figure
@@ -13,6 +16,22 @@ from omicsgp.report.selection import distinguishing, first_of_each_model, title
 
 SCORES = ("ece", "brier", "nll")
 CAPTION = "The dashed line is perfect calibration. A marker's area shows how many predictions are in its bin."
+
+
+def chance_ece(run: Run, configuration: Configuration, draws: int = 200) -> float:
+    """The 95th percentile of the ECE when labels are drawn from the stated probabilities.
+
+    The samples of a group with one label share a draw, as they share that label.
+    """
+    samples, rng = run.tables["samples"], np.random.default_rng(0)
+    stated = configuration.rows(run.predictions).pivot(index="repeat", columns="sample", values="probability")
+    pure = samples.groupby("group")["y"].transform("nunique") == 1
+    unit = np.where(pure, pd.factorize(samples["group"])[0], len(samples) + np.arange(len(samples)))
+    found = []
+    for probability in islice(cycle(stated[samples["sample"]].to_numpy()), draws):
+        y = (rng.random(2 * len(samples))[unit] < probability).astype(int)
+        found.append(score(y, probability, y)["ece"])
+    return float(np.quantile(found, 0.95))
 
 
 def reliability_figure(run: Run, chosen: list[Configuration]) -> Figure:
@@ -38,9 +57,9 @@ def calibration_section(run: Run) -> list[Block]:
     summary = run.summary
     data = summary[[*CONFIGURATION, *(column for column in summary if column.startswith(SCORES))]]
     view = distinguishing(summary)
-    for score in SCORES:
-        view[METRIC_NAMES[score]] = mean_and_sd(summary, score)
-        view[f"{METRIC_NAMES[score]} pooled"] = summary[f"{score}_pooled"]
+    for metric in SCORES:
+        view[METRIC_NAMES[metric]] = mean_and_sd(summary, metric)
+        view[f"{METRIC_NAMES[metric]} pooled"] = summary[f"{metric}_pooled"]
     blocks: list[Block] = [
         Heading("Calibration", 3),
         Paragraph(

@@ -75,3 +75,7 @@ METRIC_NAMES = {
     "precision": "precision",
     "recall": "recall",
 }
+MIXED_GROUPS = (
+    " Some groups hold both labels and are shuffled only within themselves, so differences between those groups "
+    "survive a shuffle."
+)

@@ -3,18 +3,19 @@
 from dataclasses import dataclass
 from math import comb
 
-import numpy as np
 import pandas as pd
 
 from omicsgp.evaluation.comparisons import compare, corrected_t_test, fold_scores
 from omicsgp.evaluation.covariates import TOGETHER
 from omicsgp.evaluation.grid import Configuration
-from omicsgp.evaluation.metrics import weighted_metrics
 from omicsgp.evaluation.run_folder import Run
-from omicsgp.report.document import METRIC_NAMES, p_text, with_interval
+from omicsgp.report.calibration import chance_ece
+from omicsgp.report.document import METRIC_NAMES, MIXED_GROUPS, p_text, with_interval
 from omicsgp.report.selection import configurations, fitted_rows, primary
+from omicsgp.splitting import smaller_class
 
 LEVEL = 0.05
+FEWEST = 5  # subjects in a class; with fewer, chance alone too often separates the classes perfectly
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class Signal:
 def signal(run: Run) -> Signal:
     """With permutations, the best row against the best of each shuffle. Without, one row fixed in advance."""
     rows, shuffles, fixed = fitted_rows(run), run.settings.permutations, primary(run)
+    samples = run.tables["samples"]
     if shuffles and len(rows):
         best = rows.sort_values("auroc_pooled", ascending=False, kind="stable").iloc[:1]
         found = bool(best["p_value_adjusted"].iloc[0] <= LEVEL)
@@ -35,6 +37,9 @@ def signal(run: Run) -> Signal:
         )
         if 1 / (shuffles + 1) > LEVEL:
             return Signal(False, f"Too few shuffles to tell; use at least 19, and better 199. {text}")
+        text += MIXED_GROUPS * bool(run.dataset["mixed_groups"])
+    elif smaller_class(samples["y"].to_numpy(), samples["group"].to_numpy(str)) < FEWEST:
+        return Signal(False, f"No reliable signal can be claimed with fewer than {FEWEST} subjects in a class.")
     elif fixed:
         row = fixed.rows(rows).iloc[0]
         found = bool(row["auroc_low"] > 0.5)
@@ -83,14 +88,7 @@ def _effect(comparisons: pd.DataFrame, family: str, subject: str, metric: str) -
 
 
 def _calibration(run: Run, configuration: Configuration) -> str:
-    """The observed ECE against those of labels drawn from the stated probabilities, one draw per sample."""
-    rows, row = configuration.rows(run.predictions), configuration.rows(run.summary).iloc[0]
-    repeats = rows.pivot(index="sample", columns="repeat", values="probability").to_numpy().T
-    ones, rng = np.ones((1, repeats.shape[1])), np.random.default_rng(0)
-    drawn = (rng.random((200, repeats.shape[1])) < repeats[np.arange(200) % len(repeats)]).astype(int)
-    limit = np.quantile(
-        [weighted_metrics(y, repeats[i % len(repeats)], y, ones)["ece"] for i, y in enumerate(drawn)], 0.95
-    )
+    row, limit = configuration.rows(run.summary).iloc[0], chance_ece(run, configuration)
     reading = "are consistent with being calibrated" if row["ece_pooled"] <= limit else "are not well calibrated"
     to_beat = run.summary.set_index("model").loc["prevalence", "brier_pooled"]
     return (
