@@ -59,7 +59,7 @@ def classifier(name: str, target: float) -> Race:
     )
     ours, theirs = (lambda model=model: model.fit(x, y).predict_proba(new) for model in (GPClassifier(), peer))
     work = f"`GPClassifier` fit and predict, a {name} fold"
-    return Race(work, "`GaussianProcessClassifier`", target, ours, theirs, lambda a, b: np.abs(a - b).mean(), 0.05, 21)
+    return Race(work, "`GaussianProcessClassifier`", target, ours, theirs, lambda a, b: np.abs(a - b).mean(), 0.05, 51)
 
 
 def mcmc_steps() -> Race:
@@ -77,7 +77,7 @@ def mcmc_steps() -> Race:
         return [peer.log_marginal_likelihood(theta + unit) + evidence.prior(theta)[0] for theta in draws]
 
     return Race(
-        f"{len(draws)} MCMC steps, a kim fold", "`log_marginal_likelihood`", 8, ours, theirs, largest_gap, 1e-3, 7
+        f"{len(draws)} MCMC steps, a kim fold", "`log_marginal_likelihood`", 8, ours, theirs, largest_gap, 1e-3, 15
     )
 
 
@@ -89,7 +89,7 @@ def lioness() -> Race:
         return np.vstack([reference.embed(x, x, True, 5), reference.embed(new, new, False, 5)])
 
     work, peer = "LIONESS and diffusion, a kim fold", "leave-one-out `numpy.corrcoef`"
-    return Race(work, peer, 12, ours, lambda: corrcoef_lioness(x, new, 5), largest_gap, 1e-8, 7)
+    return Race(work, peer, 12, ours, lambda: corrcoef_lioness(x, new, 5), largest_gap, 1e-8, 15)
 
 
 def grids() -> Iterator[Race]:

@@ -9,7 +9,8 @@ from sklearn.gaussian_process.kernels import RBF, ConstantKernel, Matern
 
 from omicsgp import GPClassifier
 from omicsgp.gp import laplace
-from omicsgp.gp.kernels import KERNELS, Gram, Kernel
+from omicsgp.gp.gram import Gram
+from omicsgp.gp.kernels import KERNELS, Kernel
 from omicsgp.gp.likelihood import expected_sigmoid
 from omicsgp.gp.priors import PRIORS
 from omicsgp.gp.problem import GPOptions, Problem

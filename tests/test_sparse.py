@@ -10,7 +10,7 @@ from scipy.special import ndtr
 from omicsgp import EnsembleGPClassifier, GPClassifier, Settings, SparseGPClassifier, cross_validate, simulate
 from omicsgp.files import read_csv
 from omicsgp.gp import sparse
-from omicsgp.gp.kernels import Gram
+from omicsgp.gp.gram import Gram
 from omicsgp.names import short_name
 
 

@@ -8,7 +8,8 @@ from scipy.optimize import minimize
 from scipy.special import expit, log_expit
 
 from omicsgp import GPClassifier, InputError, Settings, cross_validate, load_dataset
-from omicsgp.gp.kernels import KERNELS, Gram, Kernel
+from omicsgp.gp.gram import Gram
+from omicsgp.gp.kernels import KERNELS, Kernel
 from omicsgp.gp.likelihood import expected_log_likelihood
 from omicsgp.gp.problem import GPOptions, Problem
 from omicsgp.gp.variational import Elbo

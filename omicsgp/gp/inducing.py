@@ -10,7 +10,8 @@ from scipy.linalg import blas, lapack, solve_triangular
 from sklearn.cluster import kmeans_plusplus
 
 from omicsgp.arrays import Array, Prediction
-from omicsgp.gp.kernels import Gram, Kernel
+from omicsgp.gp.gram import Gram
+from omicsgp.gp.kernels import Kernel
 from omicsgp.gp.posterior import cholesky, logistic_prediction
 
 JITTER = 1e-7  # times the prior variance

@@ -106,45 +106,9 @@ class Kernel:
 
     def shares(self, theta: Array) -> Array:
         """Each block's share of the prior variance of f(x) − f(x'), at the median distance."""
-        typical = Gram(self, theta, [np.ones(1) for _ in self.widths])
-        variation = typical.variances * (1 - np.concatenate(typical.terms))
+        typical = [KERNELS[name].value(r2) for name, r2 in zip(self.shapes, np.exp(-2 * theta[1::2]), strict=True)]
+        variation = np.exp(theta[::2]) * (1 - np.array(typical))
         return variation / variation.sum()
 
     def _scaled(self, raw: list[Array]) -> list[Array]:
         return [np.divide(d2, median, out=d2) for d2, median in zip(raw, self.medians, strict=True)]
-
-
-class Gram:
-    """The kernel matrix at theta, keeping the terms that its derivatives reuse."""
-
-    def __init__(self, kernel: Kernel, theta: Array, distances: list[Array]) -> None:
-        self.kernel, self.variances = kernel, np.exp(theta[::2])
-        self.inverse_squares = np.exp(-2 * theta[1::2])
-        self.shapes = [KERNELS[name] for name in kernel.shapes]
-        self.r2 = [d2 * factor for d2, factor in zip(distances, self.inverse_squares, strict=True)]
-        self.terms = [shape.value(r2) for shape, r2 in zip(self.shapes, self.r2, strict=True)]
-        self.matrix = self.variances[0] * self.terms[0]
-        for variance, term in zip(self.variances[1:], self.terms[1:], strict=True):
-            self.matrix += variance * term
-        if kernel.constant:
-            self.matrix += kernel.constant
-
-    def slope(self, block: int) -> Array:
-        """The block's dk/dr², without its variance."""
-        return self.shapes[block].slope(self.r2[block], self.terms[block])
-
-    def gradient(self, weights: Array) -> Array:
-        """Σ_ij weights_ij · ∂K_ij/∂theta: the chain rule from an objective's derivative in K."""
-        pairs = [
-            (np.vdot(weights, self.terms[b]), -2 * np.vdot(weights, self.slope(b) * self.r2[b]))
-            for b in range(len(self.terms))
-        ]
-        return (np.array(pairs) * self.variances[:, None]).ravel()
-
-    def row_gradient(self, weights: Array, a: Array, b: Array) -> Array:
-        """Σ_j weights_ij · ∂k(a_i, b_j)/∂a_i, in the shape of a."""
-        blocks = []
-        for block, (columns, median) in enumerate(zip(self.kernel.columns, self.kernel.medians, strict=True)):
-            pull = weights * self.slope(block) * (2 * self.variances[block] * self.inverse_squares[block] / median)
-            blocks.append(pull.sum(axis=1)[:, None] * a[:, columns] - pull @ b[:, columns])
-        return np.hstack(blocks)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import expit
 
 from omicsgp.arrays import Array
-from omicsgp.gp.kernels import Gram
+from omicsgp.gp.gram import Gram, SymmetricGram, condensed
 from omicsgp.gp.posterior import SiteFactor, SitePosterior
 from omicsgp.gp.priors import PRIORS
 from omicsgp.gp.problem import GPFit, Optimum, Problem, maximize
@@ -49,8 +49,8 @@ def find_mode(k: Array, y: Array, start: Array | None = None, tolerance: float =
     factor = _factor(k, latent)
     alpha, latent = newton(factor, latent)
     value = objective(alpha, latent)
-    if value < objective(zero, zero):
-        alpha, latent, value = zero, zero, objective(zero, zero)
+    if value < (at_zero := -len(y) * np.log(2)):
+        alpha, latent, value = zero, zero, at_zero
     step = np.inf
     for _ in range(MAX_STEPS):
         new_alpha, new_latent = newton(factor, latent)
@@ -82,14 +82,17 @@ def evidence_gradient(gram: Gram, mode: Mode) -> Array:
 class Evidence:
     """The evidence times the prior as a function of theta. Each call starts from the last call's mode."""
 
-    def __init__(self, problem: Problem) -> None:
-        self.problem = problem
+    def __init__(self, problem: Problem, tolerance: float = 1e-8) -> None:
+        self.problem, self.tolerance = problem, tolerance
+        self.distances = [condensed(d2) for d2 in problem.distances]
         self.prior = PRIORS[problem.options.prior]
         self.last: tuple[Array, Mode] | None = None
 
-    def mode(self, theta: Array, tolerance: float = 1e-8) -> tuple[Gram, Mode]:
-        gram = Gram(self.problem.kernel, theta, self.problem.distances)
-        mode = find_mode(gram.matrix, self.problem.y, self.last[1].latent if self.last else None, tolerance)
+    def mode(self, theta: Array, tolerance: float | None = None) -> tuple[Gram, Mode]:
+        gram = SymmetricGram(self.problem.kernel, theta, self.distances)
+        mode = find_mode(
+            gram.matrix, self.problem.y, self.last[1].latent if self.last else None, tolerance or self.tolerance
+        )
         self.last = theta.copy(), mode
         return gram, mode
 
@@ -100,9 +103,9 @@ class Evidence:
 
 
 def infer(problem: Problem) -> GPFit:
-    evidence = Evidence(problem)
+    evidence = Evidence(problem, tolerance=1e-6)
     if problem.theta is None:
-        best = maximize(evidence, np.zeros(2 * len(problem.kernel.widths)))
+        best = maximize(evidence, np.zeros(2 * len(problem.kernel.widths)), problem.scale)
     else:
         best = Optimum(problem.theta, 0, True)
     at_hand = evidence.last and np.array_equal(evidence.last[0], best.point)

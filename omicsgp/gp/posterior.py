@@ -7,7 +7,8 @@ import numpy as np
 from scipy.linalg import blas, lapack
 
 from omicsgp.arrays import Array, Prediction
-from omicsgp.gp.kernels import Gram, Kernel
+from omicsgp.gp.gram import Gram
+from omicsgp.gp.kernels import Kernel
 from omicsgp.gp.likelihood import expected_sigmoid
 
 

@@ -11,6 +11,7 @@ from omicsgp.arrays import Array, Prediction
 from omicsgp.gp.kernels import Kernel
 
 BOUND = 10.0  # on each log hyperparameter; the priors keep the optimum well inside
+FLAT = 0.02  # nats per unit of log theta; with the priors' curvature, under 0.001 nats are then left to gain
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,11 @@ class Problem:
     theta: Array | None = None  # hyperparameters to keep, instead of fitting them
     mean: float = 0.0  # the constant mean that goes with them
     points: Array | None = None  # (M, d) inducing points, where they are not simply the rows
+
+    @property
+    def scale(self) -> float:
+        """Roughly the objective's curvature, which grows with the rows. It sizes the optimiser's first step."""
+        return max(len(self.y) / 30, 1)
 
 
 class Posterior(Protocol):
@@ -77,7 +83,7 @@ def maximize(
         value, gradient = objective(point)
         return -value / scale, -gradient / scale
 
-    options = {"maxiter": steps, "gtol": 1e-3, "ftol": 1e-10}
+    options = {"maxiter": steps, "gtol": max(FLAT / scale, 1e-3), "ftol": 1e-10}
     bounds = [(-BOUND, BOUND) if i < (bounded or len(start)) else (None, None) for i in range(len(start))]
     result = minimize(negated, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
     # A line search that fails where the gradient is already negligible has met rounding error, not a problem.

@@ -11,8 +11,9 @@ from scipy.linalg import blas
 from scipy.special import expit, log_ndtr, logit, ndtr
 
 from omicsgp.arrays import Array, Prediction
+from omicsgp.gp.gram import Gram
 from omicsgp.gp.inference import check_exact_size
-from omicsgp.gp.kernels import Gram, Kernel
+from omicsgp.gp.kernels import Kernel
 from omicsgp.gp.posterior import SiteFactor
 
 # (expected number of features, slab variance). The model averages over them, so that nothing needs tuning.

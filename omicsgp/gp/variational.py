@@ -9,8 +9,8 @@ from functools import partial
 import numpy as np
 
 from omicsgp.arrays import Array
+from omicsgp.gp.gram import SymmetricGram, condensed
 from omicsgp.gp.inducing import JITTER, InducingQ, Projection, VariationalPosterior, kernel_derivatives
-from omicsgp.gp.kernels import Gram
 from omicsgp.gp.posterior import SiteFactor
 from omicsgp.gp.priors import PRIORS
 from omicsgp.gp.problem import GPFit, Optimum, Problem, maximize
@@ -40,7 +40,7 @@ class Elbo:
         self.problem, self.tolerance = problem, tolerance
         self.size = 2 * len(problem.kernel.widths)
         self.points = problem.x if problem.points is None else problem.points
-        self.across = problem.distances
+        self.across = problem.distances if problem.points is not None else list(map(condensed, problem.distances))
         self.sites: Array | None = None
         self.trace: list[float] = []
         self.best = -np.inf
@@ -56,7 +56,7 @@ class Elbo:
         return solution.elbo + log_prior, gradient
 
     def _full(self, point: Array) -> tuple[Solution, Array]:
-        gram = Gram(self.problem.kernel, point[: self.size], self.across)
+        gram = SymmetricGram(self.problem.kernel, point[: self.size], self.across)
         found = fit_sites(partial(_FullQ, gram.matrix, point[self.size]), self.problem.y, self.sites, self.tolerance)
         q, root = found.q, found.q.factor.root
         weights = 0.5 * (np.outer(q.alpha, q.alpha) - root[:, None] * q.factor.b_inverse() * root)
@@ -64,7 +64,8 @@ class Elbo:
 
     def _project(self, theta: Array) -> Projection:
         kernel = self.problem.kernel
-        return Projection(kernel, theta, kernel.distances(self.points, self.points), self.across)
+        within = kernel.distances(self.points, self.points)
+        return Projection(kernel, theta, within, within if self.problem.points is None else self.across)
 
     def _sparse(self, point: Array) -> tuple[Solution, Array]:
         problem, theta, locations = self.problem, point[: self.size], point[self.size + 1 :]
@@ -97,7 +98,7 @@ def infer(problem: Problem) -> GPFit:
     if problem.theta is not None:
         best = Optimum(np.append(problem.theta, problem.mean), 0, True)
     else:
-        best = maximize(elbo, np.zeros(elbo.size + 1), scale=max(len(problem.y) / 50, 1))
+        best = maximize(elbo, np.zeros(elbo.size + 1), problem.scale)
         if problem.options.optimize_inducing:
             # The locations get a fixed budget: any of them gives a valid bound, so stopping early is no failure.
             start = np.append(best.point, elbo.points)
