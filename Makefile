@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 OMICSGP := $(BIN)/omicsgp
 REGRESSION ?= simulated kim kostic sinha
 # Room for the rounding of another CPU or BLAS.
-TOLERANCE ?= 0.01
+TOLERANCE ?= 0.005
 
 .PHONY: demo test lint paper regression reference
 .PHONY: benchmark benchmark-growth benchmark-variational benchmark-accuracy benchmark-null benchmark-wide
