@@ -17,6 +17,7 @@ from omicsgp import InputError, Labelling, load_tables
 from omicsgp.datasets.formats import base
 from omicsgp.datasets.formats.base import ReadOptions
 from omicsgp.datasets.formats.metadata import read_metadata
+from omicsgp.datasets.formats.numbers import parse_numbers
 from omicsgp.datasets.formats.tables import orient, read_matrix
 
 _, TABLE, METADATA = cohort(8)
@@ -221,3 +222,9 @@ def test_a_short_metadata_row_is_padded_unless_it_shifts_the_label(tmp_path):
     assert labels("c,x,case") == ["case", "well", "case"]
     with pytest.raises(InputError, match="line 4"):
         labels("c,case,44")
+
+
+@given(st.lists(st.lists(st.integers(0, 10**17) | st.integers(0, 12) | st.none(), min_size=3, max_size=3), min_size=1))
+def test_counts_are_parsed_as_python_parses_them(table):
+    rows = ["\t".join("" if count is None else str(count) for count in row) for row in table]
+    np.testing.assert_allclose(parse_numbers(rows, 3, "point", False, None), np.array(table, dtype=float), rtol=1e-15)

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Sequence
+from functools import lru_cache
 
 from omicsgp.datasets.formats.dialects import SUFFIX
 from omicsgp.errors import InputError, listing
@@ -13,6 +14,7 @@ def r_name(name: str) -> str:
     return ("" if re.match(r"[^\W\d_]|\.(?!\d)", name) else "X") + re.sub(r"[^\w.]", ".", name)
 
 
+@lru_cache(maxsize=100_000)
 def _key(name: str) -> str:
     return r_name(SUFFIX.sub("", name)).casefold()
 

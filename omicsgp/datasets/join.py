@@ -15,8 +15,7 @@ def _view(table: Table, kind: str, samples: list[str]) -> View:
     values = table.values
     if samples != table.samples:
         values = values[pd.Index(table.samples).get_indexer(samples)]
-    values = np.ascontiguousarray(values, dtype=float)
-    values = relative_abundance(values) if kind == "taxa" else values
+    values = relative_abundance(values) if kind == "taxa" else np.ascontiguousarray(values, dtype=float)
     return View(table.name, kind, table.features, values, table.description)
 
 
@@ -31,13 +30,13 @@ def _unusable(table: Table, kind: str, metadata: pd.DataFrame, classes: dict[str
             "Make the IDs agree, or remove the rows of other studies from the metadata."
         )
     reasons = dict.fromkeys(absent, f"not in the table {table.name}")
-    for sample, has_values in zip(table.samples, np.count_nonzero(np.abs(table.values) > 0, axis=1), strict=True):
+    for sample, largest in zip(table.samples, np.fmax.reduce(table.values, axis=1), strict=True):
         if sample not in metadata.index:
             reasons[sample] = "not in the metadata"
-        elif kind == "taxa" and not has_values:
+        elif np.isnan(largest):
+            reasons[sample] = f"all values are missing in {table.name}"
+        elif kind == "taxa" and largest == 0:
             reasons[sample] = f"all taxa are zero in {table.name}"
-    for i in np.flatnonzero(np.isnan(table.values).all(axis=1)):
-        reasons[table.samples[i]] = f"all values are missing in {table.name}"
     return reasons
 
 

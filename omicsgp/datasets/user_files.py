@@ -59,16 +59,15 @@ def view_names(files: Sequence[TableFile]) -> list[str]:
 
 def as_taxa(table: Table) -> tuple[Table, list[str]]:
     """A table that is known to hold abundances, with its missing values as absences."""
+    if table.values.min() >= 0:
+        return table, []
     for i, j in np.argwhere(table.values < 0)[:1]:
         raise InputError(
             f"{table.source}, sample {table.samples[i]!r}, feature {table.features[j]!r}: taxa cannot be negative. "
             "Give untransformed abundances, or train with --kind other."
         )
-    if missing := int(np.isnan(table.values).sum()):
-        return replace(table, values=np.nan_to_num(table.values)), [
-            f"{missing} missing taxa in {table.source} count as 0."
-        ]
-    return table, []
+    warning = f"{np.isnan(table.values).sum()} missing taxa in {table.source} count as 0."
+    return replace(table, values=np.nan_to_num(table.values)), [warning]
 
 
 def _ungrouped_repeats(metadata: pd.DataFrame) -> list[str]:
@@ -105,7 +104,7 @@ def load_tables(
         table = orient(matrices.pop(name), name, str(file.path), file.options, list(frame.index))
         samples, respelled = reconcile(table.samples, list(frame.index), table.source, str(sheet.path))
         first = file is files[0]
-        kind = file.kind or ("taxa" if first and (table.values >= 0).all() else "other")
+        kind = file.kind or ("taxa" if first and table.values.min() >= 0 else "other")
         choose(dict.fromkeys(("taxa", "other")), kind, "--kind")
         if first and not file.kind and kind == "other":
             warnings.append(f"{file.path} has negative or missing values, so it is not scaled as taxa; see --kind.")

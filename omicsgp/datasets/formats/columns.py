@@ -38,7 +38,7 @@ def plain_layout(header: list[str], rows: list[str], text: list[int]) -> Layout:
         named += [j for j in unique if header[j].lower() not in ANNOTATIONS]
     names = named[0] if named and header[first] else first
     # Row numbers beside the names are no feature, and in a table sorted by class they would give the label away.
-    counts_rows = [cell_at(row, first) for row in rows] in ([str(i + s) for i in range(len(rows))] for s in (0, 1))
+    counts_rows = any(all(cell_at(row, first) == str(i) for i, row in enumerate(rows, start)) for start in (0, 1))
     return Layout(id_column=names, first_value=first + (counts_rows and len(rows) > 2))
 
 

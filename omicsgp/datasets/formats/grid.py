@@ -17,18 +17,13 @@ def numeric_cells(rows: list[list[str]]) -> float:
     return sum(bool(NUMBER.fullmatch(cell.removesuffix("%"))) for row in rows for cell in row[1:])
 
 
-def _width(row: str) -> int:
-    return row.rstrip().count("\t") + 1
-
-
 def _is_text(row: str) -> bool:
     values = [cell for cell in cells(row[:GLANCE])[1:] if not is_missing(cell)]
     return bool(values) and not any(NUMBER.fullmatch(cell) for cell in values)
 
 
-def _header_row(rows: list[str]) -> int:
+def _header_row(rows: list[str], widths: list[int]) -> int:
     """The first row about as wide as the table. What stands above it is a title."""
-    widths = [_width(row) for row in rows]
     width = max(Counter(widths).items(), key=lambda found: found[0] * found[1] * (found[0] > 1))[0]
     for i, own in enumerate(widths[:-1]):
         below = widths[i + 1]
@@ -40,30 +35,30 @@ def _header_row(rows: list[str]) -> int:
 
 def _cut(sheet: Sheet, header_is_first: bool) -> tuple[list[str], list[int], list[str]]:
     """The header's cells, and the rows below it with their lines, each as wide as the header."""
-    top = 0 if header_is_first else _header_row(sheet.rows)
-    width = _width(sheet.rows[top])
-    body = [
-        (line, row)
-        for line, row in zip(sheet.lines[top + 1 :], sheet.rows[top + 1 :], strict=True)
-        if not (row.startswith("#") and (_width(row) < width or _is_text(row))) and row != sheet.rows[top]
-    ]
+    filled = [row.rstrip().count("\t") + 1 for row in sheet.rows]  # cells up to the last one that is not empty
+    written = [own + row.count("\t", len(row.rstrip())) for own, row in zip(filled, sheet.rows, strict=True)]
+    top = 0 if header_is_first else _header_row(sheet.rows, filled)
     header = cells(sheet.rows[top])
-    one_short = 2 * sum(_width(row) > width for _, row in body) > len(body) or (
-        any(_width(row) > width for _, row in body) and all(row.count("\t") == width for _, row in body)
-    )
+    body = [
+        i
+        for i, row in enumerate(sheet.rows[top + 1 :], top + 1)
+        if not (row.startswith("#") and (filled[i] < len(header) or _is_text(row))) and row != sheet.rows[top]
+    ]
+    wider = sum(filled[i] > len(header) for i in body)
+    one_short = 2 * wider > len(body) or (wider and all(written[i] == len(header) + 1 for i in body))
     if one_short and header[0] and not ID_HEADER.fullmatch(header[0]):  # R gives the row names no heading
         header.insert(0, "")
     check_cells(len(header) * len(body), sheet.source)
-    rows = []
-    for line, row in body:
-        extra = row.count("\t") + 1 - len(header)
-        if extra < 0 or _width(row) > len(header):
-            raise InputError(
-                f"{sheet.source}, line {line}: {len(header) + extra} cells, but the header on line {sheet.lines[top]} "
-                f"has {len(header)} (read as {sheet.description}). Mend the line, or give --separator or --skip-rows."
-            )
-        rows.append(row.rsplit("\t", extra)[0])
-    return header, [line for line, _ in body], rows
+    for i in (i for i in body if not filled[i] <= len(header) <= written[i]):
+        raise InputError(
+            f"{sheet.source}, line {sheet.lines[i]}: {written[i]} cells, but the header on line {sheet.lines[top]} has "
+            f"{len(header)} (read as {sheet.description}). Mend the line, or give --separator or --skip-rows."
+        )
+    return (
+        header,
+        [sheet.lines[i] for i in body],
+        [sheet.rows[i].rsplit("\t", written[i] - len(header))[0] for i in body],
+    )
 
 
 def _only(row: str, columns: list[int], width: int) -> str:

@@ -12,7 +12,7 @@ from omicsgp.datasets.labels import MISSING, is_missing
 from omicsgp.errors import InputError
 
 NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?", re.ASCII)
-CHUNK_CELLS = 250_000
+CHUNK_CELLS = 100_000
 _NA = [spelling for word in MISSING for spelling in (word, word.upper())] + ["NaN"]
 
 Place = Callable[[int, int], str]  # (row, column) as the user would find it
@@ -58,9 +58,30 @@ def _number(cell: str, decimal: str, stated: bool) -> float | None:
     return value if np.isfinite(value) else None
 
 
+def _counts(text: bytes) -> Array | None:
+    """Tab-terminated cells of plain digits, the commonest large table, summed up one decimal place at a time."""
+    if text.translate(None, b"0123456789\t"):
+        return None
+    digits = np.frombuffer(text, np.uint8) - ord("0")  # a tab wraps around to more than 9
+    last = np.flatnonzero(digits > 9) - 1
+    values = digits[last].astype(float)
+    if values.max() > 9:  # an empty cell
+        return None
+    longer = np.flatnonzero(digits[last - 1] <= 9)
+    for place in range(1, 15):
+        values[longer] += 10.0**place * digits[last[longer] - place]
+        longer = longer[digits[last[longer] - place - 1] <= 9]
+        if not len(longer):
+            return values
+    return None
+
+
 def _quickly(rows: list[str], decimal: str) -> Array | None:
     """All cells as one long column, which pandas parses much faster than many short ones."""
-    column = "\n".join([*rows, "0"]).encode().replace(b"\t", b"\n")
+    text = "\t".join([*rows, ""]).encode()
+    if (counts := _counts(text)) is not None:
+        return counts
+    column = text.replace(b"\t", b"\n") + b"0"
     if decimal == "comma" and b"." in column:
         return None
     try:
