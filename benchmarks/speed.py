@@ -125,11 +125,11 @@ def ensemble() -> Race:
 def jobs() -> Race:
     def run(count: int) -> bytes:
         with TemporaryDirectory() as out:
-            line = f"-m omicsgp run --dataset kim --model gp --repeats 8 --jobs {count} --out"
+            line = f"-m omicsgp run --dataset kim --model gp --permutations 11 --jobs {count} --out"
             subprocess.run([sys.executable, *line.split(), out], check=True, capture_output=True)
             return Path(out, "predictions.csv").read_bytes()
 
-    work = "kim's GP grid, 8 repeats, `--jobs 2`"
+    work = "kim's GP grid, 11 permutations, `--jobs 2`"
     return Race(work, "`--jobs 1`", 1.6, lambda: run(2), lambda: run(1), lambda a, b: float(a != b), 0, 3)
 
 

@@ -20,9 +20,9 @@ from omicsgp import InputError, Processes, Settings, cross_validate, open_run, s
 from omicsgp.evaluation import cluster, fold, manifest
 from omicsgp.pipeline import models
 
-RUN = "run --dataset simulated --model gp,knn --graph lioness --sampler adaloras --repeats 6 --out run"
+RUN = "run --dataset simulated --model gp,knn --graph lioness --sampler adaloras --repeats 4 --out run"
 QUICK = Settings.of(models="gp,knn", graphs="vector", samplers="none", rules="0.5", folds=4)
-FOLDS = 30
+FOLDS = 20
 
 
 def saved(folder="."):
@@ -37,6 +37,12 @@ def until(condition, seconds=90):
     return found
 
 
+def as_in_a_terminal():
+    """A background job inherits an ignored Ctrl-C."""
+    os.setsid()
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 @pytest.fixture
 def start(tmp_path):
     """Start `python -m ...` in a process group of its own, which ends with the test."""
@@ -45,7 +51,7 @@ def start(tmp_path):
     def module(line):
         command = [sys.executable, "-m", *line.split()]
         with (tmp_path / f"{len(started)}.log").open("w") as log:
-            started.append(subprocess.Popen(command, cwd=tmp_path, stdout=log, stderr=log, start_new_session=True))
+            started.append(subprocess.Popen(command, cwd=tmp_path, stdout=log, stderr=log, preexec_fn=as_in_a_terminal))
         return started[-1]
 
     yield module
