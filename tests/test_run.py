@@ -76,6 +76,9 @@ def test_a_finished_run_is_kept_and_another_is_refused(cli):
     cli(f"{QUICK} --out run --seed 1 --overwrite")
     assert json.loads(Path("run/manifest.json").read_text())["settings"]["seed"] == 1
     assert Path("run/notes.txt").read_text() == "mine"
+    Path("samples.csv").write_text("mine")
+    assert "samples.csv" in cli(f"{QUICK} --out . --overwrite", status=2).stderr
+    assert Path("samples.csv").read_text() == "mine"
 
 
 @pytest.mark.parametrize(

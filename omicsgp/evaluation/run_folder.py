@@ -2,7 +2,7 @@
 
 import json
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -93,23 +93,29 @@ class RunFolder:
         # Folds fitted under other library versions are not mixed with new ones.
         self.work = Work(path / WORK / checksum([manifest["fingerprint"], manifest["versions"]])[:16])
 
-    def _files(self, manifest: dict[str, Any] | None = None) -> list[Path]:
-        names = [name for name in ALWAYS + OPTIONAL if manifest is None or name in manifest.get("tables", ())]
-        return [self.path / f"{name}.csv" for name in names]
+    def _files(self, names: Iterable[str]) -> list[Path]:
+        return [self.path / f"{name}.csv" for name in ALWAYS + OPTIONAL if name in names]
 
     def prepare(self, overwrite: bool) -> bool:
         """Make the folder this run's. Returns whether the run is already complete."""
         found = read_manifest(self.path)
+        # An unfinished run lists no tables yet, but it checked that their names were free.
+        written = [self.path / MANIFEST, *self._files(found.get("tables", ALWAYS + OPTIONAL))] if found else []
+        if found and not overwrite:
+            if found.get("fingerprint") != self.manifest["fingerprint"]:
+                raise InputError(
+                    f"{self.path} holds a run with other inputs, settings or omicsgp version. "
+                    "Choose another --out, or add --overwrite."
+                )
+            if found["status"] == "complete" and all(file.exists() for file in written):
+                return True
+        for file in (self.path / MANIFEST, *self._files(ALWAYS + OPTIONAL)):
+            if file.exists() and file not in written:
+                raise InputError(f"No run is known to have written {file}. Move it away, or choose another --out.")
         if overwrite:
-            for file in self._files(found):
+            for file in written[1:]:
                 file.unlink(missing_ok=True)
             shutil.rmtree(self.path / WORK, ignore_errors=True)
-        elif found and found.get("fingerprint") == self.manifest["fingerprint"]:
-            if found["status"] == "complete" and all(file.exists() for file in self._files(found)):
-                return True
-        elif found or any(file.exists() for file in [*self._files(), self.path / MANIFEST]):
-            holds = "a run with other inputs, settings or omicsgp version" if found else "files a run would replace"
-            raise InputError(f"{self.path} holds {holds}. Choose another --out, or add --overwrite.")
         for leftover in self.path.glob(f".*{PARTIAL}"):
             leftover.unlink()
         write_json(self.path / MANIFEST, self.manifest)
