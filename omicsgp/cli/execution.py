@@ -1,5 +1,6 @@
 """The options that say where work runs. They never change a result."""
 
+import logging
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated
 
@@ -20,4 +21,8 @@ class ExecutionOptions:
         from omicsgp.evaluation.cluster import Cluster
         from omicsgp.evaluation.executors import Processes
 
-        return Cluster(self.scheduler) if self.scheduler else Processes(self.jobs or cpu_count())
+        if not self.scheduler:
+            return Processes(self.jobs or cpu_count())
+        # Dask logs a traceback for each attempt to reconnect; a lost scheduler gets one message of our own.
+        logging.getLogger("distributed.client").disabled = True
+        return Cluster(self.scheduler)
