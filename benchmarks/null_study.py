@@ -12,7 +12,7 @@ SMALL_GRID = {"models": "gp,naive-bayes", "samplers": "none", "graphs": "vector"
 ARMS = {
     "gp-ensemble, 3 repeats": (200, Settings.of("recommended", models="gp-ensemble", rules="0.5")),
     "gp, paper preset": (200, Settings.of(**SMALL_GRID)),
-    "best of gp and naive-bayes, 19 permutations": (100, Settings.of(**SMALL_GRID, permutations=19)),
+    "best of gp and naive-bayes, 19 permutations": (200, Settings.of(**SMALL_GRID, permutations=19)),
 }
 
 
