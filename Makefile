@@ -7,7 +7,7 @@ REGRESSION ?= simulated kim kostic sinha
 # Room for the rounding of another CPU or BLAS.
 TOLERANCE ?= 0.005
 
-.PHONY: demo test lint paper regression reference
+.PHONY: demo test test-slow lint paper regression reference
 .PHONY: benchmark benchmark-growth benchmark-variational benchmark-accuracy benchmark-null benchmark-wide
 
 demo: $(VENV)/.product
@@ -15,7 +15,10 @@ demo: $(VENV)/.product
 	$(OMICSGP) report results/simulated
 
 test: $(VENV)/.dev
-	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal
+	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal -m "not slow"
+
+test-slow: $(VENV)/.dev
+	$(BIN)/pytest -q -n auto --maxprocesses 4 -m slow
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

@@ -18,6 +18,7 @@ def test_leaks_make_signal_out_of_nothing():
 
 
 @pytest.mark.parametrize(("name", "leak"), [("sinha", "oversample-first"), ("kostic", "ignore-groups")])
+@pytest.mark.slow
 def test_leaks_on_the_real_cohorts(store, name, leak):
     found = shuffled_auroc(load_dataset(name, ["genera"], store=store))
     assert found["sound"] < 0.6

@@ -32,6 +32,7 @@ def test_the_published_baselines_reproduce(store, table, name):
         np.testing.assert_allclose(run.summary[row.index].iloc[0], row, atol=0.002)
 
 
+@pytest.mark.slow
 def test_the_report_sets_published_beside_measured(store, tmp_path):
     settings = Settings.of(models="gp,naive-bayes", samplers="none,smote", rules="0.5", graphs="bootstrap")
     run = cross_validate(load_dataset("sinha", ["genera"], store=store), settings, tmp_path / "sinha")

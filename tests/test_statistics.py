@@ -118,6 +118,7 @@ def test_without_permutations_signal_never_rests_on_the_best_row(small_run):
     ("name", "preset", "expected"),
     [("kim", "paper", False), ("kim", "recommended", False), ("sinha", "recommended", True)],
 )
+@pytest.mark.slow
 def test_the_verdict_on_real_cohorts(store, name, preset, expected):
     settings = Settings.of(preset).first_configuration()
     assert signal(cross_validate(load_dataset(name, settings.default_views, store=store), settings)).found == expected

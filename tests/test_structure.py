@@ -58,20 +58,22 @@ def test_the_docs_name_every_option_and_no_other():
 
 @pytest.mark.parametrize(
     ("option", "table"),
-    {
-        "--model": MODELS,
-        "--sampler": SAMPLERS,
-        "--graph": GRAPHS,
-        "--rule": RULES,
-        "--kernel": KERNELS,
-        "--inference": INFERENCE,
-        "--prior": PRIORS,
-        "--transform": TRANSFORMS,
-        "--recalibrate": RECALIBRATIONS,
-        "--threshold-metric": THRESHOLD_METRICS,
-        "--preset": PRESETS,
-        "--format": DIALECTS | STRUCTURED,
-    }.items(),
+    list(
+        {
+            "--model": MODELS,
+            "--sampler": SAMPLERS,
+            "--graph": GRAPHS,
+            "--rule": RULES,
+            "--kernel": KERNELS,
+            "--inference": INFERENCE,
+            "--prior": PRIORS,
+            "--transform": TRANSFORMS,
+            "--recalibrate": RECALIBRATIONS,
+            "--threshold-metric": THRESHOLD_METRICS,
+            "--preset": PRESETS,
+            "--format": DIALECTS | STRUCTURED,
+        }.items()
+    ),
 )
 def test_help_and_docs_name_every_choice(option, table):
     text = next(p.help for p in COMMANDS["run"].params if option in p.opts)
