@@ -1,1 +1,4 @@
-"""Measurements behind the docs. Run each from the repository's root: `python -m benchmarks.NAME`."""
+"""Measurements behind the docs.
+
+Run each from the repository's root: `python -m benchmarks.NAME`.
+"""

@@ -1,4 +1,6 @@
-"""The recommended models on the eight cohorts: both views, 10 × 5 folds, groups whole, the same folds for all."""
+"""The recommended models on the eight cohorts: both views, 10 × 5 folds, groups whole,
+the same folds for all.
+"""
 
 import argparse
 from pathlib import Path
@@ -20,16 +22,33 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=10)
     parser.add_argument("--jobs", type=int, default=cpu_count())
     given = parser.parse_args()
-    settings = Settings.of("recommended", models=MODELS, rules="0.5", repeats=given.repeats, seed=given.seed)
+    settings = Settings.of(
+        "recommended",
+        models=MODELS,
+        rules="0.5",
+        repeats=given.repeats,
+        seed=given.seed,
+    )
     summaries = {}
     for name in COHORTS:
         out = Path("build/accuracy", f"{name}-{given.seed}")
-        run = cross_validate(load_dataset(name), settings, out, overwrite=True, executor=Processes(given.jobs))
+        run = cross_validate(
+            load_dataset(name),
+            settings,
+            out,
+            overwrite=True,
+            executor=Processes(given.jobs),
+        )
         assert not run.failures, run.failures
         summaries[name] = run.summary.set_index("model").loc[[*MODELS, "prevalence"]]
     for metric, title in (("auroc_pooled", "AUROC"), ("brier_pooled", "Brier")):
-        table = pd.DataFrame({name: summary[metric] for name, summary in summaries.items()})
-        print_table([title, *COHORTS, "mean"], table.assign(mean=table.mean(axis=1)).itertuples())
+        table = pd.DataFrame(
+            {name: summary[metric] for name, summary in summaries.items()}
+        )
+        print_table(
+            [title, *COHORTS, "mean"],
+            table.assign(mean=table.mean(axis=1)).itertuples(),
+        )
 
 
 if __name__ == "__main__":

@@ -5,13 +5,13 @@ import numpy as np
 from omicsgp import Settings
 from omicsgp.arrays import Array
 from omicsgp.datasets.dataset import Dataset
-from omicsgp.decisions import RULES, Basis
-from omicsgp.evaluation.fold import training_set
-from omicsgp.evaluation.grid import REFERENCES, build_grid
+from omicsgp.decisions import RULES, RuleInputs
+from omicsgp.evaluation.configurations import REFERENCES, build_grid
+from omicsgp.evaluation.tasks import training_set
 from omicsgp.pipeline.classifier import Batch
 from omicsgp.pipeline.models import FitKey
 from omicsgp.pipeline.training import Trainer
-from omicsgp.splitting import inner_folds
+from omicsgp.splits import inner_folds
 
 
 def _correlation(x: Array) -> Array:
@@ -27,32 +27,54 @@ def corrcoef_lioness(x: Array, new: Array, steps: int) -> Array:
     n, whole, embedded = len(x), _correlation(x), []
     for i, signal in enumerate(np.vstack([x, new])):
         if i < n:
-            adjacency = np.abs(n * whole - (n - 1) * _correlation(np.delete(x, i, axis=0)))
+            adjacency = np.abs(
+                n * whole - (n - 1) * _correlation(np.delete(x, i, axis=0))
+            )
         else:
-            adjacency = np.abs((n + 1) * _correlation(np.vstack([x, signal])) - n * whole)
+            adjacency = np.abs(
+                (n + 1) * _correlation(np.vstack([x, signal])) - n * whole
+            )
         np.fill_diagonal(adjacency, 0)
         degree = adjacency.sum(axis=1)
         for _ in range(steps):
-            signal = np.divide(adjacency @ signal, degree, out=signal.copy(), where=degree > 0)
+            signal = np.divide(
+                adjacency @ signal, degree, out=signal.copy(), where=degree > 0
+            )
         embedded.append(signal)
     return np.array(embedded)
 
 
-def _pipeline(data: Dataset, settings: Settings, key: FitKey, rows: Array, scored: Array) -> tuple[Array, float]:
+def _pipeline(
+    data: Dataset, settings: Settings, key: FitKey, rows: Array, scored: Array
+) -> tuple[Array, float]:
     fitted = training_set(data, settings, data.y, rows, (0, 0))
     classifier = Trainer(fitted).train(key, ["0.5"]).classifier
     batch = Batch.of(fitted.preprocessor, [view.values[scored] for view in data.views])
     return classifier.uncalibrated(batch).probability, classifier.prior
 
 
-def separate_pipelines(data: Dataset, settings: Settings, test: Array) -> dict[tuple[FitKey, str], Array]:
-    """One fold's probabilities with nothing shared: each configuration, and each inner fold, starts from raw rows."""
+def separate_pipelines(
+    data: Dataset, settings: Settings, test: Array
+) -> dict[tuple[FitKey, str], Array]:
+    """One fold's probabilities with nothing shared: each configuration, and each inner
+    fold, starts from raw rows.
+    """
     train, found = np.flatnonzero(~test), {}
     for key, rules in build_grid(settings).items():
         for rule in () if key.model in REFERENCES else rules:
             probability, prior = _pipeline(data, settings, key, train, test)
             out_of_fold = np.zeros(len(train))
-            for fitted, scored in inner_folds(data.y[train], None, 0) if RULES[rule].needs_out_of_fold else ():
-                out_of_fold[scored] = _pipeline(data, settings, key, train[fitted], train[scored])[0]
-            found[key, rule] = RULES[rule].decide(Basis(data.y[train], out_of_fold, prior), probability).probability
+            for fitted, scored in (
+                inner_folds(data.y[train], None, 0)
+                if RULES[rule].needs_out_of_fold
+                else ()
+            ):
+                out_of_fold[scored] = _pipeline(
+                    data, settings, key, train[fitted], train[scored]
+                )[0]
+            found[key, rule] = (
+                RULES[rule]
+                .decide(RuleInputs(data.y[train], out_of_fold, prior), probability)
+                .probability
+            )
     return found

@@ -11,16 +11,21 @@ from typing import Any
 
 from omicsgp import Settings
 from omicsgp.datasets.dataset import Dataset
-from omicsgp.evaluation.fold import Task
-from omicsgp.evaluation.study import Study
+from omicsgp.evaluation.study import RunPlan
+from omicsgp.evaluation.tasks import Task
 
 
 def first_fold(data: Dataset, settings: Settings) -> Task:
-    return next(Study(data, settings).tasks())
+    return next(RunPlan(data, settings).tasks())
 
 
-def race(contenders: Sequence[Callable[[], Any]], rounds: int) -> tuple[list[list[float]], list[Any]]:
-    """Each contender's seconds and last answer. They take turns, so that drift in the machine hits all alike."""
+def race(
+    contenders: Sequence[Callable[[], Any]], rounds: int
+) -> tuple[list[list[float]], list[Any]]:
+    """Each contender's seconds and last answer.
+
+    They take turns, so that drift in the machine hits all alike.
+    """
     seconds: list[list[float]] = [[] for _ in contenders]
     for _ in range(rounds):
         answers = []
@@ -34,16 +39,23 @@ def race(contenders: Sequence[Callable[[], Any]], rounds: int) -> tuple[list[lis
 def spread(seconds: Sequence[float]) -> str:
     """The median, with the range."""
     factor, unit = (1000, "ms") if max(seconds) < 1 else (1, "s")
-    return f"{factor * median(seconds):.3g} {unit} ({factor * min(seconds):.3g}–{factor * max(seconds):.3g})"
+    return (
+        f"{factor * median(seconds):.3g} {unit} "
+        f"({factor * min(seconds):.3g}–{factor * max(seconds):.3g})"
+    )
 
 
 def _measured(function: Callable[..., Any], *arguments: Any) -> tuple[Any, float]:
     answer = function(*arguments)
-    return answer, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    return answer, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (
+        2**20 if sys.platform == "darwin" else 2**10
+    )
 
 
 def in_new_process(function: Callable[..., Any], *arguments: Any) -> tuple[Any, float]:
-    """The function's answer, and the peak memory in MB of a process that did nothing else."""
+    """The function's answer, and the peak memory in MB of a process that did nothing
+    else.
+    """
     with ProcessPoolExecutor(1, get_context("forkserver")) as pool:
         return pool.submit(_measured, function, *arguments).result()
 
@@ -51,4 +63,5 @@ def in_new_process(function: Callable[..., Any], *arguments: Any) -> tuple[Any, 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     print(f"\n| {' | '.join(header)} |\n|{'---|' * len(header)}")
     for row in rows:
-        print(f"| {' | '.join(f'{c:.3f}' if isinstance(c, float) else str(c) for c in row)} |", flush=True)
+        cells = [f"{c:.3f}" if isinstance(c, float) else str(c) for c in row]
+        print(f"| {' | '.join(cells)} |", flush=True)

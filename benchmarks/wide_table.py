@@ -1,4 +1,6 @@
-"""Load 1,000 samples × 20,000 features beside pandas.read_csv, and measure the memory of a fold of it."""
+"""Load 1,000 samples × 20,000 features beside pandas.read_csv, and measure the memory
+of a fold of it.
+"""
 
 import time
 from pathlib import Path
@@ -10,22 +12,29 @@ import pandas as pd
 from benchmarks.timing import first_fold, in_new_process, print_table, race, spread
 from omicsgp import Labelling, Settings, load_tables, simulate
 from omicsgp.datasets.dataset import Dataset
-from omicsgp.evaluation.fold import run_fold
+from omicsgp.evaluation.tasks import run_fold
 
 
 def load(table: Path) -> Dataset:
-    return load_tables([table], table.with_name("metadata.csv"), Labelling("Study.Group", "case"))
+    return load_tables(
+        [table], table.with_name("metadata.csv"), Labelling("Study.Group", "case")
+    )
 
 
 def one_fold(table: Path) -> float:
     data, settings = load(table), Settings.of("recommended", rules="0.5")
     started = time.perf_counter()
-    assert not any(fit.error for fit in run_fold(data, settings, first_fold(data, settings)).values())
+    assert not any(
+        fit.error
+        for fit in run_fold(data, settings, first_fold(data, settings)).values()
+    )
     return time.perf_counter() - started
 
 
 def compare(name: str, table: Path) -> tuple[str, ...]:
-    (ours, theirs), _ = race([lambda: load(table), lambda: pd.read_csv(table, index_col=0)], rounds=3)
+    (ours, theirs), _ = race(
+        [lambda: load(table), lambda: pd.read_csv(table, index_col=0)], rounds=3
+    )
     return name, spread(ours), spread(theirs), f"{median(ours) / median(theirs):.2f}"
 
 
@@ -33,7 +42,11 @@ def main() -> None:
     data = simulate(1000, taxa=20_000, reads=60_000)
     fractions = pd.DataFrame(data.views[0].values, data.samples, data.views[0].features)
     counts = (fractions * 60_000).round().astype(int)
-    layouts = {"counts, samples as rows": counts, "counts, samples as columns": counts.T, "fractions": fractions}
+    layouts = {
+        "counts, samples as rows": counts,
+        "counts, samples as columns": counts.T,
+        "fractions": fractions,
+    }
     with TemporaryDirectory() as folder:
         table, rows = Path(folder, "table.csv"), []
         data.metadata.to_csv(table.with_name("metadata.csv"))
@@ -42,7 +55,10 @@ def main() -> None:
             rows.append(compare(name, table))
         print_table(["Table", "omicsgp", "pandas.read_csv", "Ratio"], rows)
         seconds, megabytes = in_new_process(one_fold, table)
-    print(f"\nLoading the fractions, then one fold of the recommended models ({seconds:.0f} s): {megabytes:.0f} MB.")
+    print(
+        "\nLoading the fractions, then one fold of the recommended models "
+        f"({seconds:.0f} s): {megabytes:.0f} MB."
+    )
 
 
 if __name__ == "__main__":

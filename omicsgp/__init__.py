@@ -1,4 +1,7 @@
-"""Gaussian process classification of omics data. Names load on first use, so the command starts quickly."""
+"""Gaussian process classification of omics data.
+
+Names load on first use, so the command starts quickly.
+"""
 
 from importlib import import_module
 from typing import Any

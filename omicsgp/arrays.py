@@ -11,7 +11,9 @@ Array = NDArray[Any]
 
 
 def derive_seed(seed: int, *identity: object) -> int:
-    """A seed that depends on the run's seed and on who asks, never on the order of work."""
+    """A seed that depends on the run's seed and on who asks, never on the order of
+    work.
+    """
     words = [zlib.crc32(str(part).encode()) for part in identity]
     return int(np.random.SeedSequence([seed, *words]).generate_state(1)[0])
 
@@ -44,7 +46,9 @@ class Standardizer:
 
 @dataclass(frozen=True)
 class Prediction:
-    """P(y = 1) for each row, with the latent function's mean and SD where the model has one."""
+    """P(y = 1) for each row, with the latent function's mean and SD where the model has
+    one.
+    """
 
     probability: Array
     latent_mean: Array

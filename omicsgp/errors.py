@@ -24,12 +24,17 @@ def listing(names: Iterable[object], most: int = 8) -> str:
 
 def closest_first(wanted: str, names: Iterable[str]) -> str:
     """List what exists, starting with what the user most likely meant."""
-    ranked = sorted(names, key=lambda name: -SequenceMatcher(None, wanted.lower(), name.lower()).ratio())
+    ranked = sorted(
+        names,
+        key=lambda name: -SequenceMatcher(None, wanted.lower(), name.lower()).ratio(),
+    )
     return listing(ranked, 20)
 
 
 def choose(table: Mapping[str, T], name: str, what: str) -> T:
     """Look a name up, or refuse it with the choices."""
     if name not in table:
-        raise InputError(f"Unknown {what} {name!r}. Choose from {closest_first(str(name), table)}.")
+        raise InputError(
+            f"Unknown {what} {name!r}. Choose from {closest_first(str(name), table)}."
+        )
     return table[name]

@@ -1,4 +1,6 @@
-"""Files that appear whole or not at all, and CSV whose names stay text in a spreadsheet."""
+"""Files that appear whole or not at all, and CSV whose names stay text in a
+spreadsheet.
+"""
 
 import hashlib
 import json
@@ -15,7 +17,17 @@ import pandas as pd
 PARTIAL = ".omicsgp-partial"
 _FORMULA = r"'*(?:[=@\t\r]|[+-](?![\d.]*$))"
 TEXT_COLUMNS = (
-    *("model", "graph", "sampler", "rule", "sample", "group", "note", "feature", "view"),
+    *(
+        "model",
+        "graph",
+        "sampler",
+        "rule",
+        "sample",
+        "group",
+        "note",
+        "feature",
+        "view",
+    ),
     *("covariate", "protocol", "labels"),
 )
 
@@ -66,7 +78,11 @@ def write_csv(path: Path, table: pd.DataFrame) -> None:
 def read_csv(path: Path) -> pd.DataFrame:
     """Read what `write_csv` wrote. Names such as `001` and `NA` come back as typed."""
     text = [column for column in pd.read_csv(path, nrows=0) if column in TEXT_COLUMNS]
-    table = pd.read_csv(path, dtype=dict.fromkeys(text, str), keep_default_na=False, na_values=[""])
+    table = pd.read_csv(
+        path, dtype=dict.fromkeys(text, str), keep_default_na=False, na_values=[""]
+    )
     for column in text:
-        table[column] = table[column].fillna("").str.replace(f"^'(?={_FORMULA})", "", regex=True)
+        table[column] = (
+            table[column].fillna("").str.replace(f"^'(?={_FORMULA})", "", regex=True)
+        )
     return table

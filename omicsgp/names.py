@@ -6,8 +6,14 @@ from collections.abc import Iterable
 
 
 def short_name(feature: str) -> str:
-    """A lineage's last named rank, such as `Blautia` or `Lachnospiraceae (f)`. Other names are unchanged."""
-    ranks = [re.fullmatch(r"\s*([a-z])__(.*?)\s*", part) for part in re.split(r"[;|]", feature)]
+    """A lineage's last named rank, such as `Blautia` or `Lachnospiraceae (f)`.
+
+    Other names are unchanged.
+    """
+    ranks = [
+        re.fullmatch(r"\s*([a-z])__(.*?)\s*", part)
+        for part in re.split(r"[;|]", feature)
+    ]
     named = [rank for rank in ranks if rank and rank[2]]
     if not named or not all(ranks):
         return feature

@@ -1,20 +1,139 @@
-"""Filters, transforms and scaling, fitted on training rows and applied to one row at a time."""
+"""Filters, transforms and scaling, fitted on training rows and applied row by row.
 
-from collections.abc import Sequence
+Each transform can be inverted, to give synthetic rows a graph.
+"""
+
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
+from scipy.special import softmax
 
 from omicsgp.arrays import Array, Standardizer, varies
 from omicsgp.errors import InputError
-from omicsgp.transforms import TRANSFORMS, Transform
+
+
+class Transform(Protocol):
+    def apply(self, x: Array) -> Array: ...
+
+    def invert(self, z: Array) -> Array: ...
+
+
+@dataclass(frozen=True)
+class Identity:
+    def apply(self, x: Array) -> Array:
+        return x
+
+    def invert(self, z: Array) -> Array:
+        return z
+
+
+@dataclass(frozen=True)
+class Log:
+    offset: Array
+
+    @classmethod
+    def fit(cls, x: Array, kind: str) -> "Log":
+        """Half the smallest positive value: one for all taxa, which share a scale, and
+        one per other feature.
+        """
+        smallest = x.min(axis=0, where=x > 0, initial=np.inf)
+        return cls(
+            (np.full_like(smallest, smallest.min()) if kind == "taxa" else smallest) / 2
+        )
+
+    def apply(self, x: Array) -> Array:
+        shifted = np.maximum(x, 0)
+        shifted += self.offset
+        return np.log(shifted, out=shifted)
+
+    def invert(self, z: Array) -> Array:
+        return np.exp(z) - self.offset
+
+
+@dataclass(frozen=True)
+class CenteredLogRatio:
+    log: Log
+    # The transform forgets a row's total. Inverting takes the lowest value as a zero
+    # where every training row had one, and otherwise assumes their mean total.
+    total: float | None
+
+    @classmethod
+    def fit(cls, x: Array, kind: str) -> "CenteredLogRatio":
+        if x.shape[1] < 2:
+            raise InputError(
+                "--transform clr needs two features that vary and pass --min-prevalence"
+            )
+        log = Log.fit(x, kind)
+        return cls(
+            log,
+            None
+            if (x == 0).any(axis=1).all()
+            else float(x.sum(axis=1).mean() + log.offset.sum()),
+        )
+
+    def apply(self, x: Array) -> Array:
+        logs = self.log.apply(x)
+        return logs - logs.mean(axis=1, keepdims=True)
+
+    def invert(self, z: Array) -> Array:
+        if self.total is None:
+            return self.log.invert(
+                z - (z - np.log(self.log.offset)).min(axis=1, keepdims=True)
+            )
+        return self.total * softmax(z, axis=1) - self.log.offset
+
+
+@dataclass(frozen=True)
+class Rank:
+    """The mid-rank among the training values, from 0 to 1."""
+
+    ordered: Array  # (features, training rows), each row sorted
+
+    def apply(self, x: Array) -> Array:
+        # Values that differ only by rounding, as counts and percentages of one table
+        # do, are ties.
+        ranks, slack = np.empty(x.shape), 1e-9 * np.abs(x)
+        for j, known in enumerate(self.ordered):
+            ranks[:, j] = known.searchsorted(
+                x[:, j] - slack[:, j]
+            ) + known.searchsorted(x[:, j] + slack[:, j], "right")
+        return ranks / (2 * self.ordered.shape[1])
+
+    def invert(self, z: Array) -> Array:
+        ranks = self.apply(self.ordered.T)
+        return np.column_stack(
+            [
+                np.interp(z[:, j], ranks[:, j], known)
+                for j, known in enumerate(self.ordered)
+            ]
+        )
+
+
+def _unless_signed(
+    fit: Callable[[Array, str], Transform],
+) -> Callable[[Array, str], Transform]:
+    """A view with negative values has been transformed already."""
+    return lambda x, kind: Identity() if (x < 0).any() else fit(x, kind)
+
+
+TRANSFORMS: dict[str, Callable[[Array, str], Transform]] = {
+    "none": lambda x, kind: Identity(),
+    "log": _unless_signed(Log.fit),
+    "clr": _unless_signed(CenteredLogRatio.fit),
+    "rank": lambda x, kind: Rank(np.ascontiguousarray(np.sort(x, axis=0).T)),
+}
 
 
 def _medians(x: Array) -> Array:
     """Each column's median of the values it has; 0 when it has none."""
     ordered, known = np.sort(x, axis=0), (~np.isnan(x)).sum(axis=0)
     columns = np.arange(x.shape[1])
-    return np.nan_to_num((ordered[np.maximum(known - 1, 0) // 2, columns] + ordered[known // 2, columns]) / 2)
+    return np.nan_to_num(
+        (ordered[np.maximum(known - 1, 0) // 2, columns] + ordered[known // 2, columns])
+        / 2
+    )
 
 
 def _filled(x: Array, fill: Array) -> Array:
@@ -24,7 +143,9 @@ def _filled(x: Array, fill: Array) -> Array:
 
 @dataclass(frozen=True)
 class ViewScaler:
-    """One view's preprocessing: select columns, fill missing values, transform, standardise."""
+    """One view's preprocessing: select columns, fill missing values, transform,
+    standardise.
+    """
 
     kept: Array
     fill: Array
@@ -32,18 +153,31 @@ class ViewScaler:
     standardizer: Standardizer
 
     @classmethod
-    def fit(cls, x: Array, kind: str, transform: str, min_prevalence: float) -> "ViewScaler":
-        # Under a transform, a missing value of a non-negative view is one below the detection limit.
+    def fit(
+        cls, x: Array, kind: str, transform: str, min_prevalence: float
+    ) -> "ViewScaler":
+        # Under a transform, a missing value of a non-negative view is one below the
+        # detection limit.
         undetected = transform != "none" and not (x < 0).any()
-        fill = np.zeros(x.shape[1]) if undetected or not np.isnan(x).any() else _medians(x)
+        fill = (
+            np.zeros(x.shape[1]) if undetected or not np.isnan(x).any() else _medians(x)
+        )
         prevalent = (np.abs(x) > 0).sum(axis=0) >= min_prevalence * len(x) - 1e-9
         x = _filled(x, fill)
         kept = np.flatnonzero(prevalent & varies(x))
         if not len(kept):
-            raise InputError("no feature varies among the training samples and passes --min-prevalence")
+            raise InputError(
+                "no feature varies among the training samples and passes "
+                "--min-prevalence"
+            )
         x = x.take(kept, axis=1)
         fitted = TRANSFORMS[transform](x, kind)
-        return cls(kept, fill[kept] if undetected else _medians(x), fitted, Standardizer.fit(fitted.apply(x)))
+        return cls(
+            kept,
+            fill[kept] if undetected else _medians(x),
+            fitted,
+            Standardizer.fit(fitted.apply(x)),
+        )
 
     def select(self, x: Array) -> Array:
         """The kept columns on their original scale, with no value missing."""
@@ -53,7 +187,10 @@ class ViewScaler:
         return self.standardizer.apply(self.transform.apply(self.select(x)))
 
     def abundance(self, z: Array) -> Array:
-        """The abundances of synthetic rows. What is zero but for rounding error is zero."""
+        """The abundances of synthetic rows.
+
+        What is zero but for rounding error is zero.
+        """
         values = self.transform.invert(self.standardizer.invert(z))
         typical = np.abs(self.transform.invert(self.standardizer.mean[None]))
         return np.where(values > 1e-12 * typical, values, 0.0)
@@ -70,4 +207,6 @@ class Preprocessor:
         return tuple(len(view.kept) for view in self.views)
 
     def apply(self, views: Sequence[Array]) -> Array:
-        return np.hstack([scaler.apply(x) for scaler, x in zip(self.views, views, strict=True)])
+        return np.hstack(
+            [scaler.apply(x) for scaler, x in zip(self.views, views, strict=True)]
+        )

@@ -1,4 +1,6 @@
-"""Monotone maps from a model's probabilities to calibrated ones, fitted on out-of-fold predictions."""
+"""Monotone maps from a model's probabilities to calibrated ones, fitted on out-of-fold
+predictions.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,7 +14,8 @@ from sklearn.isotonic import IsotonicRegression
 
 from omicsgp.arrays import Array
 
-SLOPES = (1e-3, 1e3)  # positive, so that a weak model is flattened and never turned upside down
+# positive, so that a weak model is flattened and never turned upside down.
+SLOPES = (1e-3, 1e3)
 
 
 class Calibrator(Protocol):
@@ -24,7 +27,9 @@ def _log_odds(probability: Array) -> Array:
 
 
 def _targets(y: Array) -> Array:
-    """Platt's softened labels, which keep a few samples from yielding a probability of 0 or 1."""
+    """Platt's softened labels, which keep a few samples from yielding a probability of
+    0 or 1.
+    """
     return np.where(y == 1, (y.sum() + 1) / (y.sum() + 2), 1 / (len(y) - y.sum() + 2))
 
 
@@ -37,14 +42,26 @@ class Sigmoid:
 
     @classmethod
     def fit(cls, probability: Array, y: Array, intercept: bool) -> "Sigmoid":
-        design, targets = np.column_stack([_log_odds(probability), np.ones(len(y))]), _targets(y)
+        design, targets = (
+            np.column_stack([_log_odds(probability), np.ones(len(y))]),
+            _targets(y),
+        )
 
         def loss(line: Array) -> tuple[float, Array]:
             z = design @ line
-            return float((np.logaddexp(0, z) - targets * z).sum()), (expit(z) - targets) @ design
+            return float((np.logaddexp(0, z) - targets * z).sum()), (
+                expit(z) - targets
+            ) @ design
 
         bounds = [SLOPES, (None, None) if intercept else (0, 0)]
-        found = minimize(loss, [1.0, 0.0], jac=True, method="L-BFGS-B", bounds=bounds, options={"ftol": 1e-14})
+        found = minimize(
+            loss,
+            [1.0, 0.0],
+            jac=True,
+            method="L-BFGS-B",
+            bounds=bounds,
+            options={"ftol": 1e-14},
+        )
         return cls(*found.x.tolist())
 
     def apply(self, probability: Array) -> Array:
@@ -67,12 +84,17 @@ class Isotonic:
 
 class Recalibration(NamedTuple):
     fit: Callable[[Array, Array], Calibrator]
-    restores_prevalence: bool  # temperature leaves 0.5 at 0.5, so it keeps the prior that oversampling gave
+    # Temperature leaves 0.5 at 0.5, so it keeps the prior that oversampling gave.
+    restores_prevalence: bool
 
 
 RECALIBRATIONS: dict[str, Recalibration | None] = {
     "none": None,
-    "temperature": Recalibration(partial(Sigmoid.fit, intercept=False), restores_prevalence=False),
-    "platt": Recalibration(partial(Sigmoid.fit, intercept=True), restores_prevalence=True),
+    "temperature": Recalibration(
+        partial(Sigmoid.fit, intercept=False), restores_prevalence=False
+    ),
+    "platt": Recalibration(
+        partial(Sigmoid.fit, intercept=True), restores_prevalence=True
+    ),
     "isotonic": Recalibration(Isotonic.fit, restores_prevalence=True),
 }

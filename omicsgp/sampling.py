@@ -16,8 +16,14 @@ from omicsgp.errors import InputError
 
 
 def allocate(weights: Array, total: int) -> Array:
-    """Whole numbers in proportion to `weights` that sum to `total`, by largest remainder."""
-    quota = total * (weights / weights.sum() if weights.any() else np.full(len(weights), 1 / len(weights)))
+    """Whole numbers in proportion to `weights` that sum to `total`, by largest
+    remainder.
+    """
+    quota = total * (
+        weights / weights.sum()
+        if weights.any()
+        else np.full(len(weights), 1 / len(weights))
+    )
     counts = np.floor(quota).astype(int)
     counts[np.argsort(counts - quota, kind="stable")[: total - counts.sum()]] += 1
     return counts
@@ -27,15 +33,21 @@ def _neighbours(x: Array, k: int) -> Array:
     """(len(x), at most k) nearest other rows."""
     if len(x) == 1:
         return np.empty((1, 0), dtype=int)
-    return NearestNeighbors(n_neighbors=min(k, len(x) - 1)).fit(x).kneighbors(return_distance=False)
+    return (
+        NearestNeighbors(n_neighbors=min(k, len(x) - 1))
+        .fit(x)
+        .kneighbors(return_distance=False)
+    )
 
 
 class AdaLoRAS(BaseOverSampler):
-    """ADASYN's allocation with LoRAS's shadow samples (Algorithm 1 of the structured-GP paper).
+    """ADASYN's allocation with LoRAS's shadow samples (Algorithm 1 of the structured-GP
+    paper).
 
-    Minority rows get new samples in proportion to the majority share of their `k` neighbours. Each new sample
-    is a random convex combination of `n_shadows` rows from among the seed row and its `k_shadow` minority
-    neighbours, each moved by Gaussian noise of `noise_scale` times the neighbourhood's IQR.
+    Minority rows get new samples in proportion to the majority share of their `k`
+    neighbours. Each new sample is a random convex combination of `n_shadows` rows from
+    among the seed row and its `k_shadow` minority neighbours, each moved by Gaussian
+    noise of `noise_scale` times the neighbourhood's IQR.
     """
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {
@@ -66,7 +78,10 @@ class AdaLoRAS(BaseOverSampler):
 
     def _fit_resample(self, X: Any, y: Array) -> tuple[Any, Array]:
         if min(self.k, self.k_shadow, self.n_shadows) < 1 or not self.noise_scale >= 0:
-            raise InputError("k, k_shadow and n_shadows must be 1 or more, and noise_scale 0 or more.")
+            raise InputError(
+                "k, k_shadow and n_shadows must be 1 or more, and noise_scale 0 or "
+                "more."
+            )
         rng = check_random_state(self.random_state)
         x = X.toarray() if sparse.issparse(X) else X
         x = x if x.dtype.kind == "f" else x.astype(float)
@@ -74,21 +89,36 @@ class AdaLoRAS(BaseOverSampler):
         rows, labels = [x], [y]
         for label, total in self.sampling_strategy_.items():
             if total:
-                made = self._shadow_samples(x[y == label], allocate(difficulty[y == label], total), rng)
+                made = self._shadow_samples(
+                    x[y == label], allocate(difficulty[y == label], total), rng
+                )
                 rows.append(np.clip(made, x.min(axis=0), x.max(axis=0)).astype(x.dtype))
                 labels.append(np.full(total, label, dtype=y.dtype))
         stacked = np.vstack(rows)
-        return type(X)(stacked) if sparse.issparse(X) else stacked, np.concatenate(labels)
+        return type(X)(stacked) if sparse.issparse(X) else stacked, np.concatenate(
+            labels
+        )
 
-    def _shadow_samples(self, minority: Array, counts: Array, rng: np.random.RandomState) -> Array:
+    def _shadow_samples(
+        self, minority: Array, counts: Array, rng: np.random.RandomState
+    ) -> Array:
         neighbours, made = _neighbours(minority, self.k_shadow), []
         for i in np.flatnonzero(counts):
-            # Sorted, so that rounding error in nearly tied distances cannot change the draws.
+            # Sorted, so that rounding error in nearly tied distances cannot change the
+            # draws.
             pool = minority[np.sort(np.append(neighbours[i], i))]
             low, high = np.percentile(pool, [25, 75], axis=0)
             shadows = pool[rng.randint(len(pool), size=(counts[i], self.n_shadows))]
-            shadows = shadows + self.noise_scale * (high - low) * rng.standard_normal(shadows.shape)
-            made.append(np.einsum("sj,sjf->sf", rng.dirichlet(np.ones(self.n_shadows), counts[i]), shadows))
+            shadows = shadows + self.noise_scale * (high - low) * rng.standard_normal(
+                shadows.shape
+            )
+            made.append(
+                np.einsum(
+                    "sj,sjf->sf",
+                    rng.dirichlet(np.ones(self.n_shadows), counts[i]),
+                    shadows,
+                )
+            )
         return np.vstack(made)
 
     def __sklearn_tags__(self) -> Tags:
@@ -111,7 +141,9 @@ SAMPLERS: dict[str, Callable[[int, int, int], BaseOverSampler | None]] = {
 }
 
 
-def synthesize(name: str, x: Array, y: Array, run_seed: int, own_seed: int) -> tuple[Array, Array]:
+def synthesize(
+    name: str, x: Array, y: Array, run_seed: int, own_seed: int
+) -> tuple[Array, Array]:
     """The synthetic rows, and their labels, that balance the classes."""
     sampler = SAMPLERS[name](int(np.bincount(y).min()), run_seed, own_seed)
     rows, labels = (x, y) if sampler is None else sampler.fit_resample(x, y)

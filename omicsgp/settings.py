@@ -9,10 +9,20 @@ from omicsgp.errors import InputError, choose
 
 @dataclass(frozen=True)
 class Settings:
-    """Everything that can change a result. The defaults are the `paper` preset; build others with `of`."""
+    """Everything that can change a result.
+
+    The defaults are the `paper` preset; build others with `of`.
+    """
 
     preset: str = "paper"
-    models: tuple[str, ...] = ("gp", "naive-bayes", "linear-svm", "logistic", "random-forest", "knn")
+    models: tuple[str, ...] = (
+        "gp",
+        "naive-bayes",
+        "linear-svm",
+        "logistic",
+        "random-forest",
+        "knn",
+    )
     samplers: tuple[str, ...] = ("none", "smote", "adaloras")
     graphs: tuple[str, ...] = ("vector", "lioness", "bootstrap")
     rules: tuple[str, ...] = ("0.5", "adaptive", "confusion-matrix")
@@ -44,19 +54,32 @@ class Settings:
             if isinstance(field.default, tuple):
                 value = getattr(self, field.name)
                 names = value.split(",") if isinstance(value, str) else value
-                cleaned = tuple(dict.fromkeys(filter(None, (str(name).strip() for name in names))))
+                cleaned = tuple(
+                    dict.fromkeys(filter(None, (str(name).strip() for name in names)))
+                )
                 if field.default and not cleaned:
-                    raise InputError(f"The list of {field.name} is empty. Name at least one.")
+                    raise InputError(
+                        f"The list of {field.name} is empty. Name at least one."
+                    )
                 object.__setattr__(self, field.name, cleaned)
         for name, (low, high) in _RANGES.items():
             value = getattr(self, name)
-            if value is not None and not (low <= value <= high and math.isfinite(value)):
-                bounds = f"at least {low}" if high == math.inf else f"from {low} to {high}"
-                raise InputError(f"--{name.replace('_', '-')} must be {bounds}, not {value}.")
+            if value is not None and not (
+                low <= value <= high and math.isfinite(value)
+            ):
+                bounds = (
+                    f"at least {low}" if high == math.inf else f"from {low} to {high}"
+                )
+                raise InputError(
+                    f"--{name.replace('_', '-')} must be {bounds}, not {value}."
+                )
 
     @classmethod
     def of(cls, preset: str = "paper", **changes: Any) -> "Settings":
-        """A preset with some settings replaced. A change of None keeps the preset's value."""
+        """A preset with some settings replaced.
+
+        A change of None keeps the preset's value.
+        """
         changes = {name: value for name, value in changes.items() if value is not None}
         if "inducing" in changes:
             changes.setdefault("inference", "variational")
@@ -66,7 +89,9 @@ class Settings:
 
     def first_configuration(self) -> "Settings":
         """These settings with only the first model, graph, sampler and rule."""
-        first: dict[str, Any] = {axis: getattr(self, axis)[:1] for axis in (*AXES, "baseline_rules")}
+        first: dict[str, Any] = {
+            axis: getattr(self, axis)[:1] for axis in (*AXES, "baseline_rules")
+        }
         return replace(self, **first)
 
     @property
@@ -77,7 +102,11 @@ class Settings:
     def changes(self) -> dict[str, Any]:
         """The settings that differ from the preset's."""
         base = PRESETS[self.preset]
-        changed = {name: value for name, value in vars(self).items() if value != getattr(base, name)}
+        changed = {
+            name: value
+            for name, value in vars(self).items()
+            if value != getattr(base, name)
+        }
         if self.baseline_rules == self.rules and changed.pop("baseline_rules", None):
             changed["rules"] = self.rules
         return changed

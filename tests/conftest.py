@@ -11,7 +11,9 @@ from omicsgp.cli import app
 from omicsgp.datasets.cohorts import COHORTS
 from omicsgp.datasets.fetch import Store
 
-settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, max_examples=40, database=None
+)
 settings.load_profile("seeded")
 threadpool_limits(1)
 MIRROR = os.environ.get("OMICSGP_MIRROR")
@@ -29,18 +31,29 @@ def store(tmp_path_factory):
     if MIRROR:
         return Store(tmp_path_factory.mktemp("cohorts"), MIRROR)
     local = Store.default()
-    if not all(local.has(path) for name in ("kim", "kostic", "sinha") for path in COHORTS[name].paths):
-        pytest.skip("needs the real cohorts: run `omicsgp fetch`, or set OMICSGP_MIRROR")
+    if not all(
+        local.has(path)
+        for name in ("kim", "kostic", "sinha")
+        for path in COHORTS[name].paths
+    ):
+        pytest.skip(
+            "needs the real cohorts: run `omicsgp fetch`, or set OMICSGP_MIRROR"
+        )
     return Store(local.folder.resolve())
 
 
 @pytest.fixture
 def cli(tmp_path, monkeypatch):
-    """Run the command in a scratch folder. An exception that escapes it fails the test."""
+    """Run the command in a scratch folder.
+
+    An exception that escapes it fails the test.
+    """
     monkeypatch.chdir(tmp_path)
 
     def invoke(line, *more, status=0):
-        result = CliRunner().invoke(app, [*line.split(), *map(str, more)], catch_exceptions=False)
+        result = CliRunner().invoke(
+            app, [*line.split(), *map(str, more)], catch_exceptions=False
+        )
         assert status is None or result.exit_code == status, result.output
         return result
 
@@ -50,6 +63,12 @@ def cli(tmp_path, monkeypatch):
 @pytest.fixture(scope="session")
 def small_run(tmp_path_factory):
     folder = tmp_path_factory.mktemp("runs") / "small"
-    chosen = Settings.of(models="gp,knn", samplers="none,smote", graphs="vector,lioness", folds=3, repeats=2)
+    chosen = Settings.of(
+        models="gp,knn",
+        samplers="none,smote",
+        graphs="vector,lioness",
+        folds=3,
+        repeats=2,
+    )
     cross_validate(simulate(**SMALL), chosen, folder)
     return folder

@@ -20,4 +20,9 @@ def sparse_abundances(rows=30, taxa=12, seed=0):
 
 def finite_differences(function, point, step=1e-5):
     moves = step * np.eye(len(point))
-    return np.array([(function(point + move) - function(point - move)) / (2 * step) for move in moves])
+    return np.array(
+        [
+            (function(point + move) - function(point - move)) / (2 * step)
+            for move in moves
+        ]
+    )

@@ -44,7 +44,11 @@ def test_an_embedding_treats_each_row_alone(transformer):
     a, new = sparse_abundances(), sparse_abundances(5, seed=1)
     fitted = transformer()
     expected = np.vstack([fitted.fit_transform(a), fitted.transform(new)])
-    np.testing.assert_allclose([fitted.transform(row[None])[0] for row in np.vstack([a, new])], expected, atol=1e-9)
+    np.testing.assert_allclose(
+        [fitted.transform(row[None])[0] for row in np.vstack([a, new])],
+        expected,
+        atol=1e-9,
+    )
 
 
 def test_the_documented_examples_run(tmp_path, monkeypatch):

@@ -48,7 +48,9 @@ def server(pinned):
 
 
 @pytest.mark.parametrize("faults", [[], [503, CONTENT[:4]], ["stall"]])
-def test_passing_faults_are_retried_and_a_good_file_is_fetched_once(server, tmp_path, faults, monkeypatch):
+def test_passing_faults_are_retried_and_a_good_file_is_fetched_once(
+    server, tmp_path, faults, monkeypatch
+):
     monkeypatch.setattr(fetch, "TIMEOUT", (3, 0.4 if "stall" in faults else 20))
     server.script = [*faults, CONTENT]
     for _ in range(2):
@@ -64,7 +66,9 @@ def test_passing_faults_are_retried_and_a_good_file_is_fetched_once(server, tmp_
         (404, "not have", 2),
     ],
 )
-def test_a_bad_download_is_refused_and_leaves_nothing(server, tmp_path, answer, message, requests):
+def test_a_bad_download_is_refused_and_leaves_nothing(
+    server, tmp_path, answer, message, requests
+):
     server.script = [answer]
     with pytest.raises(InputError, match=message):
         Store(tmp_path / "data", server.url).get(PATH)
@@ -74,23 +78,39 @@ def test_a_bad_download_is_refused_and_leaves_nothing(server, tmp_path, answer, 
 
 @pytest.mark.parametrize("below", ["", cohorts.SUBFOLDER])
 @pytest.mark.parametrize("as_url", [False, True])
-def test_a_folder_or_clone_is_a_mirror_and_replaces_a_damaged_copy(pinned, tmp_path, below, as_url):
+def test_a_folder_or_clone_is_a_mirror_and_replaces_a_damaged_copy(
+    pinned, tmp_path, below, as_url
+):
     mirror = tmp_path / "my mirror"
-    for path, content in ((mirror / below / PATH, CONTENT), (tmp_path / "data" / PATH, b"damaged")):
+    for path, content in (
+        (mirror / below / PATH, CONTENT),
+        (tmp_path / "data" / PATH, b"damaged"),
+    ):
         path.parent.mkdir(parents=True)
         path.write_bytes(content)
-    assert Store(tmp_path / "data", mirror.as_uri() if as_url else str(mirror)).get(PATH).read_bytes() == CONTENT
+    assert (
+        Store(tmp_path / "data", mirror.as_uri() if as_url else str(mirror))
+        .get(PATH)
+        .read_bytes()
+        == CONTENT
+    )
 
 
-def test_without_a_network_the_message_names_the_mirror_option(cli, monkeypatch, tmp_path):
+def test_without_a_network_the_message_names_the_mirror_option(
+    cli, monkeypatch, tmp_path
+):
     monkeypatch.setattr(fetch, "PAUSE", 0)
     monkeypatch.delenv("OMICSGP_MIRROR")
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
-        monkeypatch.setattr(cohorts, "SOURCE", f"http://127.0.0.1:{closed.getsockname()[1]}")
+        monkeypatch.setattr(
+            cohorts, "SOURCE", f"http://127.0.0.1:{closed.getsockname()[1]}"
+        )
         assert cli("fetch", status=2).stderr.count("--mirror") == 1
     assert not list(tmp_path.iterdir())
 
 
 def test_every_cohort_file_has_a_checksum():
-    assert {path for cohort in cohorts.COHORTS.values() for path in cohort.paths} == set(cohorts.checksums())
+    assert {
+        path for cohort in cohorts.COHORTS.values() for path in cohort.paths
+    } == set(cohorts.checksums())

@@ -7,25 +7,32 @@ from hypothesis import strategies as st
 from sklearn.model_selection import StratifiedKFold
 
 from omicsgp import InputError, Settings, simulate
-from omicsgp.evaluation.folds import plan_folds
-from omicsgp.splitting import inner_folds
+from omicsgp.splits import inner_folds, plan_folds
 
 
 def partition(assignment):
-    return frozenset(frozenset(np.flatnonzero(assignment == fold)) for fold in set(assignment))
+    return frozenset(
+        frozenset(np.flatnonzero(assignment == fold)) for fold in set(assignment)
+    )
 
 
 def test_the_first_ungrouped_repeat_is_scikit_learns():
     y = simulate().y
     first = plan_folds(y, None, Settings())[0]
-    for fold, (_, test) in enumerate(StratifiedKFold(5, shuffle=True, random_state=42).split(y, y)):
+    for fold, (_, test) in enumerate(
+        StratifiedKFold(5, shuffle=True, random_state=42).split(y, y)
+    ):
         assert np.flatnonzero(first == fold).tolist() == test.tolist()
 
 
 @pytest.mark.parametrize("subjects", [None, 19])
 def test_repeats_and_neighbouring_seeds_differ(subjects):
     data = simulate(subjects=subjects)
-    plans = [plan for seed in (1, 2) for plan in plan_folds(data.y, data.groups, Settings(repeats=4, seed=seed))]
+    plans = [
+        plan
+        for seed in (1, 2)
+        for plan in plan_folds(data.y, data.groups, Settings(repeats=4, seed=seed))
+    ]
     assert len({partition(plan) for plan in plans}) == 8
 
 
@@ -47,7 +54,10 @@ def test_grouped_folds_are_as_even_as_exhaustive_search_makes_them(seed):
     y = (groups >= 6).astype(int)
     plan = plan_folds(y, groups, Settings(folds=3))[0]
     for label in (0, 1):
-        best = min(np.bincount(homes, sizes[label], 3).var() for homes in product(range(3), repeat=6))
+        best = min(
+            np.bincount(homes, sizes[label], 3).var()
+            for homes in product(range(3), repeat=6)
+        )
         assert np.bincount(plan[y == label]).var() == pytest.approx(best)
 
 

@@ -23,7 +23,9 @@ from omicsgp.datasets.formats.tables import orient, read_matrix
 _, TABLE, METADATA = cohort(8)
 TABLE = TABLE.set_axis(["café", "1,2-diol", "k__A; g__B", "two words", "007"], axis=1)
 TABLE.iloc[1, 4] = np.nan
-METADATA = METADATA.assign(note=["naïve; yes, no", *"abcdef", ""], age=np.arange(8) + 0.5)
+METADATA = METADATA.assign(
+    note=["naïve; yes, no", *"abcdef", ""], age=np.arange(8) + 0.5
+)
 
 
 @pytest.fixture
@@ -31,7 +33,9 @@ def read(tmp_path):
     def from_content(content, known=("a", "b"), **options):
         path, options = tmp_path / "no-extension", ReadOptions(**options)
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        table = orient(read_matrix(path, options), "view", str(path), options, list(known))
+        table = orient(
+            read_matrix(path, options), "view", str(path), options, list(known)
+        )
         return pd.DataFrame(table.values, table.samples, table.features)
 
     return from_content
@@ -39,21 +43,29 @@ def read(tmp_path):
 
 @pytest.mark.parametrize("name", TABLES)
 def test_every_format_gives_the_same_table(read, name):
-    pd.testing.assert_frame_equal(read(TABLES[name](TABLE), TABLE.index), TABLE, check_names=False, rtol=1e-14)
+    pd.testing.assert_frame_equal(
+        read(TABLES[name](TABLE), TABLE.index), TABLE, check_names=False, rtol=1e-14
+    )
 
 
 @pytest.mark.parametrize("name", TEXT)
 def test_every_format_gives_the_same_metadata(tmp_path, name):
     (tmp_path / "m").write_bytes(TEXT[name](METADATA))
-    frame, _ = read_metadata(tmp_path / "m", "STATUS", [list(TABLE.index)], ReadOptions())
+    frame, _ = read_metadata(
+        tmp_path / "m", "STATUS", [list(TABLE.index)], ReadOptions()
+    )
     assert frame[["status", "note"]].to_dict() == METADATA[["status", "note"]].to_dict()
 
 
 def test_qiime_metadata(tmp_path):
     (tmp_path / "m").write_text(
-        "# a\tcomment\n#SampleID\tx\n#q2:types\tcategorical\n#q2:missing\tblank\na\t1\n# b\t2\n"
+        "# "
+        "a\tcomment\n#SampleID\tx\n#q2:types\tcategorical\n#q2:missing\tblank\na\t1\n# "
+        "b\t2\n"
     )
-    assert read_metadata(tmp_path / "m", "x", [["a"]], ReadOptions())[0]["x"].to_dict() == {"a": "1"}
+    assert read_metadata(tmp_path / "m", "x", [["a"]], ReadOptions())[0][
+        "x"
+    ].to_dict() == {"a": "1"}
 
 
 def test_metaphlan_keeps_one_rank(read):
@@ -65,7 +77,9 @@ def test_metaphlan_keeps_one_rank(read):
         "k__B|g__G|s__x|t__1": 60,
         "k__B|g__G|s__y": 35,
     }
-    text = "#mpa_v30\nclade_name\tNCBI_tax_id\ta_profile\n" + "".join(f"{k}\t2|3\t{v}\n" for k, v in rows.items())
+    text = "#mpa_v30\nclade_name\tNCBI_tax_id\ta_profile\n" + "".join(
+        f"{k}\t2|3\t{v}\n" for k, v in rows.items()
+    )
     assert read(text).loc["a"].to_dict() == {"k__B|g__G|s__x": 60, "k__B|g__G|s__y": 35}
     assert read(text, rank="genus").loc["a"].to_dict() == {"k__B|g__G": 95}
     with pytest.raises(InputError, match="no rows of rank order"):
@@ -77,26 +91,52 @@ def test_mothur_blocks_need_a_choice(read):
     assert read(text).to_dict() == {"Otu1": {"a": 1, "b": 3}, "Otu2": {"a": 2, "b": 4}}
     with pytest.raises(InputError, match="--mothur-label"):
         read(text + "0.05\ta\t2\t5\t6\n")
-    assert read(text + "0.05\ta\t2\t5\t6\n", mothur_label="0.05").loc["a"].tolist() == [5, 6]
+    assert read(text + "0.05\ta\t2\t5\t6\n", mothur_label="0.05").loc["a"].tolist() == [
+        5,
+        6,
+    ]
 
 
-@pytest.mark.parametrize("header", ["# Pathway\ta_Abundance", "# Gene Family\ta_Abundance-RPKs"])
+@pytest.mark.parametrize(
+    "header", ["# Pathway\ta_Abundance", "# Gene Family\ta_Abundance-RPKs"]
+)
 def test_humann_drops_totals_and_strata(read, header):
-    rows = ["UNMAPPED", "READS_UNMAPPED", "UNINTEGRATED", "UNGROUPED", "P1: one, two", "P1: one, two|g__G"]
-    assert read(header + "".join(f"\n{row}\t1.5" for row in rows)).to_dict() == {"P1: one, two": {"a": 1.5}}
+    rows = [
+        "UNMAPPED",
+        "READS_UNMAPPED",
+        "UNINTEGRATED",
+        "UNGROUPED",
+        "P1: one, two",
+        "P1: one, two|g__G",
+    ]
+    assert read(header + "".join(f"\n{row}\t1.5" for row in rows)).to_dict() == {
+        "P1: one, two": {"a": 1.5}
+    }
 
 
 @pytest.mark.parametrize(
     ("content", "message", "options", "expected"),
     [
-        ("id\tx\ty\na\t1,234\t5\nb\t12\t7\n", "line 2.*--decimal", {"decimal": "point"}, 1234),
-        ("id;x;y\na;1.234;5\nb;12;7\n", "line 2.*--decimal", {"decimal": "point"}, 1.234),
+        (
+            "id\tx\ty\na\t1,234\t5\nb\t12\t7\n",
+            "line 2.*--decimal",
+            {"decimal": "point"},
+            1234,
+        ),
+        (
+            "id;x;y\na;1.234;5\nb;12;7\n",
+            "line 2.*--decimal",
+            {"decimal": "point"},
+            1.234,
+        ),
         ("id,a,b\na,1,2\nb,3,4\n", "--orientation", {"orientation": "rows"}, 1),
         ("id,x\na,1\n".encode("utf-16-le"), "--encoding", {"encoding": "utf-16-le"}, 1),
         ("made,by,me\nid,x,y\na,1,2\nb,3,4\n", "line 2", {"skip_rows": 1}, 1),
     ],
 )
-def test_an_ambiguous_file_names_its_cause_and_an_option_settles_it(read, content, message, options, expected):
+def test_an_ambiguous_file_names_its_cause_and_an_option_settles_it(
+    read, content, message, options, expected
+):
     with pytest.raises(InputError, match=message):
         read(content)
     assert read(content, **options).iloc[0, 0] == expected
@@ -115,7 +155,10 @@ def test_an_ambiguous_file_names_its_cause_and_an_option_settles_it(read, conten
         ("id,x,y\na,1,2\na,3,4\n", "duplicate sample IDs: 'a'"),
         ("a,1,2\nb,3,4\n", "lack a header"),
         ("made,by,me\nid,x,y\na,1,2\nb,3,4\n", "--skip-rows 1"),
-        (xlsx(TABLE.assign(x="=1+1").rename(index={TABLE.index[0]: "a"})), r"'=1\+1' is not a finite number"),
+        (
+            xlsx(TABLE.assign(x="=1+1").rename(index={TABLE.index[0]: "a"})),
+            r"'=1\+1' is not a finite number",
+        ),
         (qza(TABLE, "Phylogeny[Rooted]"), r"Phylogeny\[Rooted\]"),
     ],
     ids=range(12),
@@ -132,7 +175,9 @@ def test_too_many_cells_are_refused(read, monkeypatch, name):
         read(TABLES[name](TABLE))
 
 
-@pytest.mark.parametrize("pack", [gzip.compress, lambda content: zipped({"t": content})])
+@pytest.mark.parametrize(
+    "pack", [gzip.compress, lambda content: zipped({"t": content})]
+)
 def test_an_archive_that_unpacks_too_far_is_refused(read, monkeypatch, pack):
     monkeypatch.setattr(base, "MAX_BYTES", 10_000)
     with pytest.raises(InputError, match="unpacks to more than"):
@@ -141,18 +186,24 @@ def test_an_archive_that_unpacks_too_far_is_refused(read, monkeypatch, pack):
 
 CLEAN = {("table", name): write(TABLE.fillna(1)) for name, write in TABLES.items()}
 CLEAN |= {("metadata", name): write(METADATA) for name, write in TEXT.items()}
-JUNK = st.sampled_from([b"", b"\t", b",", b";", b" ", b'"', b"\n", b"#", b"\0", b"-", b"e999", b"\xff"]) | st.binary(
-    max_size=3
-)
+JUNK = st.sampled_from(
+    [b"", b"\t", b",", b";", b" ", b'"', b"\n", b"#", b"\0", b"-", b"e999", b"\xff"]
+) | st.binary(max_size=3)
 
 
 @settings(max_examples=600)
 @given(
     st.sampled_from(list(CLEAN)),
-    st.lists(st.tuples(st.integers(0, 999), st.sampled_from([0, 1, 9, 10**6]), JUNK), max_size=4),
+    st.lists(
+        st.tuples(st.integers(0, 999), st.sampled_from([0, 1, 9, 10**6]), JUNK),
+        max_size=4,
+    ),
 )
 def test_a_damaged_file_gives_a_result_or_a_refusal(tmp_path_factory, which, edits):
-    files, content = {part: CLEAN[part, "tsv"] for part in ("table", "metadata")}, CLEAN[which]
+    files, content = (
+        {part: CLEAN[part, "tsv"] for part in ("table", "metadata")},
+        CLEAN[which],
+    )
     for where, length, junk in edits:
         at = where * len(content) // 1000
         content = content[:at] + junk + content[at + length :]
@@ -160,7 +211,9 @@ def test_a_damaged_file_gives_a_result_or_a_refusal(tmp_path_factory, which, edi
     for part, written in (files | {which[0]: content}).items():
         (folder / part).write_bytes(written)
     with contextlib.suppress(InputError if edits else ()):
-        data = load_tables([folder / "table"], folder / "metadata", Labelling("status", "case"))
+        data = load_tables(
+            [folder / "table"], folder / "metadata", Labelling("status", "case")
+        )
         assert data.views[0].values.shape == (len(data.y), len(data.views[0].features))
         assert not np.isinf(data.views[0].values).any()
 
@@ -189,42 +242,86 @@ def test_example_text_tables(examples, read, name, shape, skip, rows, first):
         pd.read_csv(examples / name, sep="\t", skiprows=skip, index_col=0),
     )
     assert found.shape == shape
-    np.testing.assert_allclose(found.T, plain.filter(regex=rows or ".", axis=0).iloc[:, first : first + shape[0]])
+    np.testing.assert_allclose(
+        found.T,
+        plain.filter(regex=rows or ".", axis=0).iloc[:, first : first + shape[0]],
+    )
 
 
 def test_other_example_files(examples, read, tmp_path):
     for name in ("biom1_sparse.biom", "biom21_hdf5.biom"):
-        assert read((examples / name).read_bytes()).equals(read((examples / "biom_convert.tsv").read_bytes()))
+        assert read((examples / name).read_bytes()).equals(
+            read((examples / "biom_convert.tsv").read_bytes())
+        )
     shared = examples / "mothur_example.shared"
-    np.testing.assert_array_equal(read(shared.read_bytes()), pd.read_csv(shared, sep="\t").filter(regex="^Otu"))
+    np.testing.assert_array_equal(
+        read(shared.read_bytes()), pd.read_csv(shared, sep="\t").filter(regex="^Otu")
+    )
 
     artifact = examples / "q2_chardonnay.table.qza"
-    with h5py.File((next(zipfile.Path(artifact).iterdir()) / "data/feature-table.biom").open("rb")) as file:
-        by_sample = csr_array(tuple(file[f"sample/matrix/{part}"][:] for part in ("data", "indices", "indptr")))
+    with h5py.File(
+        (next(zipfile.Path(artifact).iterdir()) / "data/feature-table.biom").open("rb")
+    ) as file:
+        by_sample = csr_array(
+            tuple(
+                file[f"sample/matrix/{part}"][:]
+                for part in ("data", "indices", "indptr")
+            )
+        )
     np.testing.assert_array_equal(read(artifact.read_bytes()), by_sample.toarray())
-    sizes = {"q2_chardonnay.map.txt": (21, 5), "q2_metadata_comments.tsv": (3, 4), "mothur_example.design": (100, 4)}
-    assert {name: read_metadata(examples / name, "", [], ReadOptions())[0].shape for name in sizes} == sizes
+    sizes = {
+        "q2_chardonnay.map.txt": (21, 5),
+        "q2_metadata_comments.tsv": (3, 4),
+        "mothur_example.design": (100, 4),
+    }
+    assert {
+        name: read_metadata(examples / name, "", [], ReadOptions())[0].shape
+        for name in sizes
+    } == sizes
 
 
 def test_feature_names_may_follow_the_numbers(read):
-    assert read("a,b,taxon\n1,2,x\n3,4,y\n5,6,z\n").loc["a"].to_dict() == {"x": 1, "y": 3, "z": 5}
+    assert read("a,b,taxon\n1,2,x\n3,4,y\n5,6,z\n").loc["a"].to_dict() == {
+        "x": 1,
+        "y": 3,
+        "z": 5,
+    }
 
 
 def test_row_numbers_are_neither_ids_nor_a_feature(read):
-    assert read("No,id,x\n1,3,5\n2,2,6\n3,1,7\n", "123").to_dict() == {"x": {"3": 5, "2": 6, "1": 7}}
+    assert read("No,id,x\n1,3,5\n2,2,6\n3,1,7\n", "123").to_dict() == {
+        "x": {"3": 5, "2": 6, "1": 7}
+    }
 
 
 def test_a_short_metadata_row_is_padded_unless_it_shifts_the_label(tmp_path):
     def labels(last):
         (tmp_path / "m").write_text(f"id,site,dx,age\na,x,case,4\nb,x,well,5\n{last}\n")
-        return read_metadata(tmp_path / "m", "dx", ["abc"], ReadOptions())[0]["dx"].tolist()
+        return read_metadata(tmp_path / "m", "dx", ["abc"], ReadOptions())[0][
+            "dx"
+        ].tolist()
 
     assert labels("c,x,case") == ["case", "well", "case"]
     with pytest.raises(InputError, match="line 4"):
         labels("c,case,44")
 
 
-@given(st.lists(st.lists(st.integers(0, 10**17) | st.integers(0, 12) | st.none(), min_size=3, max_size=3), min_size=1))
+@given(
+    st.lists(
+        st.lists(
+            st.integers(0, 10**17) | st.integers(0, 12) | st.none(),
+            min_size=3,
+            max_size=3,
+        ),
+        min_size=1,
+    )
+)
 def test_counts_are_parsed_as_python_parses_them(table):
-    rows = ["\t".join("" if count is None else str(count) for count in row) for row in table]
-    np.testing.assert_allclose(parse_numbers(rows, 3, "point", False, None), np.array(table, dtype=float), rtol=1e-15)
+    rows = [
+        "\t".join("" if count is None else str(count) for count in row) for row in table
+    ]
+    np.testing.assert_allclose(
+        parse_numbers(rows, 3, "point", False, None),
+        np.array(table, dtype=float),
+        rtol=1e-15,
+    )

@@ -7,7 +7,7 @@ from scipy.special import expit, logit
 from sklearn.metrics import balanced_accuracy_score, f1_score
 
 from omicsgp import AdaLoRAS
-from omicsgp.decisions import RULES, Basis, best_threshold
+from omicsgp.decisions import RULES, RuleInputs, best_threshold
 from omicsgp.sampling import allocate, synthesize
 
 
@@ -32,8 +32,12 @@ def test_samplers_balance_within_the_training_range(name, minority, label):
 
 
 def test_adaloras_puts_its_samples_where_the_classes_meet():
-    x = np.concatenate([np.linspace(0, 1, 40), np.linspace(0.4, 0.6, 4), np.linspace(9, 10, 8)])[:, None]
-    rows, _ = AdaLoRAS(k_shadow=3, noise_scale=0, random_state=0).fit_resample(x, np.repeat([0, 1], [40, 12]))
+    x = np.concatenate(
+        [np.linspace(0, 1, 40), np.linspace(0.4, 0.6, 4), np.linspace(9, 10, 8)]
+    )[:, None]
+    rows, _ = AdaLoRAS(k_shadow=3, noise_scale=0, random_state=0).fit_resample(
+        x, np.repeat([0, 1], [40, 12])
+    )
     np.testing.assert_array_equal(rows[:52], x)
     assert 0.4 - 1e-12 <= rows[52:].min() < rows[52:].max() <= 0.6 + 1e-12
 
@@ -46,17 +50,22 @@ def test_adaloras_noise_has_the_variance_of_algorithm_1():
     assert rows[len(x) :].var() == pytest.approx((minority.var() + 1) / 3, rel=0.06)
 
 
-@pytest.mark.parametrize(("metric", "scorer"), [("f1", f1_score), ("balanced-accuracy", balanced_accuracy_score)])
+@pytest.mark.parametrize(
+    ("metric", "scorer"),
+    [("f1", f1_score), ("balanced-accuracy", balanced_accuracy_score)],
+)
 def test_adaptive_threshold_is_the_best_of_all(metric, scorer):
     x, y = toy()
     p = expit(x[:, 0] - 1).round(1)
-    assert scorer(y, p > best_threshold(y, p, metric)) == max(scorer(y, p > t) for t in np.arange(0.05, 1, 0.1))
+    assert scorer(y, p > best_threshold(y, p, metric)) == max(
+        scorer(y, p > t) for t in np.arange(0.05, 1, 0.1)
+    )
 
 
 def test_threshold_ties_go_toward_one_half():
-    assert best_threshold(np.array([0, 1, 0, 1]), np.array([0.1, 0.2, 0.4, 0.8]), "balanced-accuracy") == pytest.approx(
-        0.6
-    )
+    assert best_threshold(
+        np.array([0, 1, 0, 1]), np.array([0.1, 0.2, 0.4, 0.8]), "balanced-accuracy"
+    ) == pytest.approx(0.6)
 
 
 @pytest.mark.parametrize("prevalence", [0.1, 0.8])
@@ -64,13 +73,17 @@ def test_prior_adjustment_recovers_a_planted_shift(prevalence):
     rng = np.random.default_rng(0)
     y, shifted = (rng.random((2, 40_000)) < [[0.35], [prevalence]]).astype(int)
     ratio, new_ratio = (2 * rng.normal(2 * labels - 1) for labels in (y, shifted))
-    basis = Basis(y, expit(ratio + logit(0.35)), 0.35, cost_fn=4)
+    basis = RuleInputs(y, expit(ratio + logit(0.35)), 0.35, cost_fn=4)
     decision = RULES["confusion-matrix"].decide(basis, expit(new_ratio + logit(0.35)))
-    np.testing.assert_allclose(decision.probability, expit(new_ratio + logit(prevalence)), atol=0.02)
+    np.testing.assert_allclose(
+        decision.probability, expit(new_ratio + logit(prevalence)), atol=0.02
+    )
     assert decision.threshold == 0.2
 
 
 def test_an_uninformative_model_falls_back_to_the_training_prevalence():
-    decision = RULES["confusion-matrix"].decide(Basis(np.array([0, 0, 0, 1]), np.full(4, 0.6), 0.5), np.full(3, 0.5))
+    decision = RULES["confusion-matrix"].decide(
+        RuleInputs(np.array([0, 0, 0, 1]), np.full(4, 0.6), 0.5), np.full(3, 0.5)
+    )
     np.testing.assert_allclose(decision.probability, 0.25)
     assert "training prevalence" in decision.note

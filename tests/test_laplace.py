@@ -9,8 +9,7 @@ from sklearn.gaussian_process.kernels import RBF, ConstantKernel, Matern
 
 from omicsgp import GPClassifier
 from omicsgp.gp import laplace
-from omicsgp.gp.gram import Gram
-from omicsgp.gp.kernels import KERNELS, Kernel
+from omicsgp.gp.kernels import KERNELS, Gram, Kernel
 from omicsgp.gp.likelihood import expected_sigmoid
 from omicsgp.gp.priors import PRIORS
 from omicsgp.gp.problem import GPOptions, Problem
@@ -20,7 +19,9 @@ NU = {"matern12": 0.5, "matern32": 1.5, "matern52": 2.5}
 
 def reference_kernel(name, x, variance, scale):
     scale *= np.sqrt(np.median(pdist(x, "sqeuclidean")))
-    return ConstantKernel(variance) * (RBF(scale) if name == "rbf" else Matern(scale, nu=NU[name]))
+    return ConstantKernel(variance) * (
+        RBF(scale) if name == "rbf" else Matern(scale, nu=NU[name])
+    )
 
 
 @pytest.mark.parametrize("name", KERNELS)
@@ -28,10 +29,20 @@ def reference_kernel(name, x, variance, scale):
 def test_evidence_and_moments_equal_scikit_learn(name, variance):
     (x, y), (new, _) = toy(), toy(15, seed=1)
     ours = GPClassifier(name, theta=np.log([variance, 0.7])).fit(x, y)
-    theirs = GaussianProcessClassifier(reference_kernel(name, x, variance, 0.7), optimizer=None).fit(x, y)
-    assert ours.log_evidence_ == pytest.approx(theirs.log_marginal_likelihood_value_, abs=1e-5)
-    np.testing.assert_allclose(ours.latent_mean_and_variance(new), theirs.latent_mean_and_variance(new), atol=1e-4)
-    np.testing.assert_allclose(ours.predict_proba(new), theirs.predict_proba(new), atol=5e-4)
+    theirs = GaussianProcessClassifier(
+        reference_kernel(name, x, variance, 0.7), optimizer=None
+    ).fit(x, y)
+    assert ours.log_evidence_ == pytest.approx(
+        theirs.log_marginal_likelihood_value_, abs=1e-5
+    )
+    np.testing.assert_allclose(
+        ours.latent_mean_and_variance(new),
+        theirs.latent_mean_and_variance(new),
+        atol=1e-4,
+    )
+    np.testing.assert_allclose(
+        ours.predict_proba(new), theirs.predict_proba(new), atol=5e-4
+    )
 
 
 def test_hybrid_kernel_is_the_sum_of_its_blocks():
@@ -39,7 +50,9 @@ def test_hybrid_kernel_is_the_sum_of_its_blocks():
     kernel, distances = Kernel.fit(x, x, (3, 2), ("matern32", "rbf"), 1.0)
     expected = 1 + reference_kernel("matern32", x[:, :3], 2, 0.5)(x[:, :3])
     expected += reference_kernel("rbf", x[:, 3:], 0.3, 1.5)(x[:, 3:])
-    np.testing.assert_allclose(Gram(kernel, np.log([2, 0.5, 0.3, 1.5]), distances).matrix, expected)
+    np.testing.assert_allclose(
+        Gram(kernel, np.log([2, 0.5, 0.3, 1.5]), distances).matrix, expected
+    )
 
 
 @pytest.mark.parametrize("name", KERNELS)
@@ -47,7 +60,11 @@ def test_hybrid_kernel_is_the_sum_of_its_blocks():
 def test_gradient_equals_finite_differences(name, prior):
     x, y = toy()
     x[1] = x[0]
-    evidence = laplace.Evidence(Problem(x, y, *Kernel.fit(x, x, (3, 2), (name, "rbf"), 1), GPOptions(prior=prior), 0))
+    evidence = laplace.Evidence(
+        Problem(
+            x, y, *Kernel.fit(x, x, (3, 2), (name, "rbf"), 1), GPOptions(prior=prior), 0
+        )
+    )
     theta = np.array([1.2, -0.4, -0.3, 0.5])
     expected = finite_differences(lambda point: evidence(point)[0], theta, 1e-3)
     np.testing.assert_allclose(evidence(theta)[1], expected, atol=1e-4)
@@ -63,7 +80,13 @@ def test_gradient_equals_finite_differences(name, prior):
 )
 def test_priors_are_the_stated_densities_with_their_jacobians(name, variance, scale):
     points = np.random.default_rng(0).standard_normal((5, 2))
-    gaps = [PRIORS[name](u)[0] - variance.logpdf(np.exp(u[0])) - scale.logpdf(np.exp(u[1])) - u.sum() for u in points]
+    gaps = [
+        PRIORS[name](u)[0]
+        - variance.logpdf(np.exp(u[0]))
+        - scale.logpdf(np.exp(u[1]))
+        - u.sum()
+        for u in points
+    ]
     assert np.ptp(gaps) < 1e-10
 
 
@@ -73,9 +96,15 @@ def test_predictive_probability_equals_quadrature(variance):
 
     def exact(mean):
         points = np.clip((np.array([-20, 0, 20]) - mean) / (sd or 1), -9, 9)
-        return integrate.quad(lambda z: expit(mean + sd * z) * stats.norm.pdf(z), -10, 10, points=points)[0]
+        return integrate.quad(
+            lambda z: expit(mean + sd * z) * stats.norm.pdf(z), -10, 10, points=points
+        )[0]
 
-    np.testing.assert_allclose(expected_sigmoid(means, np.full(8, variance)), [exact(m) for m in means], atol=1e-7)
+    np.testing.assert_allclose(
+        expected_sigmoid(means, np.full(8, variance)),
+        [exact(m) for m in means],
+        atol=1e-7,
+    )
 
 
 def test_mode_is_found_from_a_bad_start_on_separable_classes():

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics
 
-from omicsgp.evaluation.metrics import score, weighted_metrics
+from omicsgp.stats.metrics import score, weighted_metrics
 
 
 @given(st.integers(0, 10_000), st.sampled_from([1, 6]))
@@ -26,13 +26,20 @@ def test_weighted_metrics_equal_scikit_learn_on_repeated_rows(seed, decimals):
         "auprc": metrics.average_precision_score(y, p),
         "brier": metrics.brier_score_loss(y, p),
         "nll": metrics.log_loss(y, p),
-        "ece": sum((bins == b).mean() * abs(y[bins == b].mean() - p[bins == b].mean()) for b in set(bins)),
+        "ece": sum(
+            (bins == b).mean() * abs(y[bins == b].mean() - p[bins == b].mean())
+            for b in set(bins)
+        ),
     }
-    assert {name: values[0] for name, values in found.items()} == pytest.approx(expected)
+    assert {name: values[0] for name, values in found.items()} == pytest.approx(
+        expected
+    )
 
 
 def test_degenerate_predictions():
     found = score(np.array([0, 1]), np.zeros(2), np.zeros(2, dtype=int))
     assert (found["precision"], found["mcc"], found["auroc"]) == (0, 0, 0.5)
     assert found["nll"] == pytest.approx(-np.log(1e-15) / 2)
-    assert np.isnan(score(np.ones(2, dtype=int), np.array([0.2, 0.9]), np.array([0, 1]))["auroc"])
+    assert np.isnan(
+        score(np.ones(2, dtype=int), np.array([0.2, 0.9]), np.array([0, 1]))["auroc"]
+    )

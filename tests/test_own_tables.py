@@ -10,7 +10,7 @@ from writers import TABLES, cohort
 
 from omicsgp import Labelling, Settings, cross_validate, load_dataset, load_tables
 from omicsgp.files import read_csv
-from omicsgp.gp import inference
+from omicsgp.gp import hybrid
 
 TAXA, METABOLITES, METADATA = cohort()
 FIRST = TAXA.index[0]
@@ -22,8 +22,9 @@ def run(cli):
         taxa.to_csv("taxa.csv")
         metadata.to_csv("meta.csv")
         result = cli(
-            f"run --table taxa.csv --metadata meta.csv --label status --positive {positive} --model gp --rule 0.5 "
-            f"--repeats 1 --folds 3 --jobs 1 --out run --overwrite {options}",
+            "run --table taxa.csv --metadata meta.csv --label status --positive "
+            f"{positive} --model gp --rule 0.5 --repeats 1 --folds 3 --jobs 1 --out "
+            f"run --overwrite {options}",
             status=status,
         )
         assert Path("run").exists() == (status == 0)
@@ -33,7 +34,9 @@ def run(cli):
 
 
 def predictions():
-    return read_csv(Path("run/predictions.csv")).query("model == 'gp'").set_index("sample")
+    return (
+        read_csv(Path("run/predictions.csv")).query("model == 'gp'").set_index("sample")
+    )
 
 
 def left_out():
@@ -41,14 +44,20 @@ def left_out():
 
 
 def relabel(changes):
-    return METADATA.assign(status=[changes.get(i, value) for i, value in enumerate(METADATA["status"])])
+    return METADATA.assign(
+        status=[changes.get(i, value) for i, value in enumerate(METADATA["status"])]
+    )
 
 
 @pytest.mark.parametrize("transform", ["none", "log", "clr", "rank"])
 def test_counts_fractions_and_percentages_agree(run, transform):
+    grid = "--graph lioness,bootstrap --sampler smote"
     found = []
     for taxa in (TAXA, TAXA / 2000, TAXA / 20):
-        run(taxa, options=f"--transform {transform} --graph lioness,bootstrap --sampler smote")
+        run(
+            taxa,
+            options=f"--transform {transform} {grid}",
+        )
         found.append(predictions()["probability"])
     np.testing.assert_allclose(found[1:], [found[0]] * 2, atol=1e-6, rtol=0)
 
@@ -56,21 +65,38 @@ def test_counts_fractions_and_percentages_agree(run, transform):
 def test_what_was_read_is_printed_and_each_view_has_a_kernel(run):
     METABOLITES.iloc[::-1].T.to_csv("mtb.tsv", sep="\t")
     told = run(options="--table mtb.tsv")
-    for fact in ("30 samples", "'case': 10", "12 features; taxa", "5 features; other", "tab-separated", "are columns"):
+    for fact in (
+        "30 samples",
+        "'case': 10",
+        "12 features; taxa",
+        "5 features; other",
+        "tab-separated",
+        "are columns",
+    ):
         assert fact in told
     assert {"variance_taxa", "variance_mtb"} <= set(read_csv(Path("run/fits.csv")))
     assert "12 features; other" in run(options="--table mtb.tsv --kind other,other")
 
 
 def test_ids_are_kept_as_typed(run):
-    names = dict(zip(TAXA.index, ["001", "1", "1.10", "1.1", "1e3", "NA"], strict=False))
+    names = dict(
+        zip(TAXA.index, ["001", "1", "1.10", "1.1", "1e3", "NA"], strict=False)
+    )
     run(TAXA.rename(index=names), METADATA.rename(index=names).iloc[::-1])
-    assert predictions()["y"].to_dict() == (METADATA.rename(index=names)["status"] == "case").to_dict()
+    assert (
+        predictions()["y"].to_dict()
+        == (METADATA.rename(index=names)["status"] == "case").to_dict()
+    )
 
 
-@pytest.mark.parametrize(("case", "control", "positive"), [(1, 0, "1"), (" CASE ", "None", "case")])
+@pytest.mark.parametrize(
+    ("case", "control", "positive"), [(1, 0, "1"), (" CASE ", "None", "case")]
+)
 def test_labels_match_as_trimmed_text(run, case, control, positive):
-    run(metadata=METADATA.map(lambda value: case if value == "case" else control), positive=positive)
+    run(
+        metadata=METADATA.map(lambda value: case if value == "case" else control),
+        positive=positive,
+    )
     assert predictions()["y"].agg(["sum", "size"]).tolist() == [10, 30]
 
 
@@ -101,7 +127,9 @@ def test_samples_on_one_side_or_with_no_taxa_are_left_out(run):
 
 
 def test_ids_that_r_rewrote_match_with_a_warning(run):
-    taxa = TAXA.rename(index=lambda name: "X1A" if name == FIRST else name.replace("-", "."))
+    taxa = TAXA.rename(
+        index=lambda name: "X1A" if name == FIRST else name.replace("-", ".")
+    )
     assert "'X1A' as '1A'" in run(taxa, METADATA.rename(index={FIRST: "1A"}))
     assert set(predictions().index) == {"1A", *TAXA.index[1:]}
 
@@ -113,7 +141,12 @@ def test_ids_that_r_rewrote_match_with_a_warning(run):
         (TAXA, METADATA, "--label stats", "columns are 'status'"),
         (TAXA, METADATA, "--folds 11", "--folds 10"),
         (TAXA.iloc[:14], METADATA, "", "Only 14 of the 30"),
-        (TAXA, pd.concat([METADATA, METADATA.iloc[:1]]), "", f"duplicate sample IDs in column 'sample': '{FIRST}'"),
+        (
+            TAXA,
+            pd.concat([METADATA, METADATA.iloc[:1]]),
+            "",
+            f"duplicate sample IDs in column 'sample': '{FIRST}'",
+        ),
         (
             TAXA.rename(index={"S-0-1": "S.0.1"}),
             METADATA.rename(index={FIRST: "S+0+1"}),
@@ -130,7 +163,7 @@ def test_refusals_leave_nothing_behind(run, taxa, metadata, options, message):
 
 
 def test_too_many_rows_for_exact_inference(run, monkeypatch):
-    monkeypatch.setattr(inference, "MAX_EXACT_ROWS", 15)
+    monkeypatch.setattr(hybrid, "MAX_EXACT_ROWS", 15)
     assert "--inducing" in run(status=2)
     run(options="--inducing 5")
 
@@ -144,7 +177,9 @@ def test_repeated_subjects_warn_unless_grouped(run):
 
 def test_hostile_names_stay_text(run, cli):
     names = {FIRST: "=cmd()"}
-    metadata = METADATA.rename(index=names).replace("control", "[red]<b>a|b$^$[/]\x1b[0m")
+    metadata = METADATA.rename(index=names).replace(
+        "control", "[red]<b>a|b$^$[/]\x1b[0m"
+    )
     told = run(TAXA.rename(index=names), metadata)
     assert "[red]<b>a|b$^$[/]" in told
     assert "\x1b" not in told
@@ -155,12 +190,30 @@ def test_hostile_names_stay_text(run, cli):
 
 def test_sinha_gives_the_same_probabilities_in_every_format(store, tmp_path):
     sinha = load_dataset("sinha", ["genera"], store=store)
-    settings = Settings.of(models="gp", samplers="smote", graphs="bootstrap", rules="0.5", folds=2)
+    settings = Settings.of(
+        models="gp", samplers="smote", graphs="bootstrap", rules="0.5", folds=2
+    )
     expected = cross_validate(sinha, settings).predictions["probability"]
     table = pd.DataFrame(sinha.views[0].values, sinha.samples, sinha.views[0].features)
-    for name in ("tsv", "transposed", "semicolon", "xlsx", "r", "biom sparse", "biom hdf5", "qza"):
+    for name in (
+        "tsv",
+        "transposed",
+        "semicolon",
+        "xlsx",
+        "r",
+        "biom sparse",
+        "biom hdf5",
+        "qza",
+    ):
         (tmp_path / name).write_bytes(TABLES[name](table))
-        data = load_tables([tmp_path / name], store.get("SINHA_CRC_2016/metadata.tsv"), Labelling("Study.Group", "1"))
+        data = load_tables(
+            [tmp_path / name],
+            store.get("SINHA_CRC_2016/metadata.tsv"),
+            Labelling("Study.Group", "1"),
+        )
         np.testing.assert_allclose(
-            cross_validate(data, settings).predictions["probability"], expected, atol=1e-6, rtol=0
+            cross_validate(data, settings).predictions["probability"],
+            expected,
+            atol=1e-6,
+            rtol=0,
         )

@@ -16,7 +16,9 @@ def test_the_report_covers_every_run_and_drops_what_is_stale(cli, small_run):
     assert "a (simulated data)" in (report / "report.md").read_text()
     summary = read_csv(small_run / "summary.csv")
     pd.testing.assert_frame_equal(read_csv(report / "tables/b-grid.csv"), summary)
-    assert read_csv(report / "tables/b-calibration.csv")["ece_pooled"].equals(summary["ece_pooled"])
+    assert read_csv(report / "tables/b-calibration.csv")["ece_pooled"].equals(
+        summary["ece_pooled"]
+    )
     cli("report results/a")
     assert (report / "figures/a-reliability.png").exists()
     assert not list(report.glob("*/b-*"))
@@ -27,12 +29,16 @@ def test_runs_that_cannot_be_opened_are_refused(cli, small_run):
     shutil.copytree(small_run, "run")
     Path("run/metrics.csv").write_text("model\n")
     assert "metrics.csv has 0 rows" in cli("report run", status=2).stderr
-    Path("run/manifest.json").write_text(json.dumps({"format_version": 99, "status": "complete"}))
+    Path("run/manifest.json").write_text(
+        json.dumps({"format_version": 99, "status": "complete"})
+    )
     assert "Upgrade" in cli("report run", status=2).stderr
 
 
 def test_names_stay_text_in_markdown_and_spreadsheets(tmp_path):
-    assert escape("<b>|*a*_ Family_ID [x](y)") == r"&lt;b&gt;\|\*a\*\_ Family_ID \[x\](y)"
+    assert (
+        escape("<b>|*a*_ Family_ID [x](y)") == r"&lt;b&gt;\|\*a\*\_ Family_ID \[x\](y)"
+    )
     names = ["=1+1", "'=quoted", "@a", "-x", "-1", "001", "NA"]
     write_csv(tmp_path / "t.csv", pd.DataFrame({"sample": names}))
     assert (tmp_path / "t.csv").read_text().split()[1:] == [

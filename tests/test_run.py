@@ -12,7 +12,7 @@ from helpers import SMALL
 from sklearn.metrics import roc_auc_score
 
 from omicsgp import Settings, cross_validate, simulate
-from omicsgp.evaluation.grid import CONFIGURATION, Configuration, build_grid
+from omicsgp.evaluation.configurations import CONFIGURATION, Configuration, build_grid
 from omicsgp.evaluation.run_folder import open_run
 from omicsgp.files import read_csv, write_csv
 
@@ -31,7 +31,10 @@ def test_every_real_sample_is_predicted_once_per_repeat(small_run):
 
 
 def test_the_summary_follows_from_the_predictions(small_run):
-    run, chosen = open_run(small_run), Configuration("gp", "lioness", "smote", "adaptive")
+    run, chosen = (
+        open_run(small_run),
+        Configuration("gp", "lioness", "smote", "adaptive"),
+    )
     rows, summary = chosen.rows(run.predictions), chosen.rows(run.summary).iloc[0]
     folds, repeats = (
         [roc_auc_score(part["y"], part["probability"]) for _, part in rows.groupby(by)]
@@ -44,14 +47,27 @@ def test_the_summary_follows_from_the_predictions(small_run):
 
 @pytest.mark.parametrize("sampler", ["smote", "adaloras"])
 def test_a_configuration_does_not_depend_on_the_rest_of_the_grid(sampler):
-    data, chosen = simulate(**SMALL), Configuration("gp", "bootstrap", sampler, "adaptive")
-    alone = Settings.of(models="gp", graphs="bootstrap", samplers=sampler, rules="adaptive", folds=2)
-    tables = [chosen.rows(cross_validate(data, s).predictions) for s in (alone, Settings.of(models="gp", folds=2))]
-    pd.testing.assert_frame_equal(*(table.reset_index(drop=True) for table in tables), check_exact=True)
+    data, chosen = (
+        simulate(**SMALL),
+        Configuration("gp", "bootstrap", sampler, "adaptive"),
+    )
+    alone = Settings.of(
+        models="gp", graphs="bootstrap", samplers=sampler, rules="adaptive", folds=2
+    )
+    tables = [
+        chosen.rows(cross_validate(data, s).predictions)
+        for s in (alone, Settings.of(models="gp", folds=2))
+    ]
+    pd.testing.assert_frame_equal(
+        *(table.reset_index(drop=True) for table in tables), check_exact=True
+    )
 
 
 def test_the_closing_table_fits_80_columns(cli):
-    out = cli("run --dataset simulated --model gp --sampler adaloras --graph bootstrap --folds 2 --jobs 1").stdout
+    out = cli(
+        "run --dataset simulated --model gp --sampler adaloras --graph bootstrap "
+        "--folds 2 --jobs 1"
+    ).stdout
     table = [line for line in out.splitlines() if "results/" not in line]
     assert max(map(len, table)) <= 80
     assert "confusion-matrix" in out
@@ -63,7 +79,9 @@ def test_default_folders_carry_the_changed_settings(cli):
     for more in ("", "--no-groups", "--seed 1"):
         cli(f"{QUICK} {more}")
     assert len(list(Path("results").iterdir())) == 3
-    assert Path("results/simulated-no-groups-model-naive-bayes-sampler-none/summary.csv").exists()
+    assert Path(
+        "results/simulated-no-groups-model-naive-bayes-sampler-none/summary.csv"
+    ).exists()
 
 
 def test_a_finished_run_is_kept_and_another_is_refused(cli):
@@ -116,7 +134,9 @@ def test_check_fails_on_a_changed_metric_and_on_a_missing_row(cli, small_run):
 def test_edge_lists_open_in_networkx(cli):
     cli("graphs --dataset simulated --graph bootstrap --out g")
     index = read_csv(Path("g/networks.csv"))
-    graph = nx.from_pandas_edgelist(pd.read_csv(Path("g", index["file"][0])), edge_attr="weight")
+    graph = nx.from_pandas_edgelist(
+        pd.read_csv(Path("g", index["file"][0])), edge_attr="weight"
+    )
     assert graph.number_of_edges() == index["edges"][0] > 0
     u, v, weight = next(iter(graph.edges(data="weight")))
     view = simulate().views[0]

@@ -7,17 +7,25 @@ import pytest
 from helpers import SMALL, toy
 from scipy.special import ndtr
 
-from omicsgp import EnsembleGPClassifier, GPClassifier, Settings, SparseGPClassifier, cross_validate, simulate
+from omicsgp import (
+    EnsembleGPClassifier,
+    GPClassifier,
+    Settings,
+    SparseGPClassifier,
+    cross_validate,
+    simulate,
+)
 from omicsgp.files import read_csv
 from omicsgp.gp import sparse
-from omicsgp.gp.gram import Gram
+from omicsgp.gp.kernels import Gram
 from omicsgp.names import short_name
 
 
 @pytest.mark.parametrize("seed", [0, 1])
 @pytest.mark.parametrize(("chance", "error"), [(0.3, 0.05), (0.999, 0.015)])
 def test_ep_agrees_with_enumeration(seed, chance, error, monkeypatch):
-    """Every subset of four features, with the coefficients and h integrated out by Monte Carlo.
+    """Every subset of four features, with the coefficients and h integrated out by
+    Monte Carlo.
 
     With no spike to approximate, EP is nearly exact.
     """
@@ -25,22 +33,34 @@ def test_ep_agrees_with_enumeration(seed, chance, error, monkeypatch):
     everything, labels = toy(15, 4, seed, noise=0.4)
     x, y, rng = everything[:12], labels[:12], np.random.default_rng(0)
     posterior = sparse.SparsePosterior.fit(x, y, (4,))
-    k = Gram(posterior.kernel, posterior.theta, posterior.kernel.distances(everything, everything)).matrix
-    posterior = replace(posterior, components=(sparse.propagate(x, y, k[:12, :12], chance, 0.8),))
+    k = Gram(
+        posterior.kernel,
+        posterior.theta,
+        posterior.kernel.distances(everything, everything),
+    ).matrix
+    posterior = replace(
+        posterior, components=(sparse.propagate(x, y, k[:12, :12], chance, 0.8),)
+    )
     h = rng.multivariate_normal(np.zeros(15), k, 500_000)
     slab = np.sqrt(0.8) * rng.standard_normal((500_000, 4))
     total, inclusion, effect, probability = 0, np.zeros(4), np.zeros(4), np.zeros(3)
     for subset in map(np.array, product((0, 1), repeat=4)):
         f = (slab * subset) @ everything.T + h
-        weights = np.where(subset, chance, 1 - chance).prod() * ndtr((2 * y - 1) * f[:, :12]).prod(axis=1)
+        weights = np.where(subset, chance, 1 - chance).prod() * ndtr(
+            (2 * y - 1) * f[:, :12]
+        ).prod(axis=1)
         total += weights.sum()
         inclusion += weights.sum() * subset
         effect += weights @ (slab * subset)
         probability += weights @ ndtr(f[:, 12:])
     assert inclusion.max() / total > 0.6
     np.testing.assert_allclose(posterior.inclusion, inclusion / total, atol=error)
-    np.testing.assert_allclose(posterior.effect / sparse.LOGIT_PER_PROBIT, effect / total, atol=2 * error)
-    np.testing.assert_allclose(posterior.predict(everything[12:]).probability, probability / total, atol=error)
+    np.testing.assert_allclose(
+        posterior.effect / sparse.LOGIT_PER_PROBIT, effect / total, atol=2 * error
+    )
+    np.testing.assert_allclose(
+        posterior.predict(everything[12:]).probability, probability / total, atol=error
+    )
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -53,8 +73,17 @@ def test_planted_markers_outrank_a_thousand_noise_features(seed):
 
 
 def test_with_no_signal_nothing_is_included_in_most_draws():
-    draws = (np.random.default_rng(seed).standard_normal((80, 1000)) for seed in range(10))
-    assert sum(SparseGPClassifier().fit(x, np.arange(80) % 2).inclusion_probability_.max() > 0.5 for x in draws) <= 2
+    draws = (
+        np.random.default_rng(seed).standard_normal((80, 1000)) for seed in range(10)
+    )
+    assert (
+        sum(
+            SparseGPClassifier().fit(x, np.arange(80) % 2).inclusion_probability_.max()
+            > 0.5
+            for x in draws
+        )
+        <= 2
+    )
 
 
 @pytest.mark.parametrize("copies", [1, 60])
@@ -70,17 +99,36 @@ def test_duplicated_features_and_separable_classes_stay_finite(copies):
 
 def test_the_ensemble_is_the_mean_of_its_halves():
     x, y = toy()
-    halves = [model.fit(x, y).predict_proba(x) for model in (GPClassifier(constant=1), SparseGPClassifier())]
-    np.testing.assert_allclose(EnsembleGPClassifier().fit(x, y).predict_proba(x), np.mean(halves, axis=0))
-    settings = Settings.of("recommended", models="gp-ensemble,gp,gp-sparse", graphs="edges", rules="0.5", repeats=1)
+    halves = [
+        model.fit(x, y).predict_proba(x)
+        for model in (GPClassifier(constant=1), SparseGPClassifier())
+    ]
+    np.testing.assert_allclose(
+        EnsembleGPClassifier().fit(x, y).predict_proba(x), np.mean(halves, axis=0)
+    )
+    settings = Settings.of(
+        "recommended",
+        models="gp-ensemble,gp,gp-sparse",
+        graphs="edges",
+        rules="0.5",
+        repeats=1,
+    )
     found = cross_validate(simulate(**SMALL), settings).predictions
     by_model = found.pivot(index="sample", columns="model", values="probability")
-    np.testing.assert_allclose(by_model["gp-ensemble"], (by_model["gp"] + by_model["gp-sparse"]) / 2)
+    np.testing.assert_allclose(
+        by_model["gp-ensemble"], (by_model["gp"] + by_model["gp-sparse"]) / 2
+    )
     assert set(found.query("model == 'gp-sparse'")["graph"]) == {"vector"}
 
 
 def test_edges_beat_the_vector_where_only_correlations_differ():
-    settings = Settings.of(models="gp", graphs="vector,edges", samplers="none", rules="0.5", transform="log")
+    settings = Settings.of(
+        models="gp",
+        graphs="vector,edges",
+        samplers="none",
+        rules="0.5",
+        transform="log",
+    )
     gains = []
     for seed in range(5):
         data = simulate(taxon_shift=0, metabolite_shift=0, seed=seed)
@@ -90,9 +138,15 @@ def test_edges_beat_the_vector_where_only_correlations_differ():
 
 
 @pytest.mark.parametrize("shift", [1.5, 0])
-def test_the_run_names_its_markers_and_the_report_says_when_they_mean_little(cli, shift):
+def test_the_run_names_its_markers_and_the_report_says_when_they_mean_little(
+    cli, shift
+):
     data = simulate(100, taxon_shift=0, metabolite_shift=shift, regrouped=0)
-    cross_validate(data, Settings.of("recommended", models="gp-ensemble", rules="0.5", repeats=1), "run")
+    cross_validate(
+        data,
+        Settings.of("recommended", models="gp-ensemble", rules="0.5", repeats=1),
+        "run",
+    )
     cli("report run --out report")
     assert ("means little" in Path("report/report.md").read_text()) == (shift == 0)
     shares = read_csv(Path("report/tables/run-kernel-shares.csv")).iloc[0]
@@ -106,5 +160,13 @@ def test_the_run_names_its_markers_and_the_report_says_when_they_mean_little(cli
 
 
 def test_short_taxon_names():
-    names = ["d__B;f__Lachnospiraceae;g__Blautia", "k__B|f__Lachnospiraceae|g__", "PC(16:0; 18:1)"]
-    assert list(map(short_name, names)) == ["Blautia", "Lachnospiraceae (f)", "PC(16:0; 18:1)"]
+    names = [
+        "d__B;f__Lachnospiraceae;g__Blautia",
+        "k__B|f__Lachnospiraceae|g__",
+        "PC(16:0; 18:1)",
+    ]
+    assert list(map(short_name, names)) == [
+        "Blautia",
+        "Lachnospiraceae (f)",
+        "PC(16:0; 18:1)",
+    ]

@@ -13,14 +13,21 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from benchmarks.null_study import SMALL_GRID, trial
-from omicsgp import InputError, Settings, cross_validate, load_dataset, open_run, simulate
-from omicsgp.evaluation.comparisons import compare, corrected_t_test, holm
-from omicsgp.evaluation.grid import Configuration
-from omicsgp.evaluation.intervals import intervals
-from omicsgp.evaluation.permutations import p_values, shuffle_labels
-from omicsgp.evaluation.study import Study
+from omicsgp import (
+    InputError,
+    Settings,
+    cross_validate,
+    load_dataset,
+    open_run,
+    simulate,
+)
+from omicsgp.evaluation.configurations import Configuration
+from omicsgp.evaluation.study import RunPlan
 from omicsgp.report.calibration import chance_ece
+from omicsgp.report.comparisons import compare
 from omicsgp.report.verdict import signal, verdict
+from omicsgp.stats.intervals import intervals
+from omicsgp.stats.significance import corrected_t_test, holm, p_values, shuffle_labels
 
 PLAIN = Settings.of(**SMALL_GRID, folds=3)
 
@@ -28,26 +35,39 @@ PLAIN = Settings.of(**SMALL_GRID, folds=3)
 def test_the_interval_is_the_binomial_one_times_root_two():
     y = np.arange(400) % 2
     predicted = np.where(np.arange(400) < 300, y, 1 - y)
-    estimate, low, high = intervals(y, np.arange(400), [(predicted / 2, predicted)], 0)["accuracy"]
+    estimate, low, high = intervals(y, np.arange(400), [(predicted / 2, predicted)], 0)[
+        "accuracy"
+    ]
     assert estimate == 0.75
-    assert high - low == pytest.approx(2 * 1.96 * np.sqrt(2 * 0.75 * 0.25 / 400), rel=0.1)
+    assert high - low == pytest.approx(
+        2 * 1.96 * np.sqrt(2 * 0.75 * 0.25 / 400), rel=0.1
+    )
 
 
 def test_copies_of_a_subject_or_a_repeat_do_not_narrow_an_interval():
-    y, p, subjects = np.arange(40) % 2, np.random.default_rng(0).random(40), np.arange(40)
+    y, p, subjects = (
+        np.arange(40) % 2,
+        np.random.default_rng(0).random(40),
+        np.arange(40),
+    )
     once = intervals(y, subjects, [(p, (p > 0.5).astype(int))], 0)
     y, p, subjects = (np.repeat(values, 4) for values in (y, p, subjects))
     np.testing.assert_allclose(
-        list(intervals(y, subjects, [(p, (p > 0.5).astype(int))] * 3, 0).values()), list(once.values())
+        list(intervals(y, subjects, [(p, (p > 0.5).astype(int))] * 3, 0).values()),
+        list(once.values()),
     )
 
 
 def test_the_corrected_t_test_and_holm():
     gaps = np.random.default_rng(0).normal(0.02, 0.05, 15)
     t = stats.ttest_1samp(gaps, 0).statistic / np.sqrt(1 + 15 / 4)
-    assert corrected_t_test(gaps, folds=5)["p_value"] == pytest.approx(2 * stats.t.sf(abs(t), 14))
+    assert corrected_t_test(gaps, folds=5)["p_value"] == pytest.approx(
+        2 * stats.t.sf(abs(t), 14)
+    )
     assert corrected_t_test(np.zeros(5), 5)["p_value"] == 1
-    np.testing.assert_allclose(holm(np.array([0.04, 0.01, 0.03, 0.6])), [0.09, 0.04, 0.09, 0.6])
+    np.testing.assert_allclose(
+        holm(np.array([0.04, 0.01, 0.03, 0.6])), [0.09, 0.04, 0.09, 0.6]
+    )
 
 
 def test_comparisons_are_paired_within_families(small_run):
@@ -57,9 +77,13 @@ def test_comparisons_are_paired_within_families(small_run):
         run.summary.set_index(["model", "graph", "sampler", "rule"])["f1_mean"],
     )
     assert set(table["family"]) == {"graph", "sampler", "reference"}
-    row = table.query("family == 'graph' and metric == 'f1' and sampler == 'smote' and rule == 'adaptive'").iloc[0]
+    row = table.query(
+        "family == 'graph' and metric == 'f1' and sampler == 'smote' and rule == "
+        "'adaptive'"
+    ).iloc[0]
     assert row["difference"] == pytest.approx(
-        mean["gp", "lioness", "smote", "adaptive"] - mean["gp", "vector", "smote", "adaptive"]
+        mean["gp", "lioness", "smote", "adaptive"]
+        - mean["gp", "vector", "smote", "adaptive"]
     )
     assert (table["p_value_adjusted"] >= table["p_value"]).all()
     assert table.query("metric == 'auroc' and rule == 'adaptive'").empty
@@ -79,29 +103,44 @@ def test_shuffles_respect_pure_and_mixed_groups(seed):
 @pytest.mark.parametrize("use_groups", [True, False])
 def test_each_shuffle_keeps_subjects_labelled_whole_and_is_stratified_anew(use_groups):
     data = simulate(**SMALL, subjects=20)
-    for _, y, (plan,) in Study(data, replace(PLAIN, permutations=3, use_groups=use_groups)).shuffles():
+    for _, y, (plan,) in RunPlan(
+        data, replace(PLAIN, permutations=3, use_groups=use_groups)
+    ).shuffles():
         assert pd.Series(y).groupby(data.groups).nunique().max() == 1
         assert (y != data.y).any()
         assert np.ptp(np.bincount(plan, y)) <= 2
 
 
 def test_p_values_count_the_real_labels_and_the_best_of_each_shuffle():
-    own, adjusted = p_values(np.array([0.7, 0.6]), np.array([[0.5, 0.75], [0.65, 0.4], [0.4, 0.4]]))
+    own, adjusted = p_values(
+        np.array([0.7, 0.6]), np.array([[0.5, 0.75], [0.65, 0.4], [0.4, 0.4]])
+    )
     assert (own.tolist(), adjusted.tolist()) == ([0.25, 0.5], [0.5, 0.75])
 
 
 def test_permutations_find_planted_signal_and_change_no_prediction():
-    data, settings = simulate(**SMALL, metabolite_shift=3), replace(PLAIN, rules=("0.5", "adaptive"))
+    data, settings = (
+        simulate(**SMALL, metabolite_shift=3),
+        replace(PLAIN, rules=("0.5", "adaptive")),
+    )
     run = cross_validate(data, replace(settings, permutations=19))
     assert run.summary["p_value_adjusted"][:3].tolist() == [0.05] * 3
     assert signal(run).found
-    pd.testing.assert_frame_equal(run.predictions, cross_validate(data, settings).predictions)
-    assert "Too few shuffles" in signal(cross_validate(data, replace(PLAIN, permutations=2))).text
+    pd.testing.assert_frame_equal(
+        run.predictions, cross_validate(data, settings).predictions
+    )
+    assert (
+        "Too few shuffles"
+        in signal(cross_validate(data, replace(PLAIN, permutations=2))).text
+    )
 
 
 @pytest.mark.parametrize(("cohorts", "permutations", "most"), [(30, 0, 3), (5, 19, 1)])
 def test_the_verdict_rarely_claims_signal_on_null_cohorts(cohorts, permutations, most):
-    found = pd.DataFrame(trial(seed, replace(PLAIN, permutations=permutations)) for seed in range(cohorts))
+    found = pd.DataFrame(
+        trial(seed, replace(PLAIN, permutations=permutations))
+        for seed in range(cohorts)
+    )
     assert found["claim"].sum() <= most
     assert found["covered"].mean() >= 0.8
 
@@ -116,26 +155,52 @@ def test_without_permutations_signal_never_rests_on_the_best_row(small_run):
 
 @pytest.mark.parametrize(
     ("name", "preset", "expected"),
-    [("kim", "paper", False), ("kim", "recommended", False), ("sinha", "recommended", True)],
+    [
+        ("kim", "paper", False),
+        ("kim", "recommended", False),
+        ("sinha", "recommended", True),
+    ],
 )
 @pytest.mark.slow
 def test_the_verdict_on_real_cohorts(store, name, preset, expected):
     settings = Settings.of(preset).first_configuration()
-    assert signal(cross_validate(load_dataset(name, settings.default_views, store=store), settings)).found == expected
+    assert (
+        signal(
+            cross_validate(
+                load_dataset(name, settings.default_views, store=store), settings
+            )
+        ).found
+        == expected
+    )
 
 
 def test_covariates_are_scored_on_the_same_folds():
     data = simulate(**SMALL)
     age = 50 + 15 * data.y + np.random.default_rng(0).normal(0, 5, 60)
-    metadata = data.metadata.assign(Age=age.astype(str), Sex=["", *np.tile(["F", "m ", "M"], 20)[1:]])
-    run = cross_validate(replace(data, metadata=metadata), replace(PLAIN, covariates="age,Sex"))
+    metadata = data.metadata.assign(
+        Age=age.astype(str), Sex=["", *np.tile(["F", "m ", "M"], 20)[1:]]
+    )
+    run = cross_validate(
+        replace(data, metadata=metadata), replace(PLAIN, covariates="age,Sex")
+    )
     table = run.tables["covariates"].set_index("covariate")
-    folds, held_out = run.predictions.query("model == 'gp'").set_index("sample").loc[data.samples, "fold"], np.zeros(60)
+    folds, held_out = (
+        run.predictions.query("model == 'gp'")
+        .set_index("sample")
+        .loc[data.samples, "fold"],
+        np.zeros(60),
+    )
     for test in (folds.to_numpy() == fold for fold in range(3)):
-        model = make_pipeline(StandardScaler(), LogisticRegression()).fit(age[~test, None], data.y[~test])
+        model = make_pipeline(StandardScaler(), LogisticRegression()).fit(
+            age[~test, None], data.y[~test]
+        )
         held_out[test] = model.predict_proba(age[test, None])[:, 1]
-    assert table.loc["Age", "auroc_pooled"] == pytest.approx(roc_auc_score(data.y, held_out))
-    assert table.loc["Age", "p_value"] == pytest.approx(stats.mannwhitneyu(age[data.y == 1], age[data.y == 0]).pvalue)
+    assert table.loc["Age", "auroc_pooled"] == pytest.approx(
+        roc_auc_score(data.y, held_out)
+    )
+    assert table.loc["Age", "p_value"] == pytest.approx(
+        stats.mannwhitneyu(age[data.y == 1], age[data.y == 0]).pvalue
+    )
     assert table.loc["Sex", ["test", "missing"]].tolist() == ["Fisher", 1]
     assert "may explain" in verdict(run)[-1]
     with pytest.raises(InputError, match="no column 'BMI'"):
@@ -149,7 +214,10 @@ def test_a_handful_of_subjects_gives_no_verdict():
 
 
 def test_chance_ece_is_larger_when_samples_share_subjects():
-    run, gp = cross_validate(simulate(**SMALL, subjects=12), PLAIN), Configuration("gp", "vector", "none", "0.5")
+    run, gp = (
+        cross_validate(simulate(**SMALL, subjects=12), PLAIN),
+        Configuration("gp", "vector", "none", "0.5"),
+    )
     grouped = chance_ece(run, gp)
     run.tables["samples"]["group"] = run.tables["samples"]["sample"]
     assert grouped > 1.3 * chance_ece(run, gp)

@@ -1,4 +1,6 @@
-"""Runs that are interrupted, that fail, and that move between processes and machines."""
+"""Runs that are interrupted, that fail, and that move between processes and
+machines.
+"""
 
 import errno
 import json
@@ -17,11 +19,17 @@ import pytest
 from helpers import SMALL
 
 from omicsgp import InputError, Processes, Settings, cross_validate, open_run, simulate
-from omicsgp.evaluation import cluster, fold, manifest
+from omicsgp.evaluation import cluster, manifest
+from omicsgp.evaluation import tasks as fold
 from omicsgp.pipeline import models
 
-RUN = "run --dataset simulated --model gp,knn --graph lioness --sampler adaloras --repeats 4 --out run"
-QUICK = Settings.of(models="gp,knn", graphs="vector", samplers="none", rules="0.5", folds=4)
+RUN = (
+    "run --dataset simulated --model gp,knn --graph lioness --sampler adaloras "
+    "--repeats 4 --out run"
+)
+QUICK = Settings.of(
+    models="gp,knn", graphs="vector", samplers="none", rules="0.5", folds=4
+)
 FOLDS = 20
 
 
@@ -51,7 +59,15 @@ def start(tmp_path):
     def module(line):
         command = [sys.executable, "-m", *line.split()]
         with (tmp_path / f"{len(started)}.log").open("w") as log:
-            started.append(subprocess.Popen(command, cwd=tmp_path, stdout=log, stderr=log, preexec_fn=as_in_a_terminal))
+            started.append(
+                subprocess.Popen(
+                    command,
+                    cwd=tmp_path,
+                    stdout=log,
+                    stderr=log,
+                    preexec_fn=as_in_a_terminal,
+                )
+            )
         return started[-1]
 
     yield module
@@ -66,7 +82,10 @@ def expected(tmp_path_factory):
     """The bytes of predictions.csv from --jobs 1."""
     folder = tmp_path_factory.mktemp("one-job")
     subprocess.run(
-        [sys.executable, "-m", "omicsgp", *RUN.split(), "--jobs", "1"], cwd=folder, check=True, capture_output=True
+        [sys.executable, "-m", "omicsgp", *RUN.split(), "--jobs", "1"],
+        cwd=folder,
+        check=True,
+        capture_output=True,
     )
     return (folder / "run/predictions.csv").read_bytes()
 
@@ -75,15 +94,25 @@ def expected(tmp_path_factory):
 def fits(monkeypatch):
     """The fits made in this process."""
     made, honest = [], fold._score
-    monkeypatch.setattr(fold, "_score", lambda *arguments: made.append(arguments[2].model) or honest(*arguments))
+    monkeypatch.setattr(
+        fold,
+        "_score",
+        lambda *arguments: made.append(arguments[2].model) or honest(*arguments),
+    )
     return made
 
 
 def workers(process):
-    return [child for child in psutil.Process(process.pid).children() if "Loky" in " ".join(child.cmdline())]
+    return [
+        child
+        for child in psutil.Process(process.pid).children()
+        if "Loky" in " ".join(child.cmdline())
+    ]
 
 
-def test_two_jobs_write_the_same_bytes_even_when_a_worker_is_killed(start, tmp_path, expected):
+def test_two_jobs_write_the_same_bytes_even_when_a_worker_is_killed(
+    start, tmp_path, expected
+):
     process = start(f"omicsgp {RUN} --jobs 2")
     until(lambda: saved(tmp_path))
     workers(process)[0].kill()
@@ -106,7 +135,12 @@ def test_a_stopped_run_resumes_to_the_same_bytes(start, cli, expected, fits, how
     else:
         process.kill()
         process.wait()
-    until(lambda: all(not child.is_running() or child.status() == psutil.STATUS_ZOMBIE for child in children))
+    until(
+        lambda: all(
+            not child.is_running() or child.status() == psutil.STATUS_ZOMBIE
+            for child in children
+        )
+    )
     assert "unfinished" in cli("report run", status=2).stderr
     left = FOLDS - len(saved())
     cli(f"{RUN} --jobs 1")
@@ -114,11 +148,23 @@ def test_a_stopped_run_resumes_to_the_same_bytes(start, cli, expected, fits, how
     assert Path("run/predictions.csv").read_bytes() == expected
 
 
-def test_a_cluster_writes_the_same_bytes_when_a_worker_is_killed(start, tmp_path, expected):
-    quiet = "--host 127.0.0.1 --no-dashboard --dashboard-address 127.0.0.1:0 --scheduler-file where.json"
+def test_a_cluster_writes_the_same_bytes_when_a_worker_is_killed(
+    start, tmp_path, expected
+):
+    quiet = (
+        "--host 127.0.0.1 --no-dashboard --dashboard-address 127.0.0.1:0 "
+        "--scheduler-file where.json"
+    )
     start(f"distributed.cli.dask_scheduler --port 0 {quiet}")
-    both = [start(f"distributed.cli.dask_worker --nthreads 1 --no-nanny {quiet}") for _ in range(2)]
-    until(lambda: all("Registered to" in (tmp_path / f"{i}.log").read_text() for i in (1, 2)))
+    both = [
+        start(f"distributed.cli.dask_worker --nthreads 1 --no-nanny {quiet}")
+        for _ in range(2)
+    ]
+    until(
+        lambda: all(
+            "Registered to" in (tmp_path / f"{i}.log").read_text() for i in (1, 2)
+        )
+    )
     address = json.loads((tmp_path / "where.json").read_text())["address"]
     process = start(f"omicsgp {RUN} --scheduler {address}")
     until(lambda: len(saved(tmp_path)) >= 3)
@@ -132,7 +178,9 @@ def test_an_absent_scheduler_is_refused(cli, monkeypatch):
     monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.3)
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
-        result = cli(f"{RUN} --scheduler tcp://127.0.0.1:{closed.getsockname()[1]}", status=2)
+        result = cli(
+            f"{RUN} --scheduler tcp://127.0.0.1:{closed.getsockname()[1]}", status=2
+        )
     assert "No Dask scheduler" in result.stderr
     assert not Path("run").exists()
 
@@ -158,9 +206,20 @@ def test_a_failed_fit_is_named_and_only_it_is_retried(cli, monkeypatch, fits):
         return 1 / 0 if fits.count("knn") == 2 else honest.fit(*arguments)
 
     monkeypatch.setitem(models.LEARNERS, "knn", honest._replace(fit=flaky))
-    command = "run --dataset simulated --model knn,naive-bayes --sampler none --jobs 1 --out run"
-    assert "knn vector none, repeat 0, fold 1: ZeroDivisionError" in cli(command, status=1).stderr
-    assert open_run("run").summary["auroc_pooled"].isna().tolist() == [True, False, False, False]
+    command = (
+        "run --dataset simulated --model knn,naive-bayes --sampler none --jobs 1 --out "
+        "run"
+    )
+    assert (
+        "knn vector none, repeat 0, fold 1: ZeroDivisionError"
+        in cli(command, status=1).stderr
+    )
+    assert open_run("run").summary["auroc_pooled"].isna().tolist() == [
+        True,
+        False,
+        False,
+        False,
+    ]
     cli("report run")
     cli(command)
     assert fits[10:] == ["knn"]
@@ -173,7 +232,9 @@ def test_a_fold_that_keeps_killing_its_worker_fails_alone(tmp_path):
             return os._exit, (1,)
 
     def poisoned(dataset, settings, tasks):
-        tasks = (replace(task, y=Poison()) if task.id.fold == 1 else task for task in tasks)
+        tasks = (
+            replace(task, y=Poison()) if task.id.fold == 1 else task for task in tasks
+        )
         return Processes(2)(dataset, settings, tasks)
 
     run = cross_validate(simulate(**SMALL), QUICK, tmp_path, executor=poisoned)

@@ -21,14 +21,20 @@ DISTORTIONS = {
 
 
 def tables(run):
-    return {b.name.removeprefix(f"{run.name}-"): b.data for b in uncertainty_section(run) if isinstance(b, Table)}
+    return {
+        b.name.removeprefix(f"{run.name}-"): b.data
+        for b in uncertainty_section(run)
+        if isinstance(b, Table)
+    }
 
 
 @pytest.mark.parametrize("name", DISTORTIONS)
 def test_each_recalibrator_repairs_a_planted_distortion(name):
     rng = np.random.default_rng(0)
     z, new = rng.normal(0, 1.5, (2, 20_000))
-    calibrator = RECALIBRATIONS[name].fit(DISTORTIONS[name](z), (rng.random(20_000) < expit(z)).astype(int))
+    calibrator = RECALIBRATIONS[name].fit(
+        DISTORTIONS[name](z), (rng.random(20_000) < expit(z)).astype(int)
+    )
     assert np.abs(DISTORTIONS[name](new) - expit(new)).mean() > 0.1
     assert np.abs(calibrator.apply(DISTORTIONS[name](new)) - expit(new)).mean() < 0.015
 
@@ -44,18 +50,27 @@ def test_recalibration_neither_reverses_the_order_nor_claims_certainty(name, y):
 
 def test_the_report_shows_recalibration_undoing_oversampling(cli):
     cli(
-        "run --dataset simulated --model logistic,gp --graph vector --sampler smote --rule 0.5 --jobs 1 "
-        "--recalibrate platt --inducing 12 --out run"
+        "run --dataset simulated --model logistic,gp --graph vector --sampler smote "
+        "--rule 0.5 --jobs 1 --recalibrate platt --inducing 12 --out run"
     )
     cli("report run --out report")
-    row = read_csv(Path("report/tables/run-recalibration.csv")).set_index("model").loc["gp"]
-    assert abs(row["mean_probability_after"] - 0.35) < abs(row["mean_probability_before"] - 0.35) / 2
+    row = (
+        read_csv(Path("report/tables/run-recalibration.csv"))
+        .set_index("model")
+        .loc["gp"]
+    )
+    assert (
+        abs(row["mean_probability_after"] - 0.35)
+        < abs(row["mean_probability_before"] - 0.35) / 2
+    )
     assert Path("report/figures/run-elbo.png").exists()
 
 
 def test_the_t_test_counts_each_sample_once(small_run):
     run = open_run(small_run)
-    rows = run.predictions.query("model == 'gp' and graph == 'vector' and sampler == 'none' and rule == '0.5'")
+    rows = run.predictions.query(
+        "model == 'gp' and graph == 'vector' and sampler == 'none' and rule == '0.5'"
+    )
     once = rows.groupby("sample")[["y", "probability", "latent_sd"]].mean()
     right = (once["probability"] > 0.5) == once["y"]
     found = tables(run)
@@ -64,11 +79,16 @@ def test_the_t_test_counts_each_sample_once(small_run):
     )
     assert found["confusion"].iloc[:, 1:].to_numpy().trace() == right.sum()
     surest = (once["probability"] - 0.5).abs().nlargest(30).index
-    assert found["coverage"].set_index("coverage").loc[0.5, "accuracy_by_entropy"] == right[surest].mean()
+    assert (
+        found["coverage"].set_index("coverage").loc[0.5, "accuracy_by_entropy"]
+        == right[surest].mean()
+    )
 
 
 def test_a_mislabelled_sample_is_confidently_wrong():
     data = simulate(120, taxa=10, taxon_shift=4, markers=5)
     data = replace(data, views=data.views[:1], y=np.append(1 - data.y[0], data.y[1:]))
-    run = cross_validate(data, Settings.of(models="gp", graphs="vector", samplers="none", rules="0.5"))
+    run = cross_validate(
+        data, Settings.of(models="gp", graphs="vector", samplers="none", rules="0.5")
+    )
     assert tables(run)["confidently-wrong"]["sample"].iloc[0] == data.samples[0]

@@ -1,6 +1,7 @@
 """The command line: a module per command that parses, calls the library and prints.
 
-Commands import the library inside their functions, so that `--help` loads neither pandas nor scikit-learn.
+Commands import the library inside their functions, so that `--help` loads neither
+pandas nor scikit-learn.
 """
 
 from typing import Annotated
@@ -41,10 +42,15 @@ def _show_version(wanted: bool) -> None:
 @app.callback()
 def _omicsgp(
     version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+        bool,
+        typer.Option(
+            "--version", callback=_show_version, is_eager=True, help="Show the version."
+        ),
     ] = False,
 ) -> None:
-    """Can these omics data predict the phenotype, which method does it best, and how far can it be trusted?"""
+    """Can these omics data predict the phenotype, which method does it best, and how
+    far can it be trusted?
+    """
 
 
 def main() -> None:

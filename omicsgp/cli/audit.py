@@ -21,11 +21,18 @@ def audit(
     models: ModelOptions,
     costs: CostOptions,
     folds: FoldOptions,
-    shuffles: Annotated[int, option("Label shuffles to average, at least 10.", "N")] = 10,
-    out: Annotated[Path | None, option("The folder to write [default: results/<name>-audit].", "DIR")] = None,
+    shuffles: Annotated[
+        int, option("Label shuffles to average, at least 10.", "N")
+    ] = 10,
+    out: Annotated[
+        Path | None,
+        option("The folder to write [default: results/<name>-audit].", "DIR"),
+    ] = None,
     overwrite: Overwrite = False,
 ) -> None:
-    """Show what each kind of leakage would do to the scores of gp, bootstrap, smote, 0.5, or of another model."""
+    """Show what each kind of leakage would do to the scores of gp, bootstrap, smote,
+    0.5, or of another model.
+    """
     from omicsgp.evaluation import audit as protocols
     from omicsgp.evaluation.audit_folder import Audit, describe_audit, finished_audit
     from omicsgp.report.audit import reading, write_audit_page
@@ -39,7 +46,11 @@ def audit(
     found = None if overwrite else finished_audit(out, about)
     if found is None:
         with progress_bar("cross-validations") as advance:
-            found = Audit(out.resolve().name, about, protocols.audit(dataset, settings, shuffles, advance))
+            found = Audit(
+                out.resolve().name,
+                about,
+                protocols.audit(dataset, settings, shuffles, advance),
+            )
         found.save(out)
     write_audit_page(found, out)
     say_table(list(found.table.columns), found.table.to_numpy().tolist())

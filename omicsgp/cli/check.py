@@ -11,10 +11,12 @@ from omicsgp.cli.options import option
 def check(
     run: Annotated[Path, typer.Argument(help="A run folder.")],
     against: Annotated[Path, option("The reference summary.", "SUMMARY.csv")],
-    tolerance: Annotated[float, option("The largest change allowed in a metric.", "X")] = 0.001,
+    tolerance: Annotated[
+        float, option("The largest change allowed in a metric.", "X")
+    ] = 0.001,
 ) -> None:
     """Exit with status 1 if a metric moved or a row is gone."""
-    from omicsgp.evaluation.regression import differences, read_summary
+    from omicsgp.report.regression import differences, read_summary
 
     expected = read_summary(against)
     problems = differences(read_summary(run), expected, tolerance)

@@ -1,4 +1,6 @@
-"""Printing. Results go to stdout and all else to stderr, as plain text that no name can turn into markup."""
+"""Printing. Results go to stdout and all else to stderr, as plain text that no name can
+turn into markup.
+"""
 
 import logging
 import re
@@ -38,14 +40,21 @@ class WarningHandler(logging.Handler):
 def say_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Text to the left, numbers to the right, and no cell ever cut."""
     body = list(rows)
-    right = [any(not isinstance(row[j], str) for row in body) for j in range(len(header))]
+    right = [
+        any(not isinstance(row[j], str) for row in body) for j in range(len(header))
+    ]
     cells = [list(header), *([_cell(value) for value in row] for row in body)]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     gap = "  " if sum(widths) + 2 * (len(widths) - 1) <= WIDTH else " "
     cells.insert(1, ["-" * width for width in widths])
     for row in cells:
         aligned = zip(row, widths, right, strict=True)
-        say(gap.join(cell.rjust(width) if flush else cell.ljust(width) for cell, width, flush in aligned).rstrip())
+        say(
+            gap.join(
+                cell.rjust(width) if flush else cell.ljust(width)
+                for cell, width, flush in aligned
+            ).rstrip()
+        )
 
 
 def _cell(value: object) -> str:
@@ -56,20 +65,35 @@ def _cell(value: object) -> str:
 
 @contextmanager
 def progress_bar(unit: str) -> Iterator[Callable[..., None]]:
-    """A function to call with (done, total[, label]). Off a terminal it prints a line each fifth."""
+    """A function to call with (done, total[, label]).
+
+    Off a terminal it prints a line each fifth.
+    """
     from rich.console import Console
-    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+    from rich.progress import (
+        BarColumn,
+        MofNCompleteColumn,
+        Progress,
+        TextColumn,
+        TimeElapsedColumn,
+    )
 
     label = TextColumn("{task.description}", markup=False)
     columns = label, BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
-    bar = Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
+    bar = Progress(
+        *columns, console=Console(stderr=True), transient=True, redirect_stdout=False
+    )
     task, fifths = bar.add_task(unit, total=None), {unit: 0}
 
     def advance(done: int, total: int | None, what: str = unit) -> None:
         if sys.stderr.isatty():
             bar.start()
             bar.update(task, completed=done, total=total, description=what)
-        elif total and fifths.get(what, 0) < 5 * done // total and (what == unit or done == total):
+        elif (
+            total
+            and fifths.get(what, 0) < 5 * done // total
+            and (what == unit or done == total)
+        ):
             fifths[what] = 5 * done // total
             tell(f"{done}/{total} {unit}" + ("" if what == unit else f" of {what}"))
 

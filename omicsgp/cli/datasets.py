@@ -13,10 +13,35 @@ def datasets(where: StoreOptions) -> None:
         for name, cohort in COHORTS.items():
             held = [store.has(path) for path in cohort.paths]
             fetched = "yes" if all(held) else "partly" if any(held) else "no"
-            classes = (cohort.positives, cohort.samples - cohort.positives) if cohort.positives else ("-", "-")
-            rows.append((name, cohort.samples, *classes, cohort.group or "-", ",".join(VIEWS), fetched))
+            classes = (
+                (cohort.positives, cohort.samples - cohort.positives)
+                if cohort.positives
+                else ("-", "-")
+            )
+            rows.append(
+                (
+                    name,
+                    cohort.samples,
+                    *classes,
+                    cohort.group or "-",
+                    ",".join(VIEWS),
+                    fetched,
+                )
+            )
     for name, build in OFFLINE.items():
         data = build()
         views = ",".join(view.name for view in data.views)
-        rows.append((name, len(data.y), data.y.sum(), (1 - data.y).sum(), "-", views, "built in"))
-    say_table(["name", "samples", "positive", "negative", "group", "views", "fetched"], rows)
+        rows.append(
+            (
+                name,
+                len(data.y),
+                data.y.sum(),
+                (1 - data.y).sum(),
+                "-",
+                views,
+                "built in",
+            )
+        )
+    say_table(
+        ["name", "samples", "positive", "negative", "group", "views", "fetched"], rows
+    )

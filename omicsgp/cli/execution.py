@@ -12,8 +12,13 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class ExecutionOptions:
-    jobs: Annotated[int | None, option("Worker processes [default: one per core].", "N", min=1)] = None
-    scheduler: Annotated[str | None, option("Run on the Dask scheduler at this address instead.", "ADDRESS")] = None
+    jobs: Annotated[
+        int | None, option("Worker processes [default: one per core].", "N", min=1)
+    ] = None
+    scheduler: Annotated[
+        str | None,
+        option("Run on the Dask scheduler at this address instead.", "ADDRESS"),
+    ] = None
 
     def executor(self) -> "Executor":
         from joblib import cpu_count
@@ -23,6 +28,7 @@ class ExecutionOptions:
 
         if not self.scheduler:
             return Processes(self.jobs or cpu_count())
-        # Dask logs a traceback for each attempt to reconnect; a lost scheduler gets one message of our own.
+        # Dask logs a traceback for each attempt to reconnect; a lost scheduler gets one
+        # message of our own.
         logging.getLogger("distributed.client").disabled = True
         return Cluster(self.scheduler)

@@ -10,7 +10,9 @@ from omicsgp.errors import InputError, choose
 
 def fetch(
     where: StoreOptions,
-    names: Annotated[list[str] | None, typer.Argument(help="Cohorts [default: kim kostic sinha].")] = None,
+    names: Annotated[
+        list[str] | None, typer.Argument(help="Cohorts [default: kim kostic sinha].")
+    ] = None,
     everything: Annotated[bool, option("Fetch all 14 cohorts.", None, "--all")] = False,
 ) -> None:
     """Download cohorts and verify every file."""
@@ -18,8 +20,13 @@ def fetch(
     from omicsgp.datasets.fetch import REMEDY, Unreachable
     from omicsgp.datasets.named import OFFLINE
 
-    wanted = [name.lower() for name in (COHORTS if everything else names or PAPER_COHORTS)]
-    cohorts = {name: choose({**COHORTS, **dict.fromkeys(OFFLINE)}, name, "dataset") for name in wanted}
+    wanted = [
+        name.lower() for name in (COHORTS if everything else names or PAPER_COHORTS)
+    ]
+    cohorts = {
+        name: choose({**COHORTS, **dict.fromkeys(OFFLINE)}, name, "dataset")
+        for name in wanted
+    }
     problems: list[str] = []
     for name, cohort in cohorts.items():
         if cohort is None:
@@ -34,6 +41,9 @@ def fetch(
                     raise
                 except InputError as error:
                     problems.append(str(error).removesuffix(REMEDY).strip())
-        say(f"{name}: {'verified' if len(problems) == before else 'incomplete'} in {store.folder / cohort.folder}")
+        say(
+            f"{name}: {'verified' if len(problems) == before else 'incomplete'} in "
+            f"{store.folder / cohort.folder}"
+        )
     if problems:
         raise InputError("\n".join([*problems, REMEDY]))

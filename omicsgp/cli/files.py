@@ -1,4 +1,6 @@
-"""The options that name the user's files, and that override what is detected about them."""
+"""The options that name the user's files, and that override what is detected about
+them.
+"""
 
 from dataclasses import dataclass, fields
 from pathlib import Path
@@ -13,27 +15,56 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class PerTableOptions:
-    """Each takes one value for all tables, or a comma list with an entry a table; `auto` keeps the guess."""
+    """Each takes one value for all tables, or a comma list with an entry a table;
+    `auto` keeps the guess.
+    """
 
-    kind: Annotated[str | None, option("Per table: taxa (scaled to sum to 1) or other.", "LIST")] = None
-    format: Annotated[
-        str | None, option("Per table: plain, biom-tsv, biom-json, biom-hdf5, metaphlan, mothur or humann.", "LIST")
+    kind: Annotated[
+        str | None, option("Per table: taxa (scaled to sum to 1) or other.", "LIST")
     ] = None
-    orientation: Annotated[str | None, option("Per table: samples are rows or columns.", "LIST")] = None
-    separator: Annotated[str | None, option("Per table: tab, comma, semicolon, space or bar.", "LIST")] = None
-    decimal: Annotated[str | None, option("Per table: the decimal mark, point or comma.", "LIST")] = None
-    encoding: Annotated[str | None, option("Per table: the text encoding.", "LIST")] = None
-    skip_rows: Annotated[str | None, option("Per table: lines above the header.", "LIST")] = None
-    sheet: Annotated[str | None, option("Per table: the workbook's sheet.", "LIST")] = None
-    rank: Annotated[str | None, option("Per table: the MetaPhlAn rank to keep [default: species].", "LIST")] = None
-    mothur_label: Annotated[str | None, option("Per table: the block of a mothur shared file.", "LIST")] = None
+    format: Annotated[
+        str | None,
+        option(
+            "Per table: plain, biom-tsv, biom-json, biom-hdf5, metaphlan, mothur or "
+            "humann.",
+            "LIST",
+        ),
+    ] = None
+    orientation: Annotated[
+        str | None, option("Per table: samples are rows or columns.", "LIST")
+    ] = None
+    separator: Annotated[
+        str | None, option("Per table: tab, comma, semicolon, space or bar.", "LIST")
+    ] = None
+    decimal: Annotated[
+        str | None, option("Per table: the decimal mark, point or comma.", "LIST")
+    ] = None
+    encoding: Annotated[str | None, option("Per table: the text encoding.", "LIST")] = (
+        None
+    )
+    skip_rows: Annotated[
+        str | None, option("Per table: lines above the header.", "LIST")
+    ] = None
+    sheet: Annotated[str | None, option("Per table: the workbook's sheet.", "LIST")] = (
+        None
+    )
+    rank: Annotated[
+        str | None,
+        option("Per table: the MetaPhlAn rank to keep [default: species].", "LIST"),
+    ] = None
+    mothur_label: Annotated[
+        str | None, option("Per table: the block of a mothur shared file.", "LIST")
+    ] = None
 
     def for_table(self, index: int, tables: int) -> dict[str, str]:
         chosen = {}
         for field in fields(self):
             entries = comma_list(getattr(self, field.name)) or ("auto",)
             if len(entries) not in (1, tables):
-                raise InputError(f"--{field.name.replace('_', '-')} has {len(entries)} entries for {tables} tables.")
+                raise InputError(
+                    f"--{field.name.replace('_', '-')} has {len(entries)} entries for "
+                    f"{tables} tables."
+                )
             if (entry := entries[index % len(entries)].strip()) not in ("auto", ""):
                 chosen[field.name] = entry
         return chosen
@@ -41,20 +72,38 @@ class PerTableOptions:
 
 @dataclass(frozen=True, kw_only=True)
 class FileOptions:
-    table: Annotated[list[Path] | None, option("A feature table. Repeat it for more views.", "FILE")] = None
+    table: Annotated[
+        list[Path] | None, option("A feature table. Repeat it for more views.", "FILE")
+    ] = None
     metadata: Annotated[Path | None, option("The samples' metadata.", "FILE")] = None
     per_table: PerTableOptions
-    id_column: Annotated[str | None, option("The metadata's column of sample IDs.", "COL")] = None
-    metadata_separator: Annotated[str | None, option("As --separator, for the metadata.", "NAME")] = None
-    metadata_encoding: Annotated[str | None, option("As --encoding, for the metadata.", "NAME")] = None
-    metadata_skip_rows: Annotated[int | None, option("As --skip-rows, for the metadata.", "N", min=0)] = None
-    metadata_sheet: Annotated[str | None, option("As --sheet, for the metadata.", "NAME")] = None
+    id_column: Annotated[
+        str | None, option("The metadata's column of sample IDs.", "COL")
+    ] = None
+    metadata_separator: Annotated[
+        str | None, option("As --separator, for the metadata.", "NAME")
+    ] = None
+    metadata_encoding: Annotated[
+        str | None, option("As --encoding, for the metadata.", "NAME")
+    ] = None
+    metadata_skip_rows: Annotated[
+        int | None, option("As --skip-rows, for the metadata.", "N", min=0)
+    ] = None
+    metadata_sheet: Annotated[
+        str | None, option("As --sheet, for the metadata.", "NAME")
+    ] = None
 
     def protect(self, out: Path, *other_inputs: Path) -> None:
         """Not even --overwrite replaces an input."""
         inputs = filter(None, [*(self.table or ()), self.metadata, *other_inputs])
-        if out.is_dir() or (out.exists() and any(path.exists() and out.samefile(path) for path in inputs)):
-            raise InputError(f"{out} is {'a folder' if out.is_dir() else 'an input'}. Give --out a new file name.")
+        if out.is_dir() or (
+            out.exists()
+            and any(path.exists() and out.samefile(path) for path in inputs)
+        ):
+            raise InputError(
+                f"{out} is {'a folder' if out.is_dir() else 'an input'}. Give --out a "
+                "new file name."
+            )
 
     def table_files(self) -> "list[TableFile]":
         from omicsgp.datasets.formats.base import ReadOptions
@@ -66,7 +115,13 @@ class FileOptions:
             kind, skip = chosen.pop("kind", None), chosen.pop("skip_rows", None)
             if skip and not skip.isdecimal():
                 raise InputError(f"--skip-rows takes a number of lines, not {skip!r}.")
-            files.append(TableFile(path, kind, ReadOptions(skip_rows=int(skip) if skip else None, **chosen)))
+            files.append(
+                TableFile(
+                    path,
+                    kind,
+                    ReadOptions(skip_rows=int(skip) if skip else None, **chosen),
+                )
+            )
         return files
 
     def metadata_file(self) -> "MetadataFile | None":
@@ -79,4 +134,8 @@ class FileOptions:
             skip_rows=self.metadata_skip_rows,
             sheet=self.metadata_sheet,
         )
-        return MetadataFile(self.metadata, self.id_column, options) if self.metadata else None
+        return (
+            MetadataFile(self.metadata, self.id_column, options)
+            if self.metadata
+            else None
+        )

@@ -1,1 +1,3 @@
-"""Data on its way in: the curated cohorts, simulated data, readers, and joining tables with metadata."""
+"""Data on its way in: the curated cohorts, simulated data, readers, and joining tables
+with metadata.
+"""

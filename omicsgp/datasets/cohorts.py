@@ -26,7 +26,8 @@ class Cohort:
 
     def path(self, part: str) -> str:
         """Where `metadata` or a view lives, below a mirror or the data folder."""
-        return f"{self.folder}/{'metadata.tsv' if part == 'metadata' else getattr(self, part)}"
+        name = "metadata.tsv" if part == "metadata" else getattr(self, part)
+        return f"{self.folder}/{name}"
 
     @property
     def paths(self) -> list[str]:
@@ -36,17 +37,48 @@ class Cohort:
 _COUNTS = "genera.counts.tsv"
 COHORTS = {
     "sinha": Cohort("SINHA_CRC_2016", 131, 42, ("1",), ("0",)),
-    "kim": Cohort("KIM_ADENOMAS_2020", 240, 138, ("Adenoma", "Carcinoma"), ("Control",)),
-    "kostic": Cohort("KOSTIC_INFANTS_DIABETES_2015", 103, 66, ("case",), ("control",), "Subject"),
-    "erawijantari": Cohort("ERAWIJANTARI_GASTRIC_CANCER_2020", 96, 42, ("Gastrectomy",), ("Healthy",), genera=_COUNTS),
-    "jacobs": Cohort("JACOBS_IBD_FAMILIES_2016", 90, 36, ("CD", "UC"), ("Normal",), "Family_ID"),
+    "kim": Cohort(
+        "KIM_ADENOMAS_2020", 240, 138, ("Adenoma", "Carcinoma"), ("Control",)
+    ),
+    "kostic": Cohort(
+        "KOSTIC_INFANTS_DIABETES_2015", 103, 66, ("case",), ("control",), "Subject"
+    ),
+    "erawijantari": Cohort(
+        "ERAWIJANTARI_GASTRIC_CANCER_2020",
+        96,
+        42,
+        ("Gastrectomy",),
+        ("Healthy",),
+        genera=_COUNTS,
+    ),
+    "jacobs": Cohort(
+        "JACOBS_IBD_FAMILIES_2016", 90, 36, ("CD", "UC"), ("Normal",), "Family_ID"
+    ),
     "kang": Cohort("KANG_AUTISM_2017", 44, 23, ("Autistic",), ("Neurotypical",)),
-    "mars": Cohort("MARS_IBS_2020", 444, 305, ("C", "D"), ("H",), "Subject", genera=_COUNTS),
-    "wandro": Cohort("WANDRO_PRETERMS_2018", 74, 37, ("septic", "nec"), ("control",), "Subject"),
-    "yachida": Cohort("YACHIDA_CRC_2019", 277, 150, ("Stage_0", "Stage_I_II", "Stage_III_IV"), ("Healthy",)),
+    "mars": Cohort(
+        "MARS_IBS_2020", 444, 305, ("C", "D"), ("H",), "Subject", genera=_COUNTS
+    ),
+    "wandro": Cohort(
+        "WANDRO_PRETERMS_2018", 74, 37, ("septic", "nec"), ("control",), "Subject"
+    ),
+    "yachida": Cohort(
+        "YACHIDA_CRC_2019",
+        277,
+        150,
+        ("Stage_0", "Stage_I_II", "Stage_III_IV"),
+        ("Healthy",),
+    ),
     "wang": Cohort("WANG_ESRD_2020", 287, 220, ("ESRD",), ("Control",)),
     "franzosa": Cohort("FRANZOSA_IBD_2019", 220, 164, ("CD", "UC"), ("Control",)),
-    "ihmp": Cohort("iHMP_IBDMDB_2019", 382, 278, ("CD", "UC"), ("nonIBD",), "Subject", metabolites="mtb.tsv.zip"),
+    "ihmp": Cohort(
+        "iHMP_IBDMDB_2019",
+        382,
+        278,
+        ("CD", "UC"),
+        ("nonIBD",),
+        "Subject",
+        metabolites="mtb.tsv.zip",
+    ),
     "he": Cohort("HE_INFANTS_MFGM_2019", 277, None, (), (), "Subject"),
     "poyet": Cohort("POYET_BIO_ML_2019", 164, None, (), (), "Subject"),
 }

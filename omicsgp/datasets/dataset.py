@@ -12,7 +12,7 @@ from omicsgp.arrays import Array
 
 
 @dataclass(frozen=True)
-class Table:
+class FeatureTable:
     """A feature table as it was read, before it meets the metadata."""
 
     name: str
@@ -41,7 +41,8 @@ class Dataset:
     groups: Array | None = None  # a subject or family for each sample
     label: str = "label"
     group: str | None = None
-    positive: dict[str, int] = field(default_factory=dict)  # label values, with their sample counts
+    # Label values, with their sample counts.
+    positive: dict[str, int] = field(default_factory=dict)
     negative: dict[str, int] = field(default_factory=dict)
     left_out: dict[str, str] = field(default_factory=dict)  # sample: reason
     warnings: tuple[str, ...] = ()
@@ -54,13 +55,19 @@ class Dataset:
     @property
     def shared_groups(self) -> Array | None:
         """The groups, if any has more than one sample."""
-        return self.groups if self.groups is not None and len(set(self.groups)) < len(self.groups) else None
+        return (
+            self.groups
+            if self.groups is not None and len(set(self.groups)) < len(self.groups)
+            else None
+        )
 
     def digest(self) -> str:
         """A checksum of everything that a model could see."""
         groups = None if self.groups is None else self.groups.tolist()
         layout = [(view.name, view.kind, view.features) for view in self.views]
-        digest = hashlib.sha256(json.dumps([self.samples, self.y.tolist(), groups, layout]).encode())
+        digest = hashlib.sha256(
+            json.dumps([self.samples, self.y.tolist(), groups, layout]).encode()
+        )
         for view in self.views:
             digest.update(np.ascontiguousarray(view.values, dtype=float).data)
         return digest.hexdigest()
@@ -77,11 +84,16 @@ class Dataset:
             "positive": self.positive,
             "negative": self.negative,
             "group": self.group,
-            "groups": None if self.shared_groups is None else len(set(self.shared_groups)),
+            "groups": None
+            if self.shared_groups is None
+            else len(set(self.shared_groups)),
             "mixed_groups": 0
             if self.groups is None
             else len(set(self.groups[self.y == 0]) & set(self.groups[self.y == 1])),
-            "views": [{"name": v.name, "kind": v.kind, "features": len(v.features)} for v in self.views],
+            "views": [
+                {"name": v.name, "kind": v.kind, "features": len(v.features)}
+                for v in self.views
+            ],
             "digest": self.digest(),
         }
 

@@ -21,13 +21,18 @@ ATTEMPTS = 3
 PAUSE = 0.5  # seconds before the first retry; doubles each time
 TIMEOUT = (3.05, 20.0)  # seconds to connect, and of silence
 MAX_BYTES = 1 << 30
-REMEDY = "Give --mirror FOLDER_OR_URL (or set OMICSGP_MIRROR) to fetch from a copy of the collection."
+REMEDY = (
+    "Give --mirror FOLDER_OR_URL (or set OMICSGP_MIRROR) to fetch from a copy of the "
+    "collection."
+)
 
 log = logging.getLogger(__name__)
 
 
 class Unreachable(InputError):
-    """The source does not answer at all, so there is no point in asking it for other files."""
+    """The source does not answer at all, so there is no point in asking it for other
+    files.
+    """
 
 
 def mismatch(path: str, content: bytes) -> str | None:
@@ -50,7 +55,10 @@ class Store:
 
     @classmethod
     def default(cls) -> "Store":
-        return cls(Path(os.environ.get("OMICSGP_DATA") or "data"), os.environ.get("OMICSGP_MIRROR"))
+        return cls(
+            Path(os.environ.get("OMICSGP_DATA") or "data"),
+            os.environ.get("OMICSGP_MIRROR"),
+        )
 
     def has(self, path: str) -> bool:
         local = self.folder / path
@@ -75,11 +83,17 @@ class Store:
             if url.scheme in ("http", "https"):
                 content = self._download(f"{source}/{place}", path)
             else:
-                content = self._copy(Path(url2pathname(url.path) if url.scheme == "file" else source), place)
+                content = self._copy(
+                    Path(url2pathname(url.path) if url.scheme == "file" else source),
+                    place,
+                )
             if content is None:
                 continue
             if problem := mismatch(path, content):
-                raise InputError(f"Refused {source}/{place}: it is cut short or altered ({problem}). {REMEDY}")
+                raise InputError(
+                    f"Refused {source}/{place}: it is cut short or altered "
+                    f"({problem}). {REMEDY}"
+                )
             self.progress(path, len(content), len(content))
             return content
         raise InputError(f"{source} does not have {path}. {REMEDY}")
@@ -87,7 +101,9 @@ class Store:
     def _copy(self, root: Path, place: str) -> bytes | None:
         root = root.expanduser()
         if not root.is_dir():
-            raise Unreachable(f"The mirror {root} is not a folder or an http(s) URL. {REMEDY}")
+            raise Unreachable(
+                f"The mirror {root} is not a folder or an http(s) URL. {REMEDY}"
+            )
         return (root / place).read_bytes() if (root / place).is_file() else None
 
     def _download(self, url: str, path: str) -> bytes | None:
@@ -105,21 +121,41 @@ class Store:
                     return self._body(response, path)
             except requests.HTTPError:
                 cause = f"HTTP status {response.status_code}"
-                if response.status_code < 500 and response.status_code not in (408, 429):
+                if response.status_code < 500 and response.status_code not in (
+                    408,
+                    429,
+                ):
                     break
             except requests.RequestException as error:
-                stalled = isinstance(error, requests.Timeout) or isinstance(error.args[0], ReadTimeoutError)
-                cause = "timed out" if stalled else "transfer cut short" if answered else "no connection"
+                stalled = isinstance(error, requests.Timeout) or isinstance(
+                    error.args[0], ReadTimeoutError
+                )
+                cause = (
+                    "timed out"
+                    if stalled
+                    else "transfer cut short"
+                    if answered
+                    else "no connection"
+                )
                 if not answered and time.monotonic() - started > TIMEOUT[0]:
                     break
-        raise (InputError if answered else Unreachable)(f"Could not download {url}: {cause}. {REMEDY}")
+        raise (InputError if answered else Unreachable)(
+            f"Could not download {url}: {cause}. {REMEDY}"
+        )
 
     def _body(self, response: requests.Response, path: str) -> bytes:
-        length = "" if "Content-Encoding" in response.headers else response.headers.get("Content-Length", "")
+        length = (
+            ""
+            if "Content-Encoding" in response.headers
+            else response.headers.get("Content-Length", "")
+        )
         body = bytearray()
         for chunk in response.iter_content(1 << 16):
             body += chunk
             if len(body) > MAX_BYTES:
-                raise InputError(f"Refused {response.url}: it is larger than any cohort file. {REMEDY}")
+                raise InputError(
+                    f"Refused {response.url}: it is larger than any cohort file. "
+                    f"{REMEDY}"
+                )
             self.progress(path, len(body), int(length) if length.isdigit() else None)
         return bytes(body)

@@ -11,7 +11,9 @@ from omicsgp.errors import InputError, listing
 
 def r_name(name: str) -> str:
     """What R's make.names turns the name into."""
-    return ("" if re.match(r"[^\W\d_]|\.(?!\d)", name) else "X") + re.sub(r"[^\w.]", ".", name)
+    return ("" if re.match(r"[^\W\d_]|\.(?!\d)", name) else "X") + re.sub(
+        r"[^\w.]", ".", name
+    )
 
 
 @lru_cache(maxsize=100_000)
@@ -32,8 +34,13 @@ def _respelled(a: str, b: str) -> bool:
     return a.casefold() == b.casefold() or r_name(a) == b or r_name(b) == a
 
 
-def reconcile(names: Sequence[str], known: Sequence[str], source: str, other: str) -> tuple[list[str], list[str]]:
-    """The names in their known spelling, and a warning if any had to change. A match must be one-to-one."""
+def reconcile(
+    names: Sequence[str], known: Sequence[str], source: str, other: str
+) -> tuple[list[str], list[str]]:
+    """The names in their known spelling, and a warning if any had to change.
+
+    A match must be one-to-one.
+    """
     ours, theirs = set(names), set(known)
     if ours <= theirs and len(ours) == len(theirs):
         return list(names), []
@@ -44,18 +51,24 @@ def reconcile(names: Sequence[str], known: Sequence[str], source: str, other: st
     renamed: dict[str, str] = {}
     for here, there in alike.values():
         pairs = [(a, b) for a in here for b in there if a != b and _respelled(a, b)]
-        # Beside an exact match, a name in another case is another name; one that R would merge with it is not.
+        # Beside an exact match, a name in another case is another name; one that R
+        # would merge with it is not.
         pairs = [
             (a, b)
             for a, b in pairs
-            if (a not in theirs and b not in ours) or ((a not in theirs or b not in ours) and a.lower() != b.lower())
+            if (a not in theirs and b not in ours)
+            or ((a not in theirs or b not in ours) and a.lower() != b.lower())
         ]
         if pairs and len(here) + len(there) > 2:
             raise InputError(
-                f"{source} has {listing(here)} where {other} has {listing(there)}, and they do not match one to one. "
-                "If R rewrote them, export again with check.names = FALSE; otherwise rename them."
+                f"{source} has {listing(here)} where {other} has {listing(there)}, and "
+                "they do not match one to one. If R rewrote them, export again with "
+                "check.names = FALSE; otherwise rename them."
             )
         renamed |= dict(pairs)
     examples = ", ".join(f"{a!r} as {b!r}" for a, b in list(renamed.items())[:3])
-    warning = f"{len(renamed)} names in {source} were rewritten, as R does, and are matched to {other}: {examples}."
+    warning = (
+        f"{len(renamed)} names in {source} were rewritten, as R does, and are matched "
+        f"to {other}: {examples}."
+    )
     return [renamed.get(name, name) for name in names], [warning] if renamed else []

@@ -22,7 +22,9 @@ def is_missing(text: str) -> bool:
 
 @dataclass(frozen=True)
 class Labelling:
-    """Which column holds the label, which of its values make each class, and which column holds groups."""
+    """Which column holds the label, which of its values make each class, and which
+    column holds groups.
+    """
 
     label: str
     positive: Sequence[str]
@@ -33,20 +35,33 @@ class Labelling:
         for name in ("positive", "negative"):
             values = getattr(self, name)
             object.__setattr__(
-                self, name, tuple(str(values).split(",") if isinstance(values, str | int) else map(str, values))
+                self,
+                name,
+                tuple(
+                    str(values).split(",")
+                    if isinstance(values, str | int)
+                    else map(str, values)
+                ),
             )
 
 
 def find_column(metadata: pd.DataFrame, name: str, option: str, source: str) -> str:
-    """The column of that name, ignoring case and stray spaces unless an exact match exists."""
+    """The column of that name, ignoring case and stray spaces unless an exact match
+    exists.
+    """
     matches = [c for c in metadata.columns if c == name] or [
         c for c in metadata.columns if fold_text(c) == fold_text(name)
     ]
     if len(matches) > 1:
-        raise InputError(f"{source} has {len(matches)} columns named {name!r} ({option}). Rename all but one.")
+        raise InputError(
+            f"{source} has {len(matches)} columns named {name!r} ({option}). Rename "
+            "all but one."
+        )
     if not matches:
         known = closest_first(name, metadata.columns)
-        raise InputError(f"{source} has no column {name!r} ({option}). Its columns are {known}.")
+        raise InputError(
+            f"{source} has no column {name!r} ({option}). Its columns are {known}."
+        )
     return matches[0]
 
 
@@ -56,30 +71,45 @@ def tally(values: Sequence[str]) -> dict[str, int]:
     return dict(Counter(spelling[fold_text(value)] for value in values))
 
 
-def _named(names: Sequence[str], known: dict[str, int], option: str, place: str) -> set[str]:
+def _named(
+    names: Sequence[str], known: dict[str, int], option: str, place: str
+) -> set[str]:
     present = {fold_text(value) for value in known}
     if (whole := fold_text(",".join(names))) in present:  # one value with a comma in it
         return {whole}
     for name in names:
         if fold_text(name) not in present:
-            raise InputError(f"{option} {name!r} is not in {place}. Its values: {closest_first(name, known)}.")
+            raise InputError(
+                f"{option} {name!r} is not in {place}. Its values: "
+                f"{closest_first(name, known)}."
+            )
     return {fold_text(name) for name in names}
 
 
-def classify(column: pd.Series, labelling: Labelling, source: str) -> tuple[dict[str, int], dict[str, str]]:
+def classify(
+    column: pd.Series, labelling: Labelling, source: str
+) -> tuple[dict[str, int], dict[str, str]]:
     """The class of each sample that has one, and the reason for each that does not."""
     known = tally([value for value in column if not is_missing(value)])
     place = f"column {column.name!r} of {source}"
     if not labelling.positive:
-        raise InputError(f"Name the positive class with --positive. The values in {place}: {listing(known)}.")
+        raise InputError(
+            f"Name the positive class with --positive. The values in {place}: "
+            f"{listing(known)}."
+        )
     positive = _named(labelling.positive, known, "--positive", place)
     negative = {fold_text(value) for value in known} - positive
     if labelling.negative:
         negative = _named(labelling.negative, known, "--negative", place)
     if both := positive & negative:
-        raise InputError(f"{listing(sorted(both))} cannot be in both --positive and --negative.")
+        raise InputError(
+            f"{listing(sorted(both))} cannot be in both --positive and --negative."
+        )
     if not negative:
-        raise InputError(f"--positive names every value in {place}. Leave at least one as the negative class.")
+        raise InputError(
+            f"--positive names every value in {place}. Leave at least one as the "
+            "negative class."
+        )
     classes, left_out = {}, {}
     for sample, value in zip(column.index, column, strict=True):
         if is_missing(value):

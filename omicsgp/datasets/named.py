@@ -3,49 +3,101 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+import numpy as np
+import pandas as pd
+from sklearn.datasets import load_breast_cancer
+
 from omicsgp.datasets import cohorts
-from omicsgp.datasets.dataset import Dataset, Table
+from omicsgp.datasets.dataset import Dataset, FeatureTable, View
 from omicsgp.datasets.fetch import Store
 from omicsgp.datasets.formats.base import ReadOptions
 from omicsgp.datasets.join import join
 from omicsgp.datasets.labels import Labelling, fold_text
 from omicsgp.datasets.simulated import simulate
 from omicsgp.datasets.user_files import MetadataFile, TableFile, load_tables
-from omicsgp.datasets.wdbc import wdbc
 from omicsgp.errors import InputError, choose
+
+
+def wdbc() -> Dataset:
+    """The Wisconsin breast cancer data, from the copy that scikit-learn ships."""
+    source = load_breast_cancer()
+    diagnosis = source.target_names[source.target]
+    y = np.asarray(diagnosis == "malignant", dtype=int)
+    samples = [f"wdbc{i + 1:03}" for i in range(len(y))]
+    return Dataset(
+        "wdbc",
+        samples,
+        y,
+        (View("nuclei", "other", source.feature_names.tolist(), source.data),),
+        label="diagnosis",
+        positive={"malignant": int(y.sum())},
+        negative={"benign": int((1 - y).sum())},
+        metadata=pd.DataFrame({"diagnosis": diagnosis}, index=samples),
+    )
+
 
 OFFLINE: dict[str, Callable[[], Dataset]] = {"simulated": simulate, "wdbc": wdbc}
 
 
 def _labelling(name: str, default: Labelling, asked: Labelling) -> Labelling:
-    """What was asked for, completed by the dataset's own choices where they still apply."""
+    """What was asked for, completed by the dataset's own choices where they still
+    apply.
+    """
     group = asked.group or default.group
     if not asked.label and not default.positive:
-        raise InputError(f"{name} has no disease label. Choose one with --label COLUMN --positive VALUES.")
-    if asked.positive or (asked.label and fold_text(asked.label) != fold_text(default.label)):
-        return Labelling(asked.label or default.label, asked.positive, asked.negative, group)
-    return Labelling(default.label, default.positive, asked.negative or default.negative, group)
+        raise InputError(
+            f"{name} has no disease label. Choose one with --label COLUMN --positive "
+            "VALUES."
+        )
+    if asked.positive or (
+        asked.label and fold_text(asked.label) != fold_text(default.label)
+    ):
+        return Labelling(
+            asked.label or default.label, asked.positive, asked.negative, group
+        )
+    return Labelling(
+        default.label, default.positive, asked.negative or default.negative, group
+    )
 
 
 def _offline(name: str, views: Sequence[str] | slice, asked: Labelling) -> Dataset:
     whole = OFFLINE[name]()
     known = {view.name: view for view in whole.views}
-    chosen = whole.views[views] if isinstance(views, slice) else [choose(known, v, "view") for v in views]
-    default = Labelling(whole.label, list(whole.positive), list(whole.negative), whole.group)
-    tables = [Table(view.name, whole.samples, view.features, view.values, name) for view in chosen]
+    chosen = (
+        whole.views[views]
+        if isinstance(views, slice)
+        else [choose(known, v, "view") for v in views]
+    )
+    default = Labelling(
+        whole.label, list(whole.positive), list(whole.negative), whole.group
+    )
+    tables = [
+        FeatureTable(view.name, whole.samples, view.features, view.values, name)
+        for view in chosen
+    ]
     kinds = [view.kind for view in chosen]
-    dataset = join(name, tables, kinds, whole.metadata, _labelling(name, default, asked), name)
+    dataset = join(
+        name, tables, kinds, whole.metadata, _labelling(name, default, asked), name
+    )
     return replace(dataset, simulated=whole.simulated)
 
 
-def _cohort(name: str, views: Sequence[str] | slice, asked: Labelling, store: Store) -> Dataset:
+def _cohort(
+    name: str, views: Sequence[str] | slice, asked: Labelling, store: Store
+) -> Dataset:
     cohort = cohorts.COHORTS[name]
     names = list(cohorts.VIEWS)[views] if isinstance(views, slice) else views
     kinds = [choose(cohorts.VIEWS, view, "view") for view in names]
-    labelling = _labelling(name, Labelling(cohorts.LABEL, cohort.positive, cohort.negative, cohort.group), asked)
+    labelling = _labelling(
+        name,
+        Labelling(cohorts.LABEL, cohort.positive, cohort.negative, cohort.group),
+        asked,
+    )
     metadata = MetadataFile(store.get(cohort.path("metadata")), "Sample")
     files = [
-        TableFile(store.get(cohort.path(view)), kind, ReadOptions(orientation="rows"), view)
+        TableFile(
+            store.get(cohort.path(view)), kind, ReadOptions(orientation="rows"), view
+        )
         for view, kind in zip(names, kinds, strict=True)
     ]
     dataset = load_tables(files, metadata, labelling)
@@ -59,7 +111,10 @@ def load_dataset(
     labelling: Labelling | None = None,
     store: Store | None = None,
 ) -> Dataset:
-    """`views` names the views, or slices them by position. A cohort's missing files are fetched."""
+    """`views` names the views, or slices them by position.
+
+    A cohort's missing files are fetched.
+    """
     name = name.strip().lower()
     choose({**cohorts.COHORTS, **OFFLINE}, name, "dataset")
     if not isinstance(views, slice):

@@ -10,9 +10,13 @@ from omicsgp.errors import InputError
 MODULE_SIZE = 10
 
 
-def _correlated(modules: Array, rows: int, correlation: float, rng: np.random.Generator) -> Array:
+def _correlated(
+    modules: Array, rows: int, correlation: float, rng: np.random.Generator
+) -> Array:
     shared = rng.standard_normal((rows, modules.max() + 1))[:, modules]
-    return np.sqrt(correlation) * shared + np.sqrt(1 - correlation) * rng.standard_normal(shared.shape)
+    return np.sqrt(correlation) * shared + np.sqrt(
+        1 - correlation
+    ) * rng.standard_normal(shared.shape)
 
 
 def simulate(
@@ -30,19 +34,28 @@ def simulate(
     subjects: int | None = None,
     seed: int = 0,
 ) -> Dataset:
-    """Compositional log-normal taxa in correlated modules of 10, and log-normal metabolites.
+    """Compositional log-normal taxa in correlated modules of 10, and log-normal
+    metabolites.
 
-    In cases, the first `markers` features of each view rise by that view's shift, in SDs of the log, and the
-    last `regrouped` share of the taxa is dealt into new modules of 10. Set those three to 0 for no signal.
-    With `subjects`, samples of one subject share its label and half of their variance.
+    In cases, the first `markers` features of each view rise by that view's shift, in
+    SDs of the log, and the last `regrouped` share of the taxa is dealt into new modules
+    of 10. Set those three to 0 for no signal. With `subjects`, samples of one subject
+    share its label and half of their variance.
     """
     if not (0 < prevalence < 1 and 0 <= regrouped <= 1 and 0 <= correlation <= 1):
-        raise InputError("prevalence, regrouped and correlation are shares between 0 and 1.")
-    if min(samples, taxa, metabolites, reads) < 1 or not 1 <= (subjects or samples) <= samples:
+        raise InputError(
+            "prevalence, regrouped and correlation are shares between 0 and 1."
+        )
+    if (
+        min(samples, taxa, metabolites, reads) < 1
+        or not 1 <= (subjects or samples) <= samples
+    ):
         raise InputError("Sizes must be positive, with no more subjects than samples.")
     rng = np.random.default_rng(seed)
     units = subjects or samples
-    subject = np.sort(np.append(np.arange(units), rng.integers(units, size=samples - units)))
+    subject = np.sort(
+        np.append(np.arange(units), rng.integers(units, size=samples - units))
+    )
     ill = rng.permutation(np.arange(units) < round(prevalence * units))
     y = ill[subject].astype(int)
 
@@ -51,8 +64,16 @@ def simulate(
     case_modules = np.append(modules[:stay], rng.permutation(modules[stay:]))
 
     def variation(case: Array) -> Array:
-        by_class = [_correlated(layout, len(case), correlation, rng) for layout in (case_modules, modules)]
-        return np.hstack([np.where(case[:, None], *by_class), rng.standard_normal((len(case), metabolites))])
+        by_class = [
+            _correlated(layout, len(case), correlation, rng)
+            for layout in (case_modules, modules)
+        ]
+        return np.hstack(
+            [
+                np.where(case[:, None], *by_class),
+                rng.standard_normal((len(case), metabolites)),
+            ]
+        )
 
     logs = variation(y == 1)
     if subjects:
@@ -60,18 +81,26 @@ def simulate(
     log_taxa, log_metabolites = logs[:, :taxa], logs[:, taxa:]
     log_taxa[:, :markers] += taxon_shift * y[:, None]
     log_metabolites[:, :markers] += metabolite_shift * y[:, None]
-    counts = rng.multinomial(reads, relative_abundance(np.exp(log_taxa + rng.standard_normal(taxa))))
+    counts = rng.multinomial(
+        reads, relative_abundance(np.exp(log_taxa + rng.standard_normal(taxa)))
+    )
 
     names = [f"sim{i + 1:03}" for i in range(samples)]
     groups = np.array([f"subject{i + 1:03}" for i in subject])
     label = np.where(y, "case", "control")
-    age = rng.integers(20, 80, units)[subject].astype(str)  # unrelated to anything, to try --covariates on
+    # Unrelated to anything, to try --covariates on.
+    age = rng.integers(20, 80, units)[subject].astype(str)
     return Dataset(
         "simulated",
         names,
         y,
         (
-            View("genera", "taxa", [f"taxon_{j + 1:02}" for j in range(taxa)], counts / reads),
+            View(
+                "genera",
+                "taxa",
+                [f"taxon_{j + 1:02}" for j in range(taxa)],
+                counts / reads,
+            ),
             View(
                 "metabolites",
                 "other",
@@ -84,6 +113,8 @@ def simulate(
         group="Subject" if subjects else None,
         positive={"case": int(y.sum())},
         negative={"control": int((1 - y).sum())},
-        metadata=pd.DataFrame({"Subject": groups, "Study.Group": label, "Age": age}, index=names),
+        metadata=pd.DataFrame(
+            {"Subject": groups, "Study.Group": label, "Age": age}, index=names
+        ),
         simulated=True,
     )

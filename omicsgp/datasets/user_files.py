@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from omicsgp.datasets.dataset import Dataset, Table
+from omicsgp.datasets.dataset import Dataset, FeatureTable
 from omicsgp.datasets.formats.base import ReadOptions
 from omicsgp.datasets.formats.metadata import read_metadata
 from omicsgp.datasets.formats.tables import orient, read_matrix
@@ -29,7 +29,8 @@ SUBJECT = re.compile(
 @dataclass(frozen=True)
 class TableFile:
     path: Path
-    kind: str | None = None  # "taxa" or "other"; None to decide from its place and its values
+    # "taxa" or "other"; None to decide from its place and its values.
+    kind: str | None = None
     options: ReadOptions = ReadOptions()  # noqa: RUF009
     name: str | None = None  # of its view; by default, the file's
 
@@ -48,25 +49,41 @@ class MetadataFile:
     def of(cls, metadata: "str | Path | MetadataFile") -> "MetadataFile":
         return metadata if isinstance(metadata, MetadataFile) else cls(Path(metadata))
 
-    def read(self, label: str, axes: Sequence[Sequence[str]]) -> tuple[pd.DataFrame, str]:
+    def read(
+        self, label: str, axes: Sequence[Sequence[str]]
+    ) -> tuple[pd.DataFrame, str]:
         return read_metadata(self.path, label, axes, self.options, self.id_column)
 
 
 def view_names(files: Sequence[TableFile]) -> list[str]:
-    """Each file's name without its extensions. `graph` is taken: the kernel's last block has it."""
-    return distinct(["graph", *(file.name or Path(file.path.name.removesuffix(".gz")).stem for file in files)])[1:]
+    """Each file's name without its extensions.
+
+    `graph` is taken: the kernel's last block has it.
+    """
+    return distinct(
+        [
+            "graph",
+            *(
+                file.name or Path(file.path.name.removesuffix(".gz")).stem
+                for file in files
+            ),
+        ]
+    )[1:]
 
 
-def as_taxa(table: Table) -> tuple[Table, list[str]]:
+def as_taxa(table: FeatureTable) -> tuple[FeatureTable, list[str]]:
     """A table that is known to hold abundances, with its missing values as absences."""
     if table.values.min() >= 0:
         return table, []
     for i, j in np.argwhere(table.values < 0)[:1]:
         raise InputError(
-            f"{table.source}, sample {table.samples[i]!r}, feature {table.features[j]!r}: taxa cannot be negative. "
-            "Give untransformed abundances, or train with --kind other."
+            f"{table.source}, sample {table.samples[i]!r}, feature "
+            f"{table.features[j]!r}: taxa cannot be negative. Give untransformed "
+            "abundances, or train with --kind other."
         )
-    warning = f"{np.isnan(table.values).sum()} missing taxa in {table.source} count as 0."
+    warning = (
+        f"{np.isnan(table.values).sum()} missing taxa in {table.source} count as 0."
+    )
     return replace(table, values=np.nan_to_num(table.values)), [warning]
 
 
@@ -77,8 +94,9 @@ def _ungrouped_repeats(metadata: pd.DataFrame) -> list[str]:
             counts = tally([value for value in column if not is_missing(value)])
             if 1 < len(counts) < sum(counts.values()):
                 warnings.append(
-                    f"column {name!r} repeats ({len(counts)} values in {sum(counts.values())} samples) and there is "
-                    f"no --group, so scores may be inflated. Add --group {shlex.quote(name)}"
+                    f"column {name!r} repeats ({len(counts)} values in "
+                    f"{sum(counts.values())} samples) and there is no --group, so "
+                    f"scores may be inflated. Add --group {shlex.quote(name)}"
                 )
     return warnings
 
@@ -89,25 +107,46 @@ def load_tables(
     labelling: Labelling,
     views: Sequence[str] | slice = slice(None),
 ) -> Dataset:
-    """Each table is a view, named after its file. `views` picks some by name or by position."""
+    """Each table is a view, named after its file.
+
+    `views` picks some by name or by position.
+    """
     files, sheet = [TableFile.of(table) for table in tables], MetadataFile.of(metadata)
     known = dict(zip(view_names(files), files, strict=True))
-    names = list(known)[views] if isinstance(views, slice) else list(dict.fromkeys(views))
-    matrices = {name: read_matrix(choose(known, name, "view").path, known[name].options) for name in names}
+    names = (
+        list(known)[views] if isinstance(views, slice) else list(dict.fromkeys(views))
+    )
+    matrices = {
+        name: read_matrix(choose(known, name, "view").path, known[name].options)
+        for name in names
+    }
     if not matrices:
         raise InputError("Give at least one table.")
-    frame, description = sheet.read(labelling.label, (matrices[names[0]].rows, matrices[names[0]].columns))
+    frame, description = sheet.read(
+        labelling.label, (matrices[names[0]].rows, matrices[names[0]].columns)
+    )
     read, kinds = [], []
-    warnings = [f"the table {name} is not used; --views chooses the tables." for name in known if name not in names]
+    warnings = [
+        f"the table {name} is not used; --views chooses the tables."
+        for name in known
+        if name not in names
+    ]
     for name in names:
         file = known[name]
-        table = orient(matrices.pop(name), name, str(file.path), file.options, list(frame.index))
-        samples, respelled = reconcile(table.samples, list(frame.index), table.source, str(sheet.path))
+        table = orient(
+            matrices.pop(name), name, str(file.path), file.options, list(frame.index)
+        )
+        samples, respelled = reconcile(
+            table.samples, list(frame.index), table.source, str(sheet.path)
+        )
         first = file is files[0]
         kind = file.kind or ("taxa" if first and table.values.min() >= 0 else "other")
         choose(dict.fromkeys(("taxa", "other")), kind, "--kind")
         if first and not file.kind and kind == "other":
-            warnings.append(f"{file.path} has negative or missing values, so it is not scaled as taxa; see --kind.")
+            warnings.append(
+                f"{file.path} has negative or missing values, so it is not scaled as "
+                "taxa; see --kind."
+            )
         table, filled = as_taxa(table) if kind == "taxa" else (table, [])
         read.append(replace(table, samples=samples))
         kinds.append(kind)
@@ -117,4 +156,6 @@ def load_tables(
         warnings += _ungrouped_repeats(dataset.metadata)
     paths = [*(known[name].path for name in names), sheet.path]
     checksums = {str(path): sha256(path) for path in paths}
-    return replace(dataset, warnings=tuple(warnings), checksums=checksums, description=description)
+    return replace(
+        dataset, warnings=tuple(warnings), checksums=checksums, description=description
+    )

@@ -1,1 +1,3 @@
-"""One model trained on all samples: fitting it, saving it, and scoring new samples with it."""
+"""One model trained on all samples: fitting it, saving it, and scoring new samples with
+it.
+"""

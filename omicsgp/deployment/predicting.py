@@ -8,13 +8,19 @@ import numpy as np
 import pandas as pd
 
 from omicsgp.datasets.ids import reconcile
-from omicsgp.datasets.labels import Labelling, classify, find_column, fold_text, is_missing
+from omicsgp.datasets.labels import (
+    Labelling,
+    classify,
+    find_column,
+    fold_text,
+    is_missing,
+)
 from omicsgp.datasets.user_files import MetadataFile
 from omicsgp.decisions import cost_threshold, shift_prior
 from omicsgp.deployment.model import Model
 from omicsgp.deployment.new_samples import NewSamples, NewTable, read_new_samples
 from omicsgp.errors import InputError, listing
-from omicsgp.evaluation.fold import single_threaded
+from omicsgp.evaluation.tasks import single_threaded
 from omicsgp.pipeline.classifier import Batch
 
 log = logging.getLogger(__name__)
@@ -31,14 +37,23 @@ class Policy:
 
     def __post_init__(self) -> None:
         if self.prevalence is not None and not 0 < self.prevalence < 1:
-            raise InputError(f"--prevalence is a share between 0 and 1, not {self.prevalence}.")
-        if not all(cost is None or 0 < cost < np.inf for cost in (self.cost_fp, self.cost_fn)):
+            raise InputError(
+                f"--prevalence is a share between 0 and 1, not {self.prevalence}."
+            )
+        if not all(
+            cost is None or 0 < cost < np.inf for cost in (self.cost_fp, self.cost_fn)
+        ):
             raise InputError("--cost-fp and --cost-fn must be positive.")
         if not 0 <= self.margin <= 1:
-            raise InputError(f"--margin is a distance between probabilities, from 0 to 1, not {self.margin}.")
+            raise InputError(
+                "--margin is a distance between probabilities, from 0 to 1, not "
+                f"{self.margin}."
+            )
 
     def threshold(self, fitted: float) -> float:
-        """A fitted threshold belongs to the training prevalence, so a stated prevalence or cost replaces it."""
+        """A fitted threshold belongs to the training prevalence, so a stated prevalence
+        or cost replaces it.
+        """
         if self.prevalence or self.cost_fp or self.cost_fn:
             return cost_threshold(self.cost_fp or 1, self.cost_fn or 1)
         return fitted
@@ -51,7 +66,11 @@ def score_samples(model: Model, new: NewSamples, policy: Policy) -> pd.DataFrame
         prediction = classifier.calibrate(classifier.uncalibrated(batch))
         distance = model.novelty.nearest(batch.x)
     if seen := [new.samples[i] for i in np.flatnonzero(distance < 1e-10)]:
-        log.warning("%d samples were in the training data, so their scores flatter: %s.", len(seen), listing(seen, 3))
+        log.warning(
+            "%d samples were in the training data, so their scores flatter: %s.",
+            len(seen),
+            listing(seen, 3),
+        )
     probability, threshold = prediction.probability, policy.threshold(model.threshold)
     if policy.prevalence:
         probability = shift_prior(probability, classifier.prior, policy.prevalence)
@@ -69,42 +88,76 @@ def score_samples(model: Model, new: NewSamples, policy: Policy) -> pd.DataFrame
     )
 
 
-def predict(model: Model, tables: Sequence[NewTable], policy: Policy | None = None) -> pd.DataFrame:
-    """The table that `omicsgp predict` writes. Give one file or DataFrame per view, in the order of training."""
+def predict(
+    model: Model, tables: Sequence[NewTable], policy: Policy | None = None
+) -> pd.DataFrame:
+    """The table that `omicsgp predict` writes.
+
+    Give one file or DataFrame per view, in the order of training.
+    """
     new = read_new_samples(model, tables)
-    for warning in (*new.warnings, *(f"{sample!r} is left out: {why}." for sample, why in new.left_out.items())):
+    for warning in (
+        *new.warnings,
+        *(f"{sample!r} is left out: {why}." for sample, why in new.left_out.items()),
+    ):
         log.warning("%s", warning)
     return score_samples(model, new, policy or Policy())
 
 
-def read_truth(model: Model, samples: list[str], metadata: MetadataFile, asked: Labelling) -> pd.DataFrame:
-    """`y` and `group` for each sample, empty where unknown. The model's own classes apply unless others are named."""
+def read_truth(
+    model: Model, samples: list[str], metadata: MetadataFile, asked: Labelling
+) -> pd.DataFrame:
+    """`y` and `group` for each sample, empty where unknown.
+
+    The model's own classes apply unless others are named.
+    """
     trained, source = model.about["dataset"], str(metadata.path)
     frame, _ = metadata.read(asked.label or trained["label"], [samples])
     ids, warnings = reconcile(list(frame.index), samples, source, "the table")
     for warning in warnings:
         log.warning("%s", warning)
     frame = frame.set_axis(ids)
-    column = frame[find_column(frame, asked.label or trained["label"], "--label", source)]
+    column = frame[
+        find_column(frame, asked.label or trained["label"], "--label", source)
+    ]
     if asked.positive:
         classes = classify(column, asked, source)[0]
     else:
         known = {fold_text(value): 0 for value in asked.negative or trained["negative"]}
         known |= {fold_text(value): 1 for value in trained["positive"]}
-        classes = {sample: known[fold_text(value)] for sample, value in column.items() if fold_text(value) in known}
+        classes = {
+            sample: known[fold_text(value)]
+            for sample, value in column.items()
+            if fold_text(value) in known
+        }
         if others := {
             value
             for value in column[column.index.isin(samples)]
             if not is_missing(value) and fold_text(value) not in known
         }:
             log.warning(
-                "The model knows no label %s; name the classes with --positive and --negative.", listing(sorted(others))
+                "The model knows no label %s; name the classes with --positive and "
+                "--negative.",
+                listing(sorted(others)),
             )
     if not classes.keys() & set(samples):
         raise InputError(
-            f"No sample has a usable label in column {column.name!r} of {source}, which has IDs such as "
-            f"{listing(ids, 3)} and the values {listing(column.unique())}. Check the IDs, or give --positive."
+            f"No sample has a usable label in column {column.name!r} of {source}, "
+            f"which has IDs such as {listing(ids, 3)} and the values "
+            f"{listing(column.unique())}. Check the IDs, or give --positive."
         )
-    groups = frame[find_column(frame, asked.group, "--group", source)].to_dict() if asked.group else {}
-    own = [sample if is_missing(groups.get(sample, "")) else fold_text(groups[sample]) for sample in samples]
-    return pd.DataFrame({"y": pd.array([classes.get(sample) for sample in samples], "Int64"), "group": own})
+    groups = (
+        frame[find_column(frame, asked.group, "--group", source)].to_dict()
+        if asked.group
+        else {}
+    )
+    own = [
+        sample if is_missing(groups.get(sample, "")) else fold_text(groups[sample])
+        for sample in samples
+    ]
+    return pd.DataFrame(
+        {
+            "y": pd.array([classes.get(sample) for sample in samples], "Int64"),
+            "group": own,
+        }
+    )

@@ -1,1 +1,3 @@
-"""Cross-validation: the grid, the folds, one fold's work, executors, the run folder and statistics."""
+"""Cross-validation: the grid, the folds, one fold's work, executors, the run folder and
+statistics.
+"""

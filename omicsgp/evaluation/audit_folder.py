@@ -9,7 +9,7 @@ import pandas as pd
 
 from omicsgp.datasets.dataset import Dataset
 from omicsgp.errors import InputError
-from omicsgp.evaluation.grid import Configuration, build_grid
+from omicsgp.evaluation.configurations import Configuration, build_grid
 from omicsgp.evaluation.manifest import FORMAT_VERSION, build_manifest
 from omicsgp.files import read_csv, write_csv, write_json
 from omicsgp.settings import Settings
@@ -33,20 +33,37 @@ class Audit:
         write_json(folder / ABOUT, self.about)
 
 
-def describe_audit(dataset: Dataset, settings: Settings, shuffles: int) -> dict[str, Any]:
+def describe_audit(
+    dataset: Dataset, settings: Settings, shuffles: int
+) -> dict[str, Any]:
     manifest = build_manifest(dataset, settings)
-    kept = ("format_version", "fingerprint", "dataset", "settings", "inputs", "versions")
+    kept = (
+        "format_version",
+        "fingerprint",
+        "dataset",
+        "settings",
+        "inputs",
+        "versions",
+    )
     return {name: manifest[name] for name in kept} | {"shuffles": shuffles}
 
 
 def open_audit(folder: Path) -> Audit:
     try:
-        about, table = json.loads((folder / ABOUT).read_bytes()), read_csv(folder / TABLE)
+        about, table = (
+            json.loads((folder / ABOUT).read_bytes()),
+            read_csv(folder / TABLE),
+        )
         newer = about["format_version"] > FORMAT_VERSION
     except (OSError, ValueError, KeyError, TypeError) as error:
-        raise InputError(f"Cannot read the audit in {folder} ({error}). Repeat it with --overwrite.") from None
+        raise InputError(
+            f"Cannot read the audit in {folder} ({error}). Repeat it with --overwrite."
+        ) from None
     if newer:
-        raise InputError(f"The audit in {folder} has a newer format than this omicsgp reads. Upgrade omicsgp.")
+        raise InputError(
+            f"The audit in {folder} has a newer format than this omicsgp reads. "
+            "Upgrade omicsgp."
+        )
     return Audit(folder.resolve().name, about, table)
 
 
@@ -57,6 +74,11 @@ def finished_audit(folder: Path, about: dict[str, Any]) -> Audit | None:
     if not (folder / ABOUT).exists() and not (folder / TABLE).exists():
         return None
     found = open_audit(folder)
-    if any(found.about.get(name) != about[name] for name in ("fingerprint", "shuffles")):
-        raise InputError(f"{folder} holds a different audit. Choose another --out, or add --overwrite.")
+    if any(
+        found.about.get(name) != about[name] for name in ("fingerprint", "shuffles")
+    ):
+        raise InputError(
+            f"{folder} holds a different audit. Choose another --out, or add "
+            "--overwrite."
+        )
     return found

@@ -1,4 +1,7 @@
-"""Folds on a Dask cluster, through Dask's own futures. Only the client touches files."""
+"""Folds on a Dask cluster, through Dask's own futures.
+
+Only the client touches files.
+"""
 
 import logging
 import pickle
@@ -10,8 +13,8 @@ from typing import Any
 from omicsgp.datasets.dataset import Dataset
 from omicsgp.errors import Failure, InputError
 from omicsgp.evaluation.executors import Finished, lost
-from omicsgp.evaluation.fold import Task, run_fold, single_threaded
 from omicsgp.evaluation.manifest import versions
+from omicsgp.evaluation.tasks import Task, run_fold, single_threaded
 from omicsgp.settings import Settings
 
 CONNECT_SECONDS = 10
@@ -21,50 +24,75 @@ log = logging.getLogger(__name__)
 
 
 def _work(study: tuple[Dataset, Settings, dict[str, str]], packed: bytes) -> bytes:
-    """Arguments and results travel as bytes, because Dask would look inside them and rebuild their types."""
+    """Arguments and results travel as bytes, because Dask would look inside them and
+    rebuild their types.
+    """
     dataset, settings, expected = study
     task, own = pickle.loads(packed), versions()
     if differing := [
-        f"{name} {own[name]}, not {v}" for name, v in expected.items() if name != "python" and own[name] != v
+        f"{name} {own[name]}, not {v}"
+        for name, v in expected.items()
+        if name != "python" and own[name] != v
     ]:
         return pickle.dumps(lost(task, f"its worker has {'; '.join(differing)}"))
-    single_threaded()  # for good: a task that lifted the cap would lift it for the worker's other threads
+    # For good: a task that lifted the cap would lift it for the worker's other threads.
+    single_threaded()
     return pickle.dumps(run_fold(dataset, settings, task))
 
 
 class Cluster:
-    """An executor on the scheduler at `address`. It is checked at once, before a run writes anything."""
+    """An executor on the scheduler at `address`.
+
+    It is checked at once, before a run writes anything.
+    """
 
     def __init__(self, address: str) -> None:
         self.address = address
         with self._connect() as client:
             if not client.nthreads():
-                log.warning("The scheduler has no workers yet; the run will wait for them.")
+                log.warning(
+                    "The scheduler has no workers yet; the run will wait for them."
+                )
 
     def _connect(self) -> Any:
         try:
             from distributed import Client
         except ImportError:
-            raise InputError("--scheduler needs Dask. In the omicsgp clone, run: pip install '.[cluster]'") from None
+            raise InputError(
+                "--scheduler needs Dask. In the omicsgp clone, run: pip install "
+                "'.[cluster]'"
+            ) from None
         try:
             return Client(self.address, timeout=CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:
-            raise InputError(f"No Dask scheduler answers at {self.address} ({error}). Check the address.") from None
+            raise InputError(
+                f"No Dask scheduler answers at {self.address} ({error}). Check the "
+                "address."
+            ) from None
 
-    def __call__(self, dataset: Dataset, settings: Settings, tasks: Iterable[Task]) -> Finished:
+    def __call__(
+        self, dataset: Dataset, settings: Settings, tasks: Iterable[Task]
+    ) -> Finished:
         from distributed import KilledWorker, as_completed
 
         waiting = iter(tasks)
         running: dict[Any, Task] = {}
         with self._connect() as client:
-            # Submitted rather than scattered, so the scheduler can restore it if every worker that holds it dies.
-            study = client.submit(pickle.loads, pickle.dumps((dataset, settings, versions())), pure=False)
+            # Submitted rather than scattered, so the scheduler can restore it if every
+            # worker that holds it dies.
+            study = client.submit(
+                pickle.loads, pickle.dumps((dataset, settings, versions())), pure=False
+            )
             finished = as_completed(loop=client.loop)
             try:
                 while True:
-                    room = max(2 * sum(client.nthreads().values()), MIN_IN_FLIGHT) - len(running)
+                    room = max(
+                        2 * sum(client.nthreads().values()), MIN_IN_FLIGHT
+                    ) - len(running)
                     for task in islice(waiting, max(room, 0)):
-                        future = client.submit(_work, study, pickle.dumps(task), pure=False)
+                        future = client.submit(
+                            _work, study, pickle.dumps(task), pure=False
+                        )
                         running[future] = task
                         finished.add(future)
                     if not running:
@@ -72,10 +100,16 @@ class Cluster:
                     future = next(finished)
                     task = running.pop(future)
                     if error := future.exception():
-                        cause = "it kept killing its worker" if isinstance(error, KilledWorker) else repr(error)
+                        cause = (
+                            "it kept killing its worker"
+                            if isinstance(error, KilledWorker)
+                            else repr(error)
+                        )
                         yield task, lost(task, cause)
                     else:
                         yield task, pickle.loads(future.result())
             except (CancelledError, OSError, RuntimeError) as error:
                 cause = f"Lost the scheduler at {self.address} ({type(error).__name__})"
-                raise Failure(f"{cause}. Finished folds are saved; repeat the command to go on.") from None
+                raise Failure(
+                    f"{cause}. Finished folds are saved; repeat the command to go on."
+                ) from None

@@ -1,4 +1,7 @@
-"""Where folds run. Every executor yields each task with its result, in the order they finish."""
+"""Where folds run.
+
+Every executor yields each task with its result, in the order they finish.
+"""
 
 import os
 import signal
@@ -13,14 +16,16 @@ from typing import Any
 from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
 
 from omicsgp.datasets.dataset import Dataset
-from omicsgp.evaluation.fold import FitResult, FoldResult, Task, run_fold
+from omicsgp.evaluation.tasks import FitResult, FoldResult, Task, run_fold
 from omicsgp.settings import Settings
 
 Finished = Generator[tuple[Task, FoldResult], None, None]
 Executor = Callable[[Dataset, Settings, Iterable[Task]], Finished]
 
 ATTEMPTS = 2  # for a task whose worker dies
-_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+_ONE_THREAD = dict.fromkeys(
+    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1"
+)
 _held: list[Any] = []  # in a worker: the dataset and the settings, sent once
 
 
@@ -44,13 +49,17 @@ def _start_worker(parent: int) -> None:
 
 
 def _work(task: Task, *first_time: Any) -> FoldResult | None:
-    """None from a process without the data: loky replaces one whose memory has grown."""
+    """None from a process without the data: loky replaces one whose memory has
+    grown.
+    """
     _held.extend(first_time)
     return run_fold(_held[0], _held[1], task) if _held else None
 
 
 class _Worker:
-    """A pool of one process, so that its death is charged to its own task and to no other."""
+    """A pool of one process, so that its death is charged to its own task and to no
+    other.
+    """
 
     def __init__(self, dataset: Dataset, settings: Settings) -> None:
         self.data = dataset, settings
@@ -62,7 +71,9 @@ class _Worker:
                 return self.pool.submit(_work, task)
             except BrokenProcessPool:
                 self.stop()
-        self.pool = ProcessPoolExecutor(1, initializer=_start_worker, initargs=(os.getpid(),), env=_ONE_THREAD)
+        self.pool = ProcessPoolExecutor(
+            1, initializer=_start_worker, initargs=(os.getpid(),), env=_ONE_THREAD
+        )
         return self.pool.submit(_work, task, *self.data)
 
     def stop(self) -> None:
@@ -73,11 +84,16 @@ class _Worker:
 
 @dataclass(frozen=True)
 class Processes:
-    """Folds on local worker processes. Tasks are drawn as workers fall idle, so they may be many."""
+    """Folds on local worker processes.
+
+    Tasks are drawn as workers fall idle, so they may be many.
+    """
 
     jobs: int
 
-    def __call__(self, dataset: Dataset, settings: Settings, tasks: Iterable[Task]) -> Finished:
+    def __call__(
+        self, dataset: Dataset, settings: Settings, tasks: Iterable[Task]
+    ) -> Finished:
         waiting = iter(tasks)
         first = list(islice(waiting, self.jobs))
         if self.jobs == 1:
@@ -85,7 +101,10 @@ class Processes:
             return
         workers = [_Worker(dataset, settings) for _ in first]
         try:
-            running = {worker.submit(task): (worker, task, 1) for worker, task in zip(workers, first, strict=True)}
+            running = {
+                worker.submit(task): (worker, task, 1)
+                for worker, task in zip(workers, first, strict=True)
+            }
             while running:
                 future = wait(running, return_when=FIRST_COMPLETED).done.pop()
                 worker, task, attempt = running.pop(future)
@@ -100,7 +119,9 @@ class Processes:
                     if attempt < ATTEMPTS:
                         running[worker.submit(task)] = worker, task, attempt + 1
                         continue
-                    result = lost(task, "its worker process died, perhaps for lack of memory")
+                    result = lost(
+                        task, "its worker process died, perhaps for lack of memory"
+                    )
                 if following := next(waiting, None):
                     running[worker.submit(following)] = worker, following, 1
                 yield task, result

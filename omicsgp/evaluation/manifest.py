@@ -24,12 +24,19 @@ def checksum(content: Any) -> str:
 
 @cache
 def versions() -> dict[str, str]:
-    return {"omicsgp": __version__, "python": platform.python_version()} | {n: version(n) for n in LIBRARIES}
+    return {"omicsgp": __version__, "python": platform.python_version()} | {
+        n: version(n) for n in LIBRARIES
+    }
 
 
 def build_manifest(dataset: Dataset, settings: Settings) -> dict[str, Any]:
     described = dataset.describe()
-    identity = [__version__, asdict(settings), described["digest"], sorted(dataset.checksums.values())]
+    identity = [
+        __version__,
+        asdict(settings),
+        described["digest"],
+        sorted(dataset.checksums.values()),
+    ]
     return {
         "format_version": FORMAT_VERSION,
         "status": "unfinished",
@@ -45,18 +52,26 @@ def build_manifest(dataset: Dataset, settings: Settings) -> dict[str, Any]:
 
 def _word(setting: str, value: Any) -> str:
     option = setting.replace("_", "-")
+    if setting in AXES:
+        option = option.removesuffix("s")
     if setting == "use_groups":
         return "no-groups"
-    if setting == "preset" or value is True:
-        return option if value is True else value
+    if setting == "preset":
+        return value
+    if value is True:
+        return option
     if isinstance(value, tuple | list):
-        return f"{option.removesuffix('s') if setting in AXES else option}-{'+'.join(value)}"
+        return f"{option}-{'+'.join(value)}"
     return f"{option}-{value}"
 
 
 def folder_name(dataset: str, changes: dict[str, Any]) -> str:
-    """The dataset's name and each changed setting, or a hash of them where that is long or lossy."""
-    ordered = sorted(changes.items(), key=lambda item: item[0] not in ("preset", "use_groups"))
+    """The dataset's name and each changed setting, or a hash of them where that is long
+    or lossy.
+    """
+    ordered = sorted(
+        changes.items(), key=lambda item: item[0] not in ("preset", "use_groups")
+    )
     name = "-".join([file_name(dataset), *(_word(*item) for item in ordered)])
     if len(name) > LONGEST_NAME or name != file_name(name):
         return f"{file_name(dataset)[:40]}-{checksum(changes)[:8]}"

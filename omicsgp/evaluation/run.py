@@ -13,21 +13,27 @@ import pandas as pd
 from omicsgp.datasets.dataset import Dataset
 from omicsgp.evaluation.covariates import covariates_table
 from omicsgp.evaluation.executors import Executor, in_process
-from omicsgp.evaluation.features import features_table
-from omicsgp.evaluation.fold import Task, single_threaded
 from omicsgp.evaluation.manifest import build_manifest
 from omicsgp.evaluation.permutations import with_p_values
-from omicsgp.evaluation.results import fits_table, scored_tables, traces_table
 from omicsgp.evaluation.run_folder import Run, claim, open_run
-from omicsgp.evaluation.saved_work import Work
-from omicsgp.evaluation.study import Study
-from omicsgp.evaluation.summary import summarize
+from omicsgp.evaluation.saved_work import SavedTasks
+from omicsgp.evaluation.study import RunPlan
+from omicsgp.evaluation.tables import (
+    features_table,
+    fits_table,
+    scored_tables,
+    summarize,
+    traces_table,
+)
+from omicsgp.evaluation.tasks import Task, single_threaded
 from omicsgp.settings import Settings
 
 Progress = Callable[[int, int], None]  # (folds done, folds in all)
 
 
-def _complete(study: Study, work: Work, executor: Executor, progress: Progress) -> None:
+def _complete(
+    study: RunPlan, work: SavedTasks, executor: Executor, progress: Progress
+) -> None:
     """Do every fit that has no saved result or that failed before."""
     done = 0
 
@@ -35,7 +41,11 @@ def _complete(study: Study, work: Work, executor: Executor, progress: Progress) 
         nonlocal done
         for task in study.tasks():
             saved = work.load(task.id)
-            if grid := {key: rules for key, rules in task.grid.items() if key not in saved or saved[key].error}:
+            if grid := {
+                key: rules
+                for key, rules in task.grid.items()
+                if key not in saved or saved[key].error
+            }:
                 progress(done, study.task_count)
                 yield replace(task, grid=grid)
             else:
@@ -48,10 +58,14 @@ def _complete(study: Study, work: Work, executor: Executor, progress: Progress) 
             progress(done, study.task_count)
 
 
-def _tables(study: Study, work: Work) -> tuple[dict[str, pd.DataFrame], list[str]]:
+def _tables(
+    study: RunPlan, work: SavedTasks
+) -> tuple[dict[str, pd.DataFrame], list[str]]:
     dataset, grid, seed = study.dataset, study.grid, study.settings.seed
     folds = {task.id: work.load(task.id) for task in study.real_tasks()}
-    failures = [failure for fold, result in folds.items() for failure in fold.failures(result)]
+    failures = [
+        failure for fold, result in folds.items() for failure in fold.failures(result)
+    ]
     groups = np.array(dataset.samples) if dataset.groups is None else dataset.groups
     samples = pd.DataFrame({"sample": dataset.samples, "y": dataset.y, "group": groups})
     predictions, metrics = scored_tables(dataset, grid, study.plans, folds)
@@ -69,12 +83,18 @@ def _tables(study: Study, work: Work) -> tuple[dict[str, pd.DataFrame], list[str
     optional = {
         "traces": traces_table(grid, folds),
         "features": features_table(dataset, grid, folds),
-        "covariates": covariates_table(study.covariates, dataset.y, groups, study.plans, seed),
+        "covariates": covariates_table(
+            study.covariates, dataset.y, groups, study.plans, seed
+        ),
     }
-    return tables | {name: table for name, table in optional.items() if len(table)}, failures
+    return tables | {
+        name: table for name, table in optional.items() if len(table)
+    }, failures
 
 
-def _gather(study: Study, name: str, manifest: dict[str, Any], work: Work) -> Run:
+def _gather(
+    study: RunPlan, name: str, manifest: dict[str, Any], work: SavedTasks
+) -> Run:
     with single_threaded():
         tables, failures = _tables(study, work)
     outcome = {
@@ -94,12 +114,14 @@ def cross_validate(
     executor: Executor = in_process,
     progress: Progress = lambda done, total: None,
 ) -> Run:
-    """Run the grid. With `out`, the run is saved there as it goes, and resumed if it was begun before."""
-    study = Study(dataset, settings or Settings())
+    """Run the grid. With `out`, the run is saved there as it goes, and resumed if it
+    was begun before.
+    """
+    study = RunPlan(dataset, settings or Settings())
     manifest = build_manifest(dataset, study.settings)
     if out is None:
         with TemporaryDirectory() as scratch:
-            work = Work(Path(scratch))
+            work = SavedTasks(Path(scratch))
             _complete(study, work, executor, progress)
             return _gather(study, dataset.name, manifest, work)
     with claim(Path(out), manifest) as folder:

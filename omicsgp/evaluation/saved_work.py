@@ -9,7 +9,7 @@ import numpy as np
 
 from omicsgp.arrays import Array
 from omicsgp.decisions import Decision
-from omicsgp.evaluation.fold import FitResult, FoldId, FoldResult
+from omicsgp.evaluation.tasks import FitResult, FoldId, FoldResult
 from omicsgp.files import write_text
 from omicsgp.pipeline.models import FitKey
 
@@ -20,16 +20,25 @@ def _arrays(lists: dict[str, list[float]]) -> dict[str, Array]:
 
 def _decoded(saved: dict[str, Any]) -> FitResult:
     decisions = {
-        rule: Decision(np.array(found["probability"]), found["threshold"], found["note"])
+        rule: Decision(
+            np.array(found["probability"]), found["threshold"], found["note"]
+        )
         for rule, found in saved["decisions"].items()
     }
     return FitResult(
-        decisions, _arrays(saved["columns"]), saved["diagnostics"], _arrays(saved["arrays"]), saved["error"]
+        decisions,
+        _arrays(saved["columns"]),
+        saved["diagnostics"],
+        _arrays(saved["arrays"]),
+        saved["error"],
     )
 
 
-class Work:
-    """One JSON file per fold. Floats survive it exactly, so a resumed run writes the same bytes."""
+class SavedTasks:
+    """One JSON file per fold.
+
+    Floats survive it exactly, so a resumed run writes the same bytes.
+    """
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -39,10 +48,16 @@ class Work:
 
     def load(self, fold: FoldId) -> FoldResult:
         try:
-            return {FitKey(*key): _decoded(saved) for key, saved in json.loads(self._path(fold).read_bytes())}
-        except (FileNotFoundError, ValueError, KeyError, TypeError):  # a damaged file is work still to do
+            return {
+                FitKey(*key): _decoded(saved)
+                for key, saved in json.loads(self._path(fold).read_bytes())
+            }
+        # A damaged file is work still to do.
+        except (FileNotFoundError, ValueError, KeyError, TypeError):
             return {}
 
     def save(self, fold: FoldId, result: FoldResult) -> None:
         content = [(key, asdict(fit)) for key, fit in result.items()]
-        write_text(self._path(fold), json.dumps(content, default=lambda array: array.tolist()))
+        write_text(
+            self._path(fold), json.dumps(content, default=lambda array: array.tolist())
+        )

@@ -1,1 +1,3 @@
-"""Gaussian process classification: kernels, one module per inference method, and the estimators."""
+"""Gaussian process classification: kernels, one module per inference method, and the
+estimators.
+"""

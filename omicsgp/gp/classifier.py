@@ -15,12 +15,15 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from omicsgp.arrays import Array, Prediction
 from omicsgp.errors import InputError
-from omicsgp.gp.inference import HybridGP
+from omicsgp.gp.hybrid import HybridGP
 from omicsgp.gp.problem import GPOptions
 
 
 class BinaryGP(ClassifierMixin, BaseEstimator):
-    """Validation and prediction for two classes. A subclass fits `posterior_` in `_fit`."""
+    """Validation and prediction for two classes.
+
+    A subclass fits `posterior_` in `_fit`.
+    """
 
     views: Sequence[int] | None
     posterior_: Any
@@ -33,17 +36,26 @@ class BinaryGP(ClassifierMixin, BaseEstimator):
         check_classification_targets(labels)
         self.classes_, codes = np.unique(labels, return_inverse=True)
         if len(self.classes_) != 2:
-            found = "one class" if len(self.classes_) == 1 else f"{len(self.classes_)} classes"
+            found = (
+                "one class"
+                if len(self.classes_) == 1
+                else f"{len(self.classes_)} classes"
+            )
             raise InputError(f"Only binary classification is supported. y has {found}.")
         views = (x.shape[1],) if self.views is None else tuple(map(int, self.views))
         if not views or min(views) < 1 or sum(views) > x.shape[1]:
-            raise InputError(f"views={views} must be positive widths within X's {x.shape[1]} columns.")
+            raise InputError(
+                f"views={views} must be positive widths within X's {x.shape[1]} "
+                "columns."
+            )
         self._fit(x, codes, views)
         return self
 
     def _predict(self, X: ArrayLike) -> Prediction:
         check_is_fitted(self)
-        return self.posterior_.predict(validate_data(self, X, dtype=np.float64, reset=False))
+        return self.posterior_.predict(
+            validate_data(self, X, dtype=np.float64, reset=False)
+        )
 
     def predict_proba(self, X: ArrayLike) -> Array:
         probability = self._predict(X).probability
@@ -65,11 +77,13 @@ class BinaryGP(ClassifierMixin, BaseEstimator):
 
 
 class GPClassifier(BinaryGP):
-    """GP classification with one kernel per block of columns; by default RBF with Laplace inference.
+    """GP classification with one kernel per block of columns; by default RBF with
+    Laplace inference.
 
-    `views` gives the widths of the leading blocks, and any columns after them are a graph embedding.
-    `theta` fixes (log σ², log ℓ) for each block. The other parameters are those of `omicsgp run`.
-    After `fit`, see `theta_`, `log_evidence_` (the ELBO, if variational), `elbo_trace_` and `diagnostics_`.
+    `views` gives the widths of the leading blocks, and any columns after them are a
+    graph embedding. `theta` fixes (log σ², log ℓ) for each block. The other parameters
+    are those of `omicsgp run`. After `fit`, see `theta_`, `log_evidence_` (the ELBO, if
+    variational), `elbo_trace_` and `diagnostics_`.
     """
 
     def __init__(
@@ -98,14 +112,24 @@ class GPClassifier(BinaryGP):
         self.random_state = random_state
 
     def _fit(self, x: Array, y: Array, views: tuple[int, ...]) -> None:
-        options = GPOptions(**{option.name: getattr(self, option.name) for option in fields(GPOptions)})
+        options = GPOptions(
+            **{option.name: getattr(self, option.name) for option in fields(GPOptions)}
+        )
         seed = check_random_state(self.random_state).randint(2**31 - 1)
         theta = None if self.theta is None else np.array(self.theta, dtype=float)
         size = 2 * (len(views) + (sum(views) < x.shape[1]))
-        if theta is not None and (theta.shape != (size,) or not np.isfinite(theta).all()):
-            raise InputError(f"theta needs {size} finite values: log σ² and log ℓ for each block.")
+        if theta is not None and (
+            theta.shape != (size,) or not np.isfinite(theta).all()
+        ):
+            raise InputError(
+                f"theta needs {size} finite values: log σ² and log ℓ for each block."
+            )
         fit = HybridGP(views, options, seed).fit(x, y, theta)
-        self.posterior_, self.theta_, self.diagnostics_ = fit.posterior, fit.theta, fit.diagnostics
+        self.posterior_, self.theta_, self.diagnostics_ = (
+            fit.posterior,
+            fit.theta,
+            fit.diagnostics,
+        )
         self.log_evidence_, self.elbo_trace_ = fit.diagnostics["evidence"], fit.trace
         if "warning" in fit.diagnostics:
             warnings.warn(fit.diagnostics["warning"], ConvergenceWarning, stacklevel=3)

@@ -1,7 +1,8 @@
 """The hybrid kernel: a constant plus one stationary term per block of columns.
 
-Block b contributes σ²_b · shape_b(d²/ℓ²_b), with d² divided by its training median so that one set of
-priors suits all data. theta is (log σ²_0, log ℓ_0, log σ²_1, log ℓ_1, ...).
+Block b contributes σ²_b · shape_b(d²/ℓ²_b), with d² divided by its training median so
+that one set of priors suits all data. theta is (log σ²_0, log ℓ_0, log σ²_1, log ℓ_1,
+...).
 """
 
 from collections.abc import Callable
@@ -10,6 +11,7 @@ from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
+from scipy.spatial.distance import squareform
 
 from omicsgp.arrays import Array
 
@@ -48,11 +50,16 @@ KERNELS = {
 
 
 def squared_distances(a: Array, b: Array) -> Array:
-    """(len(a), len(b)) squared distances by one matrix product. Equal rows give exactly 0."""
+    """(len(a), len(b)) squared distances by one matrix product.
+
+    Equal rows give exactly 0.
+    """
     centre = a.mean(axis=0)
     left = a - centre
     right = left if b is a else b - centre
-    norms = np.einsum("ij,ij->i", left, left)[:, None] + np.einsum("ij,ij->i", right, right)
+    norms = np.einsum("ij,ij->i", left, left)[:, None] + np.einsum(
+        "ij,ij->i", right, right
+    )
     d2 = left @ right.T
     d2 *= -2
     d2 += norms
@@ -71,12 +78,16 @@ def _slices(widths: tuple[int, ...]) -> list[slice]:
 
 def _by_block(widths: tuple[int, ...], a: Array, b: Array) -> list[Array]:
     blocks = [(a[:, columns], b[:, columns]) for columns in _slices(widths)]
-    return [squared_distances(left, left if b is a else right) for left, right in blocks]
+    return [
+        squared_distances(left, left if b is a else right) for left, right in blocks
+    ]
 
 
 @dataclass(frozen=True)
 class Kernel:
-    """The kernel's structure, which training rows fix before any hyperparameter is fitted."""
+    """The kernel's structure, which training rows fix before any hyperparameter is
+    fitted.
+    """
 
     widths: tuple[int, ...]
     shapes: tuple[str, ...]
@@ -85,9 +96,16 @@ class Kernel:
 
     @classmethod
     def fit(
-        cls, a: Array, b: Array, widths: tuple[int, ...], shapes: tuple[str, ...], constant: float
+        cls,
+        a: Array,
+        b: Array,
+        widths: tuple[int, ...],
+        shapes: tuple[str, ...],
+        constant: float,
     ) -> "tuple[Kernel, list[Array]]":
-        """The kernel scaled to the distances between a and b, and those scaled distances."""
+        """The kernel scaled to the distances between a and b, and those scaled
+        distances.
+        """
         raw = _by_block(widths, a, b)
         kernel = cls(widths, shapes, tuple(_median(d2) for d2 in raw), constant)
         return kernel, kernel._scaled(raw)
@@ -97,7 +115,10 @@ class Kernel:
         return _slices(self.widths)
 
     def distances(self, a: Array, b: Array) -> list[Array]:
-        """Scaled squared distances, one (len(a), len(b)) matrix per block. a holds the fitted rows."""
+        """Scaled squared distances, one (len(a), len(b)) matrix per block.
+
+        a holds the fitted rows.
+        """
         return self._scaled(_by_block(self.widths, a, b))
 
     def variance(self, theta: Array) -> float:
@@ -105,10 +126,93 @@ class Kernel:
         return self.constant + float(np.exp(theta[::2]).sum())
 
     def shares(self, theta: Array) -> Array:
-        """Each block's share of the prior variance of f(x) − f(x'), at the median distance."""
-        typical = [KERNELS[name].value(r2) for name, r2 in zip(self.shapes, np.exp(-2 * theta[1::2]), strict=True)]
+        """Each block's share of the prior variance of f(x) − f(x'), at the median
+        distance.
+        """
+        typical = [
+            KERNELS[name].value(r2)
+            for name, r2 in zip(self.shapes, np.exp(-2 * theta[1::2]), strict=True)
+        ]
         variation = np.exp(theta[::2]) * (1 - np.array(typical))
         return variation / variation.sum()
 
     def _scaled(self, raw: list[Array]) -> list[Array]:
-        return [np.divide(d2, median, out=d2) for d2, median in zip(raw, self.medians, strict=True)]
+        return [
+            np.divide(d2, median, out=d2)
+            for d2, median in zip(raw, self.medians, strict=True)
+        ]
+
+
+class Gram:
+    """The kernel matrix at theta, keeping the terms that its derivatives reuse."""
+
+    def __init__(self, kernel: Kernel, theta: Array, distances: list[Array]) -> None:
+        self.kernel, self.variances = kernel, np.exp(theta[::2])
+        self.inverse_squares = np.exp(-2 * theta[1::2])
+        self.shapes = [KERNELS[name] for name in kernel.shapes]
+        self.r2 = [
+            d2 * factor
+            for d2, factor in zip(distances, self.inverse_squares, strict=True)
+        ]
+        self.terms = [
+            shape.value(r2) for shape, r2 in zip(self.shapes, self.r2, strict=True)
+        ]
+        self.matrix = self.variances[0] * self.terms[0]
+        for variance, term in zip(self.variances[1:], self.terms[1:], strict=True):
+            self.matrix += variance * term
+        if kernel.constant:
+            self.matrix += kernel.constant
+
+    def slope(self, block: int) -> Array:
+        """The block's dk/dr², without its variance."""
+        return self.shapes[block].slope(self.r2[block], self.terms[block])
+
+    def gradient(self, weights: Array) -> Array:
+        """Σ_ij weights_ij · ∂K_ij/∂theta: the chain rule from an objective's derivative
+        in K.
+        """
+        pairs = [
+            (
+                np.vdot(weights, self.terms[b]),
+                -2 * np.vdot(weights, self.slope(b) * self.r2[b]),
+            )
+            for b in range(len(self.terms))
+        ]
+        return (np.array(pairs) * self.variances[:, None]).ravel()
+
+    def row_gradient(self, weights: Array, a: Array, b: Array) -> Array:
+        """Σ_j weights_ij · ∂k(a_i, b_j)/∂a_i, in the shape of a."""
+        blocks = []
+        for block, (columns, median) in enumerate(
+            zip(self.kernel.columns, self.kernel.medians, strict=True)
+        ):
+            pull = (
+                weights
+                * self.slope(block)
+                * (2 * self.variances[block] * self.inverse_squares[block] / median)
+            )
+            blocks.append(
+                pull.sum(axis=1)[:, None] * a[:, columns] - pull @ b[:, columns]
+            )
+        return np.hstack(blocks)
+
+
+class SymmetricGram(Gram):
+    """The training rows' own kernel matrix, from `condensed` distances, so each pair is
+    evaluated once.
+    """
+
+    def __init__(self, kernel: Kernel, theta: Array, distances: list[Array]) -> None:
+        super().__init__(kernel, theta, distances)
+        self.matrix = squareform(self.matrix)
+        self.matrix.flat[:: len(self.matrix) + 1] = kernel.variance(theta)
+
+    def gradient(self, weights: Array) -> Array:
+        gradient = super().gradient(condensed(weights + weights.T))
+        gradient[::2] += weights.trace() * self.variances
+        return gradient
+
+
+def condensed(symmetric: Array) -> Array:
+    """The entries above the diagonal."""
+    return squareform(symmetric, checks=False)

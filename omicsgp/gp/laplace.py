@@ -1,4 +1,6 @@
-"""The Laplace approximation: Rasmussen and Williams' Algorithms 3.1 (mode) and 5.1 (gradient)."""
+"""The Laplace approximation: Rasmussen and Williams' Algorithms 3.1 (mode) and 5.1
+(gradient).
+"""
 
 from dataclasses import dataclass
 
@@ -6,7 +8,7 @@ import numpy as np
 from scipy.special import expit
 
 from omicsgp.arrays import Array
-from omicsgp.gp.gram import Gram, SymmetricGram, condensed
+from omicsgp.gp.kernels import Gram, SymmetricGram, condensed
 from omicsgp.gp.posterior import SiteFactor, SitePosterior
 from omicsgp.gp.priors import PRIORS
 from omicsgp.gp.problem import GPFit, Optimum, Problem, maximize
@@ -28,11 +30,14 @@ def _factor(k: Array, latent: Array) -> SiteFactor:
     return SiteFactor(k, probability * (1 - probability))
 
 
-def find_mode(k: Array, y: Array, start: Array | None = None, tolerance: float = 1e-8) -> Mode:
-    """Maximise Ψ(f) = log p(y | f) − ½ fᵀK⁻¹f, from the latent values `start` if they help.
+def find_mode(
+    k: Array, y: Array, start: Array | None = None, tolerance: float = 1e-8
+) -> Mode:
+    """Maximise Ψ(f) = log p(y | f) − ½ fᵀK⁻¹f, from the latent values `start` if they
+    help.
 
-    A step with the last factor costs O(n²) and still climbs, so the factor is renewed only when steps
-    stop shrinking quickly.
+    A step with the last factor costs O(n²) and still climbs, so the factor is renewed
+    only when steps stop shrinking quickly.
     """
     flip = 1.0 - 2 * y
 
@@ -55,7 +60,9 @@ def find_mode(k: Array, y: Array, start: Array | None = None, tolerance: float =
     for _ in range(MAX_STEPS):
         new_alpha, new_latent = newton(factor, latent)
         last, step = step, np.abs(new_latent - latent).max()
-        while (new_value := objective(new_alpha, new_latent)) < value - 1e-9 * (1 + abs(value)):
+        while (new_value := objective(new_alpha, new_latent)) < value - 1e-9 * (
+            1 + abs(value)
+        ):
             new_alpha, new_latent = (alpha + new_alpha) / 2, (latent + new_latent) / 2
         alpha, latent, value = new_alpha, new_latent, new_value
         if converged := step < tolerance * (1 + k[0, 0]):
@@ -75,12 +82,16 @@ def evidence_gradient(gram: Gram, mode: Mode) -> Array:
     implicit = pull - mode.factor.solve(gram.matrix @ pull)
     weights *= root
     weights *= -0.5 * root[:, None]
-    weights += np.outer(0.5 * mode.alpha + implicit, mode.alpha)  # lines 12–15, for all of theta at once
+    # Lines 12–15, for all of theta at once.
+    weights += np.outer(0.5 * mode.alpha + implicit, mode.alpha)
     return gram.gradient(weights)
 
 
 class Evidence:
-    """The evidence times the prior as a function of theta. Each call starts from the last call's mode."""
+    """The evidence times the prior as a function of theta.
+
+    Each call starts from the last call's mode.
+    """
 
     def __init__(self, problem: Problem, tolerance: float = 1e-8) -> None:
         self.problem, self.tolerance = problem, tolerance
@@ -91,7 +102,10 @@ class Evidence:
     def mode(self, theta: Array, tolerance: float | None = None) -> tuple[Gram, Mode]:
         gram = SymmetricGram(self.problem.kernel, theta, self.distances)
         mode = find_mode(
-            gram.matrix, self.problem.y, self.last[1].latent if self.last else None, tolerance or self.tolerance
+            gram.matrix,
+            self.problem.y,
+            self.last[1].latent if self.last else None,
+            tolerance or self.tolerance,
         )
         self.last = theta.copy(), mode
         return gram, mode
@@ -105,13 +119,20 @@ class Evidence:
 def infer(problem: Problem) -> GPFit:
     evidence = Evidence(problem, tolerance=1e-6)
     if problem.theta is None:
-        best = maximize(evidence, np.zeros(2 * len(problem.kernel.widths)), problem.scale)
+        best = maximize(
+            evidence, np.zeros(2 * len(problem.kernel.widths)), problem.scale
+        )
     else:
         best = Optimum(problem.theta, 0, True)
     at_hand = evidence.last and np.array_equal(evidence.last[0], best.point)
     _, mode = evidence.last if evidence.last and at_hand else evidence.mode(best.point)
     posterior = SitePosterior(
-        problem.kernel, problem.x, best.point[None], mode.alpha[None], mode.factor.precision[None], mode.factor
+        problem.kernel,
+        problem.x,
+        best.point[None],
+        mode.alpha[None],
+        mode.factor.precision[None],
+        mode.factor,
     )
     diagnostics = {
         "evidence": mode.evidence,

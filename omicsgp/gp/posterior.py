@@ -1,4 +1,6 @@
-"""Posteriors in which each training row acts as a Gaussian site, and the factor that they are solved with."""
+"""Posteriors in which each training row acts as a Gaussian site, and the factor that
+they are solved with.
+"""
 
 from collections.abc import Iterable
 from dataclasses import InitVar, dataclass
@@ -7,8 +9,7 @@ import numpy as np
 from scipy.linalg import blas, lapack
 
 from omicsgp.arrays import Array, Prediction
-from omicsgp.gp.gram import Gram
-from omicsgp.gp.kernels import Kernel
+from omicsgp.gp.kernels import Gram, Kernel
 from omicsgp.gp.likelihood import expected_sigmoid
 
 
@@ -21,7 +22,9 @@ def cholesky(matrix: Array) -> Array:
 
 
 class SiteFactor:
-    """The Cholesky factor L of B = I + W^½ K W^½. B's eigenvalues are at least 1, so K needs no jitter."""
+    """The Cholesky factor L of B = I + W^½ K W^½. B's eigenvalues are at least 1, so K
+    needs no jitter.
+    """
 
     def __init__(self, k: Array, precision: Array) -> None:
         self.precision = precision
@@ -43,7 +46,9 @@ class SiteFactor:
     def explained(self, columns: Array) -> Array:
         """cᵀ (K + W⁻¹)⁻¹ c for each column c."""
         scaled = (columns * self.root[:, None]).T
-        v = blas.dtrsm(1.0, self.lower, scaled, side=1, lower=1, trans_a=1, overwrite_b=1)
+        v = blas.dtrsm(
+            1.0, self.lower, scaled, side=1, lower=1, trans_a=1, overwrite_b=1
+        )
         return np.einsum("ij,ij->i", v, v)
 
     def lower_inverse(self) -> Array:
@@ -60,7 +65,8 @@ class SiteFactor:
 class SitePosterior:
     """An equal mixture over draws of theta; a point estimate is one draw.
 
-    Each draw has latent mean `k*ᵀ alpha` and variance `k** − k*ᵀ (K + W⁻¹)⁻¹ k*` (eq. 28–29).
+    Each draw has latent mean `k*ᵀ alpha` and variance `k** − k*ᵀ (K + W⁻¹)⁻¹ k*` (eq.
+    28–29).
     """
 
     kernel: Kernel
@@ -68,7 +74,8 @@ class SitePosterior:
     theta: Array  # (draws, 2 × blocks)
     alpha: Array  # (draws, n)
     precision: Array  # (draws, n): the diagonal of W
-    factor: InitVar[SiteFactor | None] = None  # a single draw's, if the fit has it at hand; it is never saved
+    # A single draw's, if the fit has it at hand; it is never saved.
+    factor: InitVar[SiteFactor | None] = None
 
     def __post_init__(self, factor: SiteFactor | None) -> None:
         vars(self)["_known"] = [factor] if factor else []
@@ -78,11 +85,16 @@ class SitePosterior:
             return known
         within = self.kernel.distances(self.rows, self.rows)
         draws = zip(self.theta, self.precision, strict=True)
-        return (SiteFactor(Gram(self.kernel, theta, within).matrix, precision) for theta, precision in draws)
+        return (
+            SiteFactor(Gram(self.kernel, theta, within).matrix, precision)
+            for theta, precision in draws
+        )
 
     def predict(self, x: Array) -> Prediction:
         across, draws = self.kernel.distances(self.rows, x), []
-        for theta, alpha, factor in zip(self.theta, self.alpha, self._factors(), strict=True):
+        for theta, alpha, factor in zip(
+            self.theta, self.alpha, self._factors(), strict=True
+        ):
             cross = Gram(self.kernel, theta, across).matrix
             variance = self.kernel.variance(theta) - factor.explained(cross)
             draws.append(logistic_prediction(alpha @ cross, variance))

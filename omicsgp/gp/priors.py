@@ -1,7 +1,8 @@
-"""Priors on the hyperparameters, as unnormalised log densities of u = log θ and their gradients.
+"""Priors on the hyperparameters, as unnormalised log densities of u = log θ and their
+gradients.
 
-The gamma priors are stated on θ, so their densities here include the Jacobian θ. Every prior peaks at
-u = 0, and is about twice as wide for a variance as for a length scale.
+The gamma priors are stated on θ, so their densities here include the Jacobian θ. Every
+prior peaks at u = 0, and is about twice as wide for a variance as for a length scale.
 """
 
 from collections.abc import Callable
@@ -31,4 +32,8 @@ def inverse_gamma(u: Array) -> tuple[float, Array]:
     return value, -gradient
 
 
-PRIORS: dict[str, Prior] = {"lognormal": lognormal, "gamma": gamma, "inverse-gamma": inverse_gamma}
+PRIORS: dict[str, Prior] = {
+    "lognormal": lognormal,
+    "gamma": gamma,
+    "inverse-gamma": inverse_gamma,
+}

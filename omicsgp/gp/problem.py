@@ -1,4 +1,6 @@
-"""What an inference method is given, what it returns, and the optimiser that they share."""
+"""What an inference method is given, what it returns, and the optimiser that they
+share.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -11,7 +13,9 @@ from omicsgp.arrays import Array, Prediction
 from omicsgp.gp.kernels import Kernel
 
 BOUND = 10.0  # on each log hyperparameter; the priors keep the optimum well inside
-FLAT = 0.02  # nats per unit of log theta; with the priors' curvature, under 0.001 nats are then left to gain
+# Nats per unit of log theta; with the priors' curvature, under 0.001 nats are then left
+# to gain.
+FLAT = 0.02
 
 
 @dataclass(frozen=True)
@@ -35,11 +39,15 @@ class Problem:
     seed: int
     theta: Array | None = None  # hyperparameters to keep, instead of fitting them
     mean: float = 0.0  # the constant mean that goes with them
-    points: Array | None = None  # (M, d) inducing points, where they are not simply the rows
+    # (M, d) inducing points, where they are not simply the rows.
+    points: Array | None = None
 
     @property
     def scale(self) -> float:
-        """Roughly the objective's curvature, which grows with the rows. It sizes the optimiser's first step."""
+        """Roughly the objective's curvature, which grows with the rows.
+
+        It sizes the optimiser's first step.
+        """
         return max(len(self.y) / 30, 1)
 
 
@@ -74,7 +82,8 @@ def maximize(
     bounded: int | None = None,
     steps: int = 100,
 ) -> Optimum:
-    """L-BFGS on a function that returns its value and gradient, which it is told are of size `scale`.
+    """L-BFGS on a function that returns its value and gradient, which it is told are of
+    size `scale`.
 
     The first `bounded` coordinates (default: all) stay within BOUND.
     """
@@ -84,7 +93,15 @@ def maximize(
         return -value / scale, -gradient / scale
 
     options = {"maxiter": steps, "gtol": max(FLAT / scale, 1e-3), "ftol": 1e-10}
-    bounds = [(-BOUND, BOUND) if i < (bounded or len(start)) else (None, None) for i in range(len(start))]
-    result = minimize(negated, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
-    # A line search that fails where the gradient is already negligible has met rounding error, not a problem.
-    return Optimum(result.x, result.nit, bool(result.success or np.abs(result.jac).max() < 0.05))
+    bounds = [
+        (-BOUND, BOUND) if i < (bounded or len(start)) else (None, None)
+        for i in range(len(start))
+    ]
+    result = minimize(
+        negated, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options
+    )
+    # A line search that fails where the gradient is already negligible has met rounding
+    # error, not a problem.
+    return Optimum(
+        result.x, result.nit, bool(result.success or np.abs(result.jac).max() < 0.05)
+    )

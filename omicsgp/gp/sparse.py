@@ -1,7 +1,8 @@
-"""The sparse GP: f = Xβ + h with a spike-and-slab prior on each β, a GP h and a probit likelihood.
+"""The sparse GP: f = Xβ + h with a spike-and-slab prior on each β, a GP h and a probit
+likelihood.
 
-Expectation propagation (EP) gives each β a Gaussian site N(μ, v). The model is then a GP with mean Xμ and kernel
-X·diag(v)·Xᵀ + K, so a sweep over all sites costs O(n²d).
+Expectation propagation (EP) gives each β a Gaussian site N(μ, v). The model is then a
+GP with mean Xμ and kernel X·diag(v)·Xᵀ + K, so a sweep over all sites costs O(n²d).
 """
 
 from dataclasses import dataclass
@@ -11,12 +12,12 @@ from scipy.linalg import blas
 from scipy.special import expit, log_ndtr, logit, ndtr
 
 from omicsgp.arrays import Array, Prediction
-from omicsgp.gp.gram import Gram
-from omicsgp.gp.inference import check_exact_size
-from omicsgp.gp.kernels import Kernel
+from omicsgp.gp.hybrid import check_exact_size
+from omicsgp.gp.kernels import Gram, Kernel
 from omicsgp.gp.posterior import SiteFactor
 
-# (expected number of features, slab variance). The model averages over them, so that nothing needs tuning.
+# (expected number of features, slab variance). The model averages over them, so that
+# nothing needs tuning.
 SLABS = ((3, 0.3), (10, 0.1), (10, 0.5), (40, 0.1))
 SWEEPS, DAMPING, DECAY = 30, 0.5, 0.97
 SITE_CAP = 10  # times the slab's variance
@@ -26,7 +27,9 @@ BLOCK = 2048  # columns handled at once
 
 @dataclass(frozen=True)
 class Sites:
-    """EP's state: a Gaussian for each coefficient, and one for each row's likelihood."""
+    """EP's state: a Gaussian for each coefficient, and one for each row's
+    likelihood.
+    """
 
     mean: Array  # (d,)
     variance: Array  # (d,)
@@ -35,7 +38,12 @@ class Sites:
 
     def toward(self, other: "Sites", step: float) -> "Sites":
         return Sites(
-            *(old + step * (new - old) for old, new in zip(vars(self).values(), vars(other).values(), strict=True))
+            *(
+                old + step * (new - old)
+                for old, new in zip(
+                    vars(self).values(), vars(other).values(), strict=True
+                )
+            )
         )
 
 
@@ -45,7 +53,9 @@ class _Joint:
     def __init__(self, x: Array, k: Array, sites: Sites) -> None:
         self.covariance = k.copy()
         for start in range(0, x.shape[1], BLOCK):
-            scaled = x[:, start : start + BLOCK] * np.sqrt(sites.variance[start : start + BLOCK])
+            scaled = x[:, start : start + BLOCK] * np.sqrt(
+                sites.variance[start : start + BLOCK]
+            )
             self.covariance += scaled @ scaled.T
         self.factor = SiteFactor(self.covariance, sites.precision)
         prior_mean = x @ sites.mean
@@ -54,8 +64,12 @@ class _Joint:
         self.latent = prior_mean + self.covariance @ self.alpha
 
 
-def _row_sites(y: Array, latent: Array, precision: Array, alpha: Array, b_inverse: Array) -> tuple[Array, Array]:
-    """Match each row's probit likelihood under its cavity (Rasmussen and Williams, eq. 3.58–3.59)."""
+def _row_sites(
+    y: Array, latent: Array, precision: Array, alpha: Array, b_inverse: Array
+) -> tuple[Array, Array]:
+    """Match each row's probit likelihood under its cavity (Rasmussen and Williams, eq.
+    3.58–3.59).
+    """
     variance = (1 - b_inverse) / (precision * b_inverse)
     mean = latent - variance * alpha
     sign, spread = 2.0 * y - 1, np.sqrt(1 + variance)
@@ -66,14 +80,25 @@ def _row_sites(y: Array, latent: Array, precision: Array, alpha: Array, b_invers
     return new, slope + new * (mean + variance * slope)
 
 
-def _coefficient_sites(precision: Array, shift: Array, chance: float, slab: float) -> tuple[Array, ...]:
-    """From each coefficient's cavity: its site's mean and variance, its inclusion probability and its mean."""
+def _coefficient_sites(
+    precision: Array, shift: Array, chance: float, slab: float
+) -> tuple[Array, ...]:
+    """From each coefficient's cavity: its site's mean and variance, its inclusion
+    probability and its mean.
+    """
     in_slab = 1 / (precision + 1 / slab)
-    inclusion = expit(logit(chance) + 0.5 * np.log(in_slab / slab) + 0.5 * shift**2 * in_slab)
+    inclusion = expit(
+        logit(chance) + 0.5 * np.log(in_slab / slab) + 0.5 * shift**2 * in_slab
+    )
     effect = inclusion * in_slab * shift
     variance = inclusion * in_slab + (1 - inclusion) * effect * in_slab * shift
     site_variance = 1 / np.maximum(1 / variance - precision, 1 / (SITE_CAP * slab))
-    return effect + site_variance * (effect * precision - shift), site_variance, inclusion, effect
+    return (
+        effect + site_variance * (effect * precision - shift),
+        site_variance,
+        inclusion,
+        effect,
+    )
 
 
 @dataclass(frozen=True)
@@ -86,8 +111,13 @@ class Component:
     change: float  # the largest move of a training row's probability in the last sweep
 
 
-def propagate(x: Array, y: Array, k: Array, chance: float, slab: float, sweeps: int = SWEEPS) -> Component:
-    """Parallel EP, with ever stronger damping. `chance` is each feature's prior probability of inclusion."""
+def propagate(
+    x: Array, y: Array, k: Array, chance: float, slab: float, sweeps: int = SWEEPS
+) -> Component:
+    """Parallel EP, with ever stronger damping.
+
+    `chance` is each feature's prior probability of inclusion.
+    """
     n, d = x.shape
     sites = Sites(np.zeros(d), np.full(d, chance * slab), np.full(n, 1e-8), np.zeros(n))
     before = after = np.zeros(n)
@@ -97,9 +127,12 @@ def propagate(x: Array, y: Array, k: Array, chance: float, slab: float, sweeps: 
         b_inverse = np.einsum("ij,ij->j", inverse, inverse)
         inverse *= joint.factor.root
         blocks = (
-            blas.dtrmm(1.0, inverse, x[:, j : j + BLOCK].T, side=1, lower=1, trans_a=1) for j in range(0, d, BLOCK)
+            blas.dtrmm(1.0, inverse, x[:, j : j + BLOCK].T, side=1, lower=1, trans_a=1)
+            for j in range(0, d, BLOCK)
         )
-        informed = np.concatenate([np.einsum("ij,ij->i", block, block) for block in blocks])
+        informed = np.concatenate(
+            [np.einsum("ij,ij->i", block, block) for block in blocks]
+        )
         left = np.maximum(1 - sites.variance * informed, 1e-12)
         cavity = informed / left, (joint.alpha @ x + sites.mean * informed) / left
         mean, variance, inclusion, effect = _coefficient_sites(*cavity, chance, slab)
@@ -126,7 +159,10 @@ class SparsePosterior:
         check_exact_size(len(x))
         kernel, distances = Kernel.fit(x, x, views, ("rbf",) * len(views), 1.0)
         k = Gram(kernel, _theta(kernel), distances).matrix
-        components = (propagate(x, y, k, min(count / x.shape[1], 0.5), slab) for count, slab in SLABS)
+        components = (
+            propagate(x, y, k, min(count / x.shape[1], 0.5), slab)
+            for count, slab in SLABS
+        )
         return cls(kernel, _theta(kernel), x, tuple(components))
 
     @property
@@ -136,18 +172,33 @@ class SparsePosterior:
     @property
     def effect(self) -> Array:
         """The change in log odds, roughly, for one SD of each feature."""
-        return LOGIT_PER_PROBIT * np.mean([component.effect for component in self.components], axis=0)
+        return LOGIT_PER_PROBIT * np.mean(
+            [component.effect for component in self.components], axis=0
+        )
 
     def predict(self, x: Array) -> Prediction:
-        """Latent moments are rescaled from probits to log odds, to compare with the hybrid GP's."""
-        k, cross = (Gram(self.kernel, self.theta, self.kernel.distances(self.rows, b)).matrix for b in (self.rows, x))
+        """Latent moments are rescaled from probits to log odds, to compare with the
+        hybrid GP's.
+        """
+        k, cross = (
+            Gram(self.kernel, self.theta, self.kernel.distances(self.rows, b)).matrix
+            for b in (self.rows, x)
+        )
         parts = []
         for sites in (component.sites for component in self.components):
             joint, weighted = _Joint(self.rows, k, sites), x * sites.variance
             between = cross + self.rows @ weighted.T
             mean = x @ sites.mean + joint.alpha @ between
-            prior = self.kernel.variance(self.theta) + np.einsum("ij,ij->i", weighted, x)
+            prior = self.kernel.variance(self.theta) + np.einsum(
+                "ij,ij->i", weighted, x
+            )
             variance = np.maximum(prior - joint.factor.explained(between), 0)
             probability = ndtr(mean / np.sqrt(1 + variance))
-            parts.append(Prediction(probability, LOGIT_PER_PROBIT * mean, LOGIT_PER_PROBIT * np.sqrt(variance)))
+            parts.append(
+                Prediction(
+                    probability,
+                    LOGIT_PER_PROBIT * mean,
+                    LOGIT_PER_PROBIT * np.sqrt(variance),
+                )
+            )
         return Prediction.mixture(parts)

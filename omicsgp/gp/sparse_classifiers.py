@@ -1,4 +1,7 @@
-"""The sparse GP and the ensemble as scikit-learn classifiers. Both expect standardised columns."""
+"""The sparse GP and the ensemble as scikit-learn classifiers.
+
+Both expect standardised columns.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,16 +16,24 @@ from omicsgp.gp.sparse import SparsePosterior
 
 
 class SparseGPClassifier(BinaryGP):
-    """A few linear effects on top of a smooth GP. After `fit`, see `inclusion_probability_` and `effect_`."""
+    """A few linear effects on top of a smooth GP. After `fit`, see
+    `inclusion_probability_` and `effect_`.
+    """
 
     def __init__(self, *, views: Sequence[int] | None = None) -> None:
         self.views = views
 
     def _fit(self, x: Array, y: Array, views: tuple[int, ...]) -> None:
         if sum(views) != x.shape[1]:
-            raise InputError(f"views={views} must add up to X's {x.shape[1]} columns: this model takes no graph.")
+            raise InputError(
+                f"views={views} must add up to X's {x.shape[1]} columns: this model "
+                "takes no graph."
+            )
         self.posterior_ = SparsePosterior.fit(x, y, views)
-        self.inclusion_probability_, self.effect_ = self.posterior_.inclusion, self.posterior_.effect
+        self.inclusion_probability_, self.effect_ = (
+            self.posterior_.inclusion,
+            self.posterior_.effect,
+        )
 
 
 @dataclass(frozen=True)
@@ -31,11 +42,19 @@ class _Halves:
     sparse: SparsePosterior
 
     def predict(self, x: Array) -> Prediction:
-        return Prediction.mixture([self.hybrid.predict(x), self.sparse.predict(x[:, : self.sparse.rows.shape[1]])])
+        return Prediction.mixture(
+            [
+                self.hybrid.predict(x),
+                self.sparse.predict(x[:, : self.sparse.rows.shape[1]]),
+            ]
+        )
 
 
 class EnsembleGPClassifier(BinaryGP):
-    """The mean of `gp_` and `sparse_`. The kernel, the inference and a graph embedding affect `gp_` only."""
+    """The mean of `gp_` and `sparse_`.
+
+    The kernel, the inference and a graph embedding affect `gp_` only.
+    """
 
     def __init__(
         self,
@@ -58,4 +77,7 @@ class EnsembleGPClassifier(BinaryGP):
         self.gp_ = GPClassifier(**self.get_params()).fit(x, y)
         self.sparse_ = SparseGPClassifier(views=views).fit(x[:, : sum(views)], y)
         self.posterior_ = _Halves(self.gp_.posterior_, self.sparse_.posterior_)
-        self.inclusion_probability_, self.effect_ = self.sparse_.inclusion_probability_, self.sparse_.effect_
+        self.inclusion_probability_, self.effect_ = (
+            self.sparse_.inclusion_probability_,
+            self.sparse_.effect_,
+        )

@@ -22,18 +22,26 @@ def cooccurrence(a: Array, b: Array) -> Array:
 
 def resampling_counts(rows: int, replicates: int, seed: int) -> Array:
     """(replicates, rows): how often each bootstrap replicate draws each row."""
-    return np.random.default_rng(seed).multinomial(rows, np.full(rows, 1 / rows), replicates).astype(float)
+    return (
+        np.random.default_rng(seed)
+        .multinomial(rows, np.full(rows, 1 / rows), replicates)
+        .astype(float)
+    )
 
 
 @dataclass(frozen=True)
 class Bootstrap:
-    """For each pair of taxa, the band in which a row's weight must lie for the edge to be kept."""
+    """For each pair of taxa, the band in which a row's weight must lie for the edge to
+    be kept.
+    """
 
     centre: Array  # (m, m)
     half_width: Array  # (m, m); negative for a pair that never has an edge
 
     @classmethod
-    def fit(cls, abundance: Array, seed: int, replicates: int = 100, alpha: float = 0.05) -> "Bootstrap":
+    def fit(
+        cls, abundance: Array, seed: int, replicates: int = 100, alpha: float = 0.05
+    ) -> "Bootstrap":
         rows, m = abundance.shape
         counts = resampling_counts(rows, replicates, seed)
         present = (abundance > ABSENT).astype(float)
@@ -46,15 +54,20 @@ class Bootstrap:
             weights = cooccurrence(by_taxon[u], by_taxon[v]).T
             means = counts @ weights / np.maximum(counts @ np.sign(weights), 1)
             centre[u, v] = centre[v, u] = means.mean(axis=0)
-            # The margin keeps an edge whose weight never varies from being decided by rounding.
-            half_width[u, v] = half_width[v, u] = ndtri(1 - alpha / 2) * means.std(axis=0, ddof=1) + 1e-12
+            # The margin keeps an edge whose weight never varies from being decided by
+            # rounding.
+            half_width[u, v] = half_width[v, u] = (
+                ndtri(1 - alpha / 2) * means.std(axis=0, ddof=1) + 1e-12
+            )
         return cls(centre, half_width)
 
     def _among_present(self, abundance: Array) -> tuple[Array, Array]:
         nodes = np.flatnonzero(abundance > ABSENT)
         pairs = nodes[:, None] * len(abundance) + nodes
         weights = cooccurrence(abundance[nodes, None], abundance[nodes])
-        weights *= np.abs(weights - self.centre.take(pairs)) <= self.half_width.take(pairs)
+        weights *= np.abs(weights - self.centre.take(pairs)) <= self.half_width.take(
+            pairs
+        )
         return nodes, weights
 
     def adjacency(self, values: Array, abundance: Array, training: bool) -> Array:
@@ -63,7 +76,9 @@ class Bootstrap:
         full[np.ix_(nodes, nodes)] = weights
         return full
 
-    def embed(self, values: Array, abundance: Array, training: bool, steps: int) -> Array:
+    def embed(
+        self, values: Array, abundance: Array, training: bool, steps: int
+    ) -> Array:
         embedding = values.copy()
         for signal, row in zip(embedding, abundance, strict=True):
             nodes, weights = self._among_present(row)
@@ -79,5 +94,8 @@ class Bootstrap:
             possible += len(nodes) * (len(nodes) - 1)
         share = kept / max(possible, 1)
         if share < 0.02:
-            return {"edge_share": share, "warning": "the bootstrap filter kept under 2% of the edges"}
+            return {
+                "edge_share": share,
+                "warning": "the bootstrap filter kept under 2% of the edges",
+            }
         return {"edge_share": share}

@@ -8,7 +8,9 @@ from omicsgp.arrays import Array
 
 
 def diffuse(multiply: Callable[[Array], Array], signal: Array, steps: int) -> Array:
-    """(D⁻¹A)^steps · signal, where `multiply` applies A. An isolated node keeps its value."""
+    """(D⁻¹A)^steps · signal, where `multiply` applies A. An isolated node keeps its
+    value.
+    """
     degree = multiply(np.ones_like(signal))
     connected = degree > 0
     for _ in range(steps):

@@ -8,24 +8,31 @@ import numpy as np
 
 from omicsgp.arrays import Array, Standardizer
 from omicsgp.graphs.bootstrap import ABSENT, Bootstrap
-from omicsgp.graphs.edges import MAX_NODES, Edges
-from omicsgp.graphs.lioness import Lioness
+from omicsgp.graphs.lioness import MAX_EDGE_NODES, Edges, Lioness
 
 
-class Reference(Protocol):
-    """What a graph learns from the training rows. `training` marks the very rows it was fitted on."""
+class FittedGraph(Protocol):
+    """What a graph learns from the training rows.
+
+    `training` marks the very rows it was fitted on.
+    """
 
     def adjacency(self, values: Array, abundance: Array, training: bool) -> Array: ...
 
-    def embed(self, values: Array, abundance: Array, training: bool, steps: int) -> Array: ...
+    def embed(
+        self, values: Array, abundance: Array, training: bool, steps: int
+    ) -> Array: ...
 
     def describe(self, abundance: Array) -> dict[str, float | str]: ...
 
 
 class Graph(NamedTuple):
-    fit: Callable[[Array, Array, int], Reference]  # (preprocessed values, abundances, seed)
+    # (preprocessed values, abundances, seed).
+    fit: Callable[[Array, Array, int], FittedGraph]
     needs_abundances: bool = False
-    on_edges: bool = False  # whether the embedding has a column per edge, left on its own scale, or one per node
+    # Whether the embedding has a column per edge, left on its own scale, or one per
+    # node.
+    on_edges: bool = False
     max_nodes: int | None = None
 
     def node_limit(self, asked: int) -> int:
@@ -34,40 +41,67 @@ class Graph(NamedTuple):
 
 GRAPHS: dict[str, Graph] = {
     "lioness": Graph(lambda values, abundance, seed: Lioness.fit(values)),
-    "bootstrap": Graph(lambda values, abundance, seed: Bootstrap.fit(abundance, seed), needs_abundances=True),
-    "edges": Graph(lambda values, abundance, seed: Edges(Lioness.fit(values)), on_edges=True, max_nodes=MAX_NODES),
+    "bootstrap": Graph(
+        lambda values, abundance, seed: Bootstrap.fit(abundance, seed),
+        needs_abundances=True,
+    ),
+    "edges": Graph(
+        lambda values, abundance, seed: Edges(Lioness.fit(values)),
+        on_edges=True,
+        max_nodes=MAX_EDGE_NODES,
+    ),
 }
 
 
 def most_prevalent(abundance: Array, most: int) -> Array:
-    """The columns present in most rows, ties going to the larger mean, in their original order."""
+    """The columns present in most rows, ties going to the larger mean, in their
+    original order.
+    """
     prevalence = (np.abs(abundance) > ABSENT).sum(axis=0)
-    mean = abundance.mean(axis=0).astype(np.float32)  # so that rounding error breaks no tie
+    # So that rounding error breaks no tie.
+    mean = abundance.mean(axis=0).astype(np.float32)
     return np.sort(np.lexsort((-mean, -prevalence))[:most])
 
 
 @dataclass(frozen=True)
 class Embedding:
-    """A fitted graph: its nodes among the first view's columns, its reference and its scaling."""
+    """A fitted graph: its nodes among the first view's columns, its reference and its
+    scaling.
+    """
 
     nodes: Array
-    reference: Reference
+    reference: FittedGraph
     steps: int
     standardizer: Standardizer
 
     @classmethod
     def fit(
-        cls, graph: Graph, values: Array, abundance: Array, steps: int, max_nodes: int, seed: int
+        cls,
+        graph: Graph,
+        values: Array,
+        abundance: Array,
+        steps: int,
+        max_nodes: int,
+        seed: int,
     ) -> "tuple[Embedding, Array]":
         """The fitted graph and the training rows' own embeddings."""
         nodes = most_prevalent(abundance, graph.node_limit(max_nodes))
         values, abundance = values.take(nodes, axis=1), abundance.take(nodes, axis=1)
         reference = graph.fit(values, abundance, seed)
         raw = reference.embed(values, abundance, True, steps)
-        standardizer = Standardizer(np.zeros(1), np.ones(1)) if graph.on_edges else Standardizer.fit(raw)
+        standardizer = (
+            Standardizer(np.zeros(1), np.ones(1))
+            if graph.on_edges
+            else Standardizer.fit(raw)
+        )
         return cls(nodes, reference, steps, standardizer), standardizer.apply(raw)
 
     def apply(self, values: Array, abundance: Array, training: bool = False) -> Array:
         """Embed rows one at a time against the fixed reference."""
-        values, abundance = values.take(self.nodes, axis=1), abundance.take(self.nodes, axis=1)
-        return self.standardizer.apply(self.reference.embed(values, abundance, training, self.steps))
+        values, abundance = (
+            values.take(self.nodes, axis=1),
+            abundance.take(self.nodes, axis=1),
+        )
+        return self.standardizer.apply(
+            self.reference.embed(values, abundance, training, self.steps)
+        )

@@ -5,7 +5,11 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.base import (
+    BaseEstimator,
+    ClassNamePrefixFeaturesOutMixin,
+    TransformerMixin,
+)
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
 
@@ -19,8 +23,12 @@ def _digest(row: Array) -> bytes:
     return sha1((row + 0.0).tobytes(), usedforsecurity=False).digest()
 
 
-class _GraphTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
-    """Standardised columns are the nodes' signal. A row equal to a training row counts as that row."""
+class _GraphTransformer(
+    ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
+):
+    """Standardised columns are the nodes' signal. A row equal to a training row counts
+    as that row.
+    """
 
     steps: int
     max_nodes: int
@@ -29,7 +37,9 @@ class _GraphTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
         raise NotImplementedError
 
     def _rows(self, X: ArrayLike, reset: bool) -> Array:
-        x = validate_data(self, X, dtype=np.float64, reset=reset, ensure_min_samples=2 if reset else 1)
+        x = validate_data(
+            self, X, dtype=np.float64, reset=reset, ensure_min_samples=2 if reset else 1
+        )
         if self.__sklearn_tags__().input_tags.positive_only:
             check_non_negative(x, type(self).__name__)
         return x
@@ -40,7 +50,9 @@ class _GraphTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
         x = self._rows(X, reset=True)
         self.standardizer_ = Standardizer.fit(x)
         values = self.standardizer_.apply(x)
-        self.embedding_, embedded = Embedding.fit(self._graph(), values, x, self.steps, self.max_nodes, 0)
+        self.embedding_, embedded = Embedding.fit(
+            self._graph(), values, x, self.steps, self.max_nodes, 0
+        )
         self._training_rows = {_digest(row) for row in x}
         self._n_features_out = embedded.shape[1]
         return embedded
@@ -59,7 +71,9 @@ class _GraphTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
         embedded = np.empty((len(x), self._n_features_out))
         for training in set(seen.tolist()):
             rows = x[seen == training]
-            embedded[seen == training] = self.embedding_.apply(self.standardizer_.apply(rows), rows, training)
+            embedded[seen == training] = self.embedding_.apply(
+                self.standardizer_.apply(rows), rows, training
+            )
         return embedded
 
 
@@ -87,7 +101,9 @@ class EdgeEmbedding(_GraphTransformer):
 
 
 class BootstrapEmbedding(_GraphTransformer):
-    """Each row of non-negative abundances diffused over its bootstrap-filtered co-occurrence network."""
+    """Each row of non-negative abundances diffused over its bootstrap-filtered
+    co-occurrence network.
+    """
 
     def __init__(
         self,
@@ -107,7 +123,11 @@ class BootstrapEmbedding(_GraphTransformer):
         if self.replicates < 2 or not 0 < self.alpha < 1:
             raise InputError("replicates must be 2 or more, and alpha between 0 and 1.")
         seed = check_random_state(self.random_state).randint(2**31 - 1)
-        return Graph(lambda values, abundance, _: Bootstrap.fit(abundance, seed, self.replicates, self.alpha))
+        return Graph(
+            lambda values, abundance, _: Bootstrap.fit(
+                abundance, seed, self.replicates, self.alpha
+            )
+        )
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -1,4 +1,6 @@
-"""LIONESS networks (Kuijjer et al. 2019) by rank-one updates of the training correlations."""
+"""LIONESS networks (Kuijjer et al. 2019) by rank-one updates of the training
+correlations.
+"""
 
 from dataclasses import dataclass
 from functools import partial
@@ -9,13 +11,17 @@ from scipy.linalg import blas
 from omicsgp.arrays import Array, varies
 from omicsgp.graphs.diffusion import diffuse
 
-CONSTANT = 1e-12  # a feature is constant once this share of its scatter is all that remains
+# A feature is constant once this share of its scatter is all that remains.
+CONSTANT = 1e-12
 BATCH_CELLS = 800_000  # edge weights held at once
 
 
 @dataclass(frozen=True)
 class Lioness:
-    """The training rows' correlations. Removing or adding one row changes them by a rank-one term."""
+    """The training rows' correlations.
+
+    Removing or adding one row changes them by a rank-one term.
+    """
 
     rows: int
     mean: Array
@@ -33,10 +39,15 @@ class Lioness:
         return cls(len(values), mean, norm, centred.T @ centred, values.min(axis=0))
 
     def _updates(self, rows: Array, training: bool) -> tuple[Array, Array]:
-        """(rows, 3, m) factors, left and right, with which a row's weights are r ∘ (l₀r₀ᵀ + l₁r₁ᵀ) + l₂r₂ᵀ."""
+        """(rows, 3, m) factors, left and right, with which a row's weights are r ∘
+        (l₀r₀ᵀ + l₁r₁ᵀ) + l₂r₂ᵀ.
+        """
         n = self.rows
-        # The weights are own·r + other·r', where r'_uv = (r_uv + update·shift_u·shift_v)·rescale_u·rescale_v.
-        own, other, update = (n, 1 - n, -n / (n - 1)) if training else (-n, n + 1, n / (n + 1))
+        # The weights are own·r + other·r', where r'_uv = (r_uv +
+        # update·shift_u·shift_v)·rescale_u·rescale_v.
+        own, other, update = (
+            (n, 1 - n, -n / (n - 1)) if training else (-n, n + 1, n / (n + 1))
+        )
         shift = (rows - self.mean) / self.norm
         before = self.correlation.diagonal()
         after = before + update * shift**2
@@ -56,39 +67,80 @@ class Lioness:
 
     def weights(self, row: Array, training: bool) -> Array:
         (left,), (right,) = self._updates(row[None], training)
-        return self._strip(left, right, np.arange(len(row)), np.empty(self.correlation.shape))
+        return self._strip(
+            left, right, np.arange(len(row)), np.empty(self.correlation.shape)
+        )
 
     def adjacency(self, values: Array, abundance: Array, training: bool) -> Array:
         return np.abs(self.weights(values, training))
 
-    def embed(self, values: Array, abundance: Array, training: bool, steps: int) -> Array:
+    def embed(
+        self, values: Array, abundance: Array, training: bool, steps: int
+    ) -> Array:
         """Diffuse each row over its own graph.
 
-        An edge depends only on the row's values at its two ends, so edges between absent taxa are the same
-        in every row. Those are computed once, and each row adds the strip of edges from its present taxa.
+        An edge depends only on the row's values at its two ends, so edges between
+        absent taxa are the same in every row. Those are computed once, and each row
+        adds the strip of edges from its present taxa.
         """
         m, shared = values.shape[1], np.abs(self.weights(self.floor, training))
         present = np.abs(values - self.floor) > 1e-14 * self.norm
         held = np.cumsum(present.sum(axis=1) + 1)
         embedding, room = np.empty_like(values), np.empty((BATCH_CELLS // m + m + 1, m))
-        for batch in np.split(np.arange(len(values)), np.flatnonzero(np.diff(held // (BATCH_CELLS // m + 1))) + 1):
+        for batch in np.split(
+            np.arange(len(values)),
+            np.flatnonzero(np.diff(held // (BATCH_CELLS // m + 1))) + 1,
+        ):
             strips, used = [], 0
-            for own, left, right in zip(present[batch], *self._updates(values[batch], training), strict=True):
+            for own, left, right in zip(
+                present[batch], *self._updates(values[batch], training), strict=True
+            ):
                 (nodes,) = own.nonzero()
                 strip = self._strip(left, right, nodes, room[used : used + len(nodes)])
                 strips.append((nodes, np.abs(strip, out=strip)))
                 used += len(nodes)
-            embedding[batch] = diffuse(partial(_multiply, shared, ~present[batch], strips), values[batch], steps)
+            embedding[batch] = diffuse(
+                partial(_multiply, shared, ~present[batch], strips),
+                values[batch],
+                steps,
+            )
         return embedding
 
     def describe(self, abundance: Array) -> dict[str, float | str]:
         return {}
 
 
-def _multiply(shared: Array, absent: Array, strips: list[tuple[Array, Array]], signal: Array) -> Array:
+def _multiply(
+    shared: Array, absent: Array, strips: list[tuple[Array, Array]], signal: Array
+) -> Array:
     """Each row's adjacency matrix times that row's signal."""
     product = (signal * absent) @ shared
     for result, row, (nodes, strip) in zip(product, signal, strips, strict=True):
         result += row.take(nodes).dot(strip)
         result[nodes] = strip.dot(row)
     return product
+
+
+MAX_EDGE_NODES = 150
+
+
+@dataclass(frozen=True)
+class Edges:
+    """A row's signed weights as its features. Diffusion would average them away."""
+
+    lioness: Lioness
+
+    def adjacency(self, values: Array, abundance: Array, training: bool) -> Array:
+        return self.lioness.weights(values, training)
+
+    def embed(
+        self, values: Array, abundance: Array, training: bool, steps: int
+    ) -> Array:
+        upper = np.triu_indices(values.shape[1], 1)
+        embedding = np.empty((len(values), len(upper[0])))
+        for edges, row in zip(embedding, values, strict=True):
+            edges[:] = self.lioness.weights(row, training)[upper]
+        return embedding
+
+    def describe(self, abundance: Array) -> dict[str, float | str]:
+        return {}

@@ -1,4 +1,6 @@
-"""The scikit-learn baselines, with the settings that reproduce the paper's Tables 2–4."""
+"""The scikit-learn baselines, with the settings that reproduce the paper's Tables
+2–4.
+"""
 
 import warnings
 from collections.abc import Callable
@@ -31,7 +33,10 @@ class SklearnPredictor:
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
             estimator.fit(rows.x, rows.y)
-        return cls(estimator, not any(issubclass(w.category, ConvergenceWarning) for w in caught))
+        return cls(
+            estimator,
+            not any(issubclass(w.category, ConvergenceWarning) for w in caught),
+        )
 
     def predict(self, x: Array) -> Prediction:
         no_latent = np.full(len(x), np.nan)
@@ -39,7 +44,10 @@ class SklearnPredictor:
 
 
 def baseline(build: Build) -> Callable[[Rows, Settings, int], Fitted]:
-    """A model from a function that builds its estimator. Baselines take the run's seed itself."""
+    """A model from a function that builds its estimator.
+
+    Baselines take the run's seed itself.
+    """
 
     def fit(rows: Rows, settings: Settings, seed: int) -> Fitted:
         def refit(rows: Rows) -> SklearnPredictor:
@@ -58,21 +66,37 @@ def naive_bayes(rows: Rows, settings: Settings) -> ClassifierMixin:
 
 @baseline
 def linear_svm(rows: Rows, settings: Settings) -> ClassifierMixin:
-    svm = LinearSVC(C=0.5, tol=1e-3, max_iter=50_000, dual=True, class_weight="balanced", random_state=settings.seed)
+    svm = LinearSVC(
+        C=0.5,
+        tol=1e-3,
+        max_iter=50_000,
+        dual=True,
+        class_weight="balanced",
+        random_state=settings.seed,
+    )
     minority, every = int(np.bincount(rows.y).min()), np.arange(len(rows.y))
-    return CalibratedClassifierCV(svm, method="sigmoid", cv=min(3, minority) if minority > 1 else [(every, every)])
+    return CalibratedClassifierCV(
+        svm, method="sigmoid", cv=min(3, minority) if minority > 1 else [(every, every)]
+    )
 
 
 @baseline
 def logistic(rows: Rows, settings: Settings) -> ClassifierMixin:
-    return LogisticRegression(solver="saga", max_iter=2000, class_weight="balanced", random_state=settings.seed)
+    return LogisticRegression(
+        solver="saga",
+        max_iter=2000,
+        class_weight="balanced",
+        random_state=settings.seed,
+    )
 
 
 @baseline
 def random_forest(rows: Rows, settings: Settings) -> ClassifierMixin:
     if settings.preset == "recommended":
         return RandomForestClassifier(500, random_state=settings.seed)
-    return RandomForestClassifier(400, class_weight="balanced_subsample", random_state=settings.seed)
+    return RandomForestClassifier(
+        400, class_weight="balanced_subsample", random_state=settings.seed
+    )
 
 
 @baseline

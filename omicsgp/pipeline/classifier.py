@@ -14,7 +14,9 @@ from omicsgp.recalibration import Calibrator
 
 @dataclass(frozen=True)
 class Batch:
-    """Preprocessed rows, which remember their embeddings so that models can share them."""
+    """Preprocessed rows, which remember their embeddings so that models can share
+    them.
+    """
 
     x: Array
     abundance: Array  # the first view's kept columns, on their original scale
@@ -54,10 +56,14 @@ class Classifier:
     calibrator: Calibrator | None = None
 
     def uncalibrated(self, batch: Batch) -> Prediction:
-        return Prediction.mixture([m.predictor.predict(batch.design(m.embedding)) for m in self.members])
+        return Prediction.mixture(
+            [m.predictor.predict(batch.design(m.embedding)) for m in self.members]
+        )
 
     def calibrate(self, prediction: Prediction) -> Prediction:
         """Only the probability changes; the latent moments stay the model's own."""
         if self.calibrator is None:
             return prediction
-        return replace(prediction, probability=self.calibrator.apply(prediction.probability))
+        return replace(
+            prediction, probability=self.calibrator.apply(prediction.probability)
+        )

@@ -27,4 +27,5 @@ class Fitted:
     predictor: Predictor
     refit: Callable[[Rows], Predictor]  # on an inner fold, reusing the hyperparameters
     diagnostics: dict[str, Any] = field(default_factory=dict)
-    arrays: dict[str, Array] = field(default_factory=dict)  # longer findings, such as the ELBO at each step
+    # Longer findings, such as the ELBO at each step.
+    arrays: dict[str, Array] = field(default_factory=dict)

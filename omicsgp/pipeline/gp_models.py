@@ -4,7 +4,7 @@ from dataclasses import fields
 
 import numpy as np
 
-from omicsgp.gp.inference import HybridGP
+from omicsgp.gp.hybrid import HybridGP
 from omicsgp.gp.problem import GPFit, GPOptions
 from omicsgp.gp.sparse import SparsePosterior
 from omicsgp.pipeline.fitted import Fitted, Rows
@@ -12,14 +12,24 @@ from omicsgp.settings import Settings
 
 
 def gp_options(settings: Settings) -> GPOptions:
-    return GPOptions(**{option.name: getattr(settings, option.name) for option in fields(GPOptions)})
+    return GPOptions(
+        **{option.name: getattr(settings, option.name) for option in fields(GPOptions)}
+    )
 
 
 def _hyperparameters(fit: GPFit, views: list[str]) -> dict[str, float]:
     blocks = [*views, "graph"][: len(fit.posterior.kernel.widths)]
     variances, scales = np.exp(fit.theta[: 2 * len(blocks)]).reshape(-1, 2).T
-    columns = {"variance": variances, "lengthscale": scales, "share": fit.posterior.kernel.shares(fit.theta)}
-    return {f"{kind}_{block}": float(values[b]) for kind, values in columns.items() for b, block in enumerate(blocks)}
+    columns = {
+        "variance": variances,
+        "lengthscale": scales,
+        "share": fit.posterior.kernel.shares(fit.theta),
+    }
+    return {
+        f"{kind}_{block}": float(values[b])
+        for kind, values in columns.items()
+        for b, block in enumerate(blocks)
+    }
 
 
 def hybrid(rows: Rows, settings: Settings, seed: int) -> Fitted:
@@ -42,4 +52,9 @@ def sparse(rows: Rows, settings: Settings, seed: int) -> Fitted:
         "expected_features": float(posterior.inclusion.sum()),
         "ep_change": max(component.change for component in posterior.components),
     }
-    return Fitted(posterior, refit, diagnostics, {"inclusion": posterior.inclusion, "effect": posterior.effect})
+    return Fitted(
+        posterior,
+        refit,
+        diagnostics,
+        {"inclusion": posterior.inclusion, "effect": posterior.effect},
+    )

@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 from omicsgp.decisions import RULES, THRESHOLD_METRICS
 from omicsgp.errors import InputError, choose
-from omicsgp.gp.inference import check_options
+from omicsgp.gp.hybrid import check_options
 from omicsgp.graphs.embedding import GRAPHS
 from omicsgp.pipeline import baselines, gp_models, lasso
 from omicsgp.pipeline.fitted import Fitted, Rows
+from omicsgp.preprocessing import TRANSFORMS
 from omicsgp.recalibration import RECALIBRATIONS
 from omicsgp.sampling import SAMPLERS
 from omicsgp.settings import Settings
-from omicsgp.transforms import TRANSFORMS
 
 NO_GRAPH = "vector"
 
@@ -35,7 +35,9 @@ LEARNERS = {
     "lasso": Learner(lasso.fit),
 }
 # A model is the mean of one or more learners.
-MODELS: dict[str, tuple[str, ...]] = {name: (name,) for name in LEARNERS} | {"gp-ensemble": ("gp", "gp-sparse")}
+MODELS: dict[str, tuple[str, ...]] = {name: (name,) for name in LEARNERS} | {
+    "gp-ensemble": ("gp", "gp-sparse")
+}
 
 
 class FitKey(NamedTuple):
@@ -67,5 +69,11 @@ def check_settings(settings: Settings) -> None:
         for name in names:
             choose(dict.fromkeys(table), name, what)
     check_options(gp_models.gp_options(settings))
-    if settings.cost_fp != settings.cost_fn and "confusion-matrix" not in settings.rules:
-        raise InputError("--cost-fp and --cost-fn set the threshold of --rule confusion-matrix. Add that rule.")
+    if (
+        settings.cost_fp != settings.cost_fn
+        and "confusion-matrix" not in settings.rules
+    ):
+        raise InputError(
+            "--cost-fp and --cost-fn set the threshold of --rule confusion-matrix. Add "
+            "that rule."
+        )

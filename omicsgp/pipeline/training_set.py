@@ -15,7 +15,7 @@ from omicsgp.pipeline.models import NO_GRAPH
 from omicsgp.preprocessing import Preprocessor, ViewScaler
 from omicsgp.sampling import synthesize
 from omicsgp.settings import Settings
-from omicsgp.splitting import inner_folds
+from omicsgp.splits import inner_folds
 
 
 class RawView(Protocol):
@@ -29,15 +29,20 @@ class RawView(Protocol):
 
 def _scaler(view: RawView, settings: Settings) -> ViewScaler:
     try:
-        return ViewScaler.fit(view.values, view.kind, settings.transform, settings.min_prevalence)
+        return ViewScaler.fit(
+            view.values, view.kind, settings.transform, settings.min_prevalence
+        )
     except InputError as error:
         raise InputError(f"In the view {view.name!r}, {error}.") from None
 
 
 class TrainingSet:
-    """Each step is computed once and shared by all models. No test row ever enters this class.
+    """Each step is computed once and shared by all models.
 
-    `identity` names the fold, so that random streams depend on it and not on the order of work.
+    No test row ever enters this class.
+
+    `identity` names the fold, so that random streams depend on it and not on the order
+    of work.
     """
 
     def __init__(
@@ -48,16 +53,30 @@ class TrainingSet:
         settings: Settings,
         identity: tuple[object, ...] = (),
     ) -> None:
-        self.y, self.groups, self.settings, self.identity = y, groups, settings, identity
-        self.preprocessor = Preprocessor(tuple(_scaler(view, settings) for view in views))
-        self.widths = dict(zip((view.name for view in views), self.preprocessor.widths, strict=True))
+        self.y, self.groups, self.settings, self.identity = (
+            y,
+            groups,
+            settings,
+            identity,
+        )
+        self.preprocessor = Preprocessor(
+            tuple(_scaler(view, settings) for view in views)
+        )
+        self.widths = dict(
+            zip((view.name for view in views), self.preprocessor.widths, strict=True)
+        )
         starts = np.cumsum([0, *(view.values.shape[1] for view in views)])
         # Where each kept column lies among all the views' features.
         self.columns = np.concatenate(
-            [start + s.kept for start, s in zip(starts, self.preprocessor.views, strict=False)]
+            [
+                start + s.kept
+                for start, s in zip(starts, self.preprocessor.views, strict=False)
+            ]
         )
         self.real = Batch.of(self.preprocessor, [view.values for view in views])
-        self._graphs: dict[str, tuple[Embedding | None, dict[str, Any]]] = {NO_GRAPH: (None, {})}
+        self._graphs: dict[str, tuple[Embedding | None, dict[str, Any]]] = {
+            NO_GRAPH: (None, {})
+        }
         self._synthetic: dict[tuple[str, int | None], tuple[Batch, Array]] = {}
 
     def seed(self, *purpose: object) -> int:
@@ -85,14 +104,24 @@ class TrainingSet:
         return self._graphs[name]
 
     def rows(self, graph: str, sampler: str, inner: int | None = None) -> Rows:
-        """All the rows, or one inner fold's, with synthetic rows made from those rows alone."""
+        """All the rows, or one inner fold's, with synthetic rows made from those rows
+        alone.
+        """
         chosen: Array | slice = slice(None) if inner is None else self.inner[inner][0]
         embedding = self.graph(graph)[0]
         x, y = self.real.design(embedding)[chosen], self.y[chosen]
         groups = None if self.groups is None else self.groups[chosen]
         if (sampler, inner) not in self._synthetic:
-            made, labels = synthesize(sampler, self.real.x[chosen], y, self.settings.seed, self.seed(sampler, inner))
-            abundance = self.preprocessor.views[0].abundance(made[:, : self.preprocessor.widths[0]])
+            made, labels = synthesize(
+                sampler,
+                self.real.x[chosen],
+                y,
+                self.settings.seed,
+                self.seed(sampler, inner),
+            )
+            abundance = self.preprocessor.views[0].abundance(
+                made[:, : self.preprocessor.widths[0]]
+            )
             self._synthetic[sampler, inner] = Batch(made, abundance), labels
         synthetic, labels = self._synthetic[sampler, inner]
         if len(labels):

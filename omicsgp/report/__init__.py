@@ -1,1 +1,4 @@
-"""Reports, computed from run folders alone. Sections build blocks, and renderers write them out."""
+"""Reports, computed from run folders alone.
+
+Sections build blocks, and renderers write them out.
+"""

@@ -9,7 +9,15 @@ from matplotlib.figure import Figure
 from omicsgp.evaluation.audit_folder import Audit
 from omicsgp.files import write_text
 from omicsgp.report import markdown
-from omicsgp.report.document import METRIC_NAMES, MIXED_GROUPS, Block, Heading, Paragraph, Plot, Table
+from omicsgp.report.document import (
+    METRIC_NAMES,
+    MIXED_GROUPS,
+    Element,
+    Heading,
+    Paragraph,
+    Plot,
+    Table,
+)
 from omicsgp.report.plotting import COLOURS, GUIDE, new_figure, save
 
 MISTAKES = {
@@ -24,18 +32,26 @@ def reading(audit: Audit) -> list[str]:
     auroc = audit.table.set_index(["protocol", "labels"])["auroc"]
     data = audit.about["dataset"]
     sentences = [
-        f"On {data['name']}{' (simulated data)' * data['simulated']}, {audit.configuration.label} has AUROC "
-        f"{auroc['sound', 'real']:.2f} under the sound protocol, and {auroc['sound', 'shuffled']:.2f} over "
-        f"{audit.about['shuffles']} shuffles of the labels. What another protocol adds on shuffled labels is leakage."
-        + MIXED_GROUPS
-        * bool(data["mixed_groups"])
+        f"On {data['name']}{' (simulated data)' * data['simulated']}, "
+        f"{audit.configuration.label} has AUROC {auroc['sound', 'real']:.2f} under the "
+        f"sound protocol, and {auroc['sound', 'shuffled']:.2f} over "
+        f"{audit.about['shuffles']} shuffles of the labels. What another protocol adds "
+        "on shuffled labels is leakage." + MIXED_GROUPS * bool(data["mixed_groups"])
     ]
     for protocol, mistake in MISTAKES.items():
         if (protocol, "real") in auroc:
-            fooled = auroc[protocol, "shuffled"] > max(auroc["sound", "shuffled"], 0.5) + NOTABLE
+            fooled = (
+                auroc[protocol, "shuffled"]
+                > max(auroc["sound", "shuffled"], 0.5) + NOTABLE
+            )
+            effect = "invents little or nothing"
+            if fooled:
+                effect = "makes signal out of nothing"
             sentences.append(
-                f"{mistake} gives {auroc[protocol, 'real']:.2f}, and {auroc[protocol, 'shuffled']:.2f} on shuffled "
-                f"labels: {'it makes signal out of nothing' if fooled else 'it invents little or nothing'} here."
+                f"{mistake} gives {auroc[protocol, 'real']:.2f}, and "
+                f"{auroc[protocol, 'shuffled']:.2f} on shuffled labels: "
+                f"it {effect} "
+                "here."
             )
     return sentences
 
@@ -45,26 +61,41 @@ def _figure(audit: Audit) -> Figure:
     figure = new_figure(7.5, 1.2 + 0.55 * len(protocols))
     panels = figure.subplots(1, 2, sharey=True)
     for axes, metric in zip(panels, ("auroc", "f1"), strict=True):
-        for labels, offset, colour, hatch in (("real", -0.2, COLOURS[0], ""), ("shuffled", 0.2, COLOURS[4], "///")):
+        for labels, offset, colour, hatch in (
+            ("real", -0.2, COLOURS[0], ""),
+            ("shuffled", 0.2, COLOURS[4], "///"),
+        ):
             values = audit.table.loc[audit.table["labels"] == labels, metric]
             places = np.arange(len(protocols)) + offset
             bars = axes.barh(
-                places, values, 0.4, color=colour, hatch=hatch, edgecolor="white", label=f"{labels} labels"
+                places,
+                values,
+                0.4,
+                color=colour,
+                hatch=hatch,
+                edgecolor="white",
+                label=f"{labels} labels",
             )
             axes.bar_label(bars, fmt="%.2f", padding=2)
         axes.set(xlim=(0, 1.08), xlabel=METRIC_NAMES[metric])
     panels[0].axvline(0.5, **GUIDE)
     panels[0].set_yticks(range(len(protocols)), protocols)
     panels[0].invert_yaxis()
-    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside upper center", ncols=2)
+    figure.legend(
+        *panels[0].get_legend_handles_labels(), loc="outside upper center", ncols=2
+    )
     return figure
 
 
 def _plot(audit: Audit, name: str) -> Plot:
-    return Plot(name, "Only the sound protocol is valid. The dashed line is chance.", partial(_figure, audit))
+    return Plot(
+        name,
+        "Only the sound protocol is valid. The dashed line is chance.",
+        partial(_figure, audit),
+    )
 
 
-def audit_section(audit: Audit, name: str | None = None) -> list[Block]:
+def audit_section(audit: Audit, name: str | None = None) -> list[Element]:
     name = name or audit.name
     text = "positive_share is the share of positives among the rows that were scored."
     return [

@@ -11,7 +11,7 @@ from omicsgp.report.audit import audit_section
 from omicsgp.report.calibration import calibration_section
 from omicsgp.report.comparisons import comparisons_section, covariates_section
 from omicsgp.report.curves import curves_section
-from omicsgp.report.document import Block, Heading, Paragraph
+from omicsgp.report.document import Element, Heading, Paragraph
 from omicsgp.report.features import features_section
 from omicsgp.report.methods import methods_section
 from omicsgp.report.output import write_assets
@@ -21,7 +21,10 @@ from omicsgp.report.selection import title
 from omicsgp.report.sources import find_sources
 from omicsgp.report.structured_paper import structured_paper_section
 from omicsgp.report.uncertainty import uncertainty_section
-from omicsgp.report.variational_paper import convergence_section, variational_paper_section
+from omicsgp.report.variational_paper import (
+    convergence_section,
+    variational_paper_section,
+)
 from omicsgp.report.verdict import verdict
 
 RUN_SECTIONS = (
@@ -39,7 +42,7 @@ RUN_SECTIONS = (
 )
 
 
-def _blocks(runs: Sequence[Run], audits: Sequence[Audit]) -> Iterator[Block]:
+def _blocks(runs: Sequence[Run], audits: Sequence[Audit]) -> Iterator[Element]:
     yield Heading("omicsgp report", 1)
     if runs:
         yield Heading("Verdict")
@@ -56,9 +59,18 @@ def _blocks(runs: Sequence[Run], audits: Sequence[Audit]) -> Iterator[Block]:
 
 
 def write_report(folders: Sequence[str | Path], out: str | Path) -> list[Path]:
-    """Report on these run and audit folders, or on those inside them. Returns the pages written."""
-    blocks, out = list(_blocks(*find_sources([Path(folder) for folder in folders]))), Path(out)
-    pages = {"report.md": markdown.render(blocks), "report.html": html.render(blocks, write_assets(blocks, out))}
+    """Report on these run and audit folders, or on those inside them.
+
+    Returns the pages written.
+    """
+    blocks, out = (
+        list(_blocks(*find_sources([Path(folder) for folder in folders]))),
+        Path(out),
+    )
+    pages = {
+        "report.md": markdown.render(blocks),
+        "report.html": html.render(blocks, write_assets(blocks, out)),
+    }
     for name, text in pages.items():
         write_text(out / name, text)
     return [out / name for name in pages]

@@ -1,4 +1,7 @@
-"""The blocks that a report is made of. Their text is plain; each renderer escapes it."""
+"""The blocks that a report is made of.
+
+Their text is plain; each renderer escapes it.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -28,7 +31,9 @@ class Table:
     def cells(self) -> tuple[list[str], list[list[str]]]:
         shown = self.data if self.view is None else self.view
         columns = [[cell(value, name) for value in shown[name]] for name in shown]
-        return [name.replace("_", " ") for name in shown], [list(row) for row in zip(*columns, strict=True)]
+        return [name.replace("_", " ") for name in shown], [
+            list(row) for row in zip(*columns, strict=True)
+        ]
 
 
 @dataclass(frozen=True)
@@ -38,7 +43,7 @@ class Plot:
     draw: Callable[[], Figure]
 
 
-Block = Heading | Paragraph | Table | Plot
+Element = Heading | Paragraph | Table | Plot
 
 
 def cell(value: object, column: str) -> str:
@@ -46,7 +51,9 @@ def cell(value: object, column: str) -> str:
         return "–"
     if not isinstance(value, float):
         return str(value)
-    return "<0.001" if column.startswith("p_value") and value < 0.001 else f"{value:.3f}"
+    return (
+        "<0.001" if column.startswith("p_value") and value < 0.001 else f"{value:.3f}"
+    )
 
 
 def p_text(p_value: float) -> str:
@@ -54,7 +61,10 @@ def p_text(p_value: float) -> str:
 
 
 def with_interval(row: pd.Series) -> str:
-    return f"{row['auroc_pooled']:.2f} (95% interval {row['auroc_low']:.2f} to {row['auroc_high']:.2f})"
+    return (
+        f"{row['auroc_pooled']:.2f} (95% interval {row['auroc_low']:.2f} to "
+        f"{row['auroc_high']:.2f})"
+    )
 
 
 def mean_and_sd(table: pd.DataFrame, metric: str) -> list[str]:
@@ -76,6 +86,6 @@ METRIC_NAMES = {
     "recall": "recall",
 }
 MIXED_GROUPS = (
-    " Some groups hold both labels and are shuffled only within themselves, so differences between those groups "
-    "survive a shuffle."
+    " Some groups hold both labels and are shuffled only within themselves, so "
+    "differences between those groups survive a shuffle."
 )

@@ -6,10 +6,10 @@ from typing import Any
 import pandas as pd
 from matplotlib.figure import Figure
 
-from omicsgp.evaluation.features import TOP
 from omicsgp.evaluation.run_folder import Run
+from omicsgp.evaluation.tables import TOP
 from omicsgp.names import short_name
-from omicsgp.report.document import Block, Heading, Paragraph, Plot, Table
+from omicsgp.report.document import Element, Heading, Paragraph, Plot, Table
 from omicsgp.report.plotting import COLOURS, new_figure
 from omicsgp.report.verdict import signal
 
@@ -19,8 +19,13 @@ LONGEST_LABEL = 42
 
 def _figure(top: pd.DataFrame) -> Figure:
     figure = new_figure(7, 1 + 0.25 * len(top))
-    axes = figure.add_subplot(xlim=(0, 1), xlabel="Inclusion probability (mean and SD over folds)")
-    for up, label, colour, hatch in ((True, "higher", COLOURS[1], ""), (False, "lower", COLOURS[0], "///")):
+    axes = figure.add_subplot(
+        xlim=(0, 1), xlabel="Inclusion probability (mean and SD over folds)"
+    )
+    for up, label, colour, hatch in (
+        (True, "higher", COLOURS[1], ""),
+        (False, "lower", COLOURS[0], "///"),
+    ):
         if len(rows := top[(top["effect"] > 0) == up]):
             style: dict[str, Any] = {
                 "color": colour,
@@ -35,40 +40,62 @@ def _figure(top: pd.DataFrame) -> Figure:
                 label=f"{label} in positives",
                 **style,
             )
-    labels = [name if len(name) <= LONGEST_LABEL else name[: LONGEST_LABEL - 1] + "…" for name in top["feature"]]
+    labels = [
+        name if len(name) <= LONGEST_LABEL else name[: LONGEST_LABEL - 1] + "…"
+        for name in top["feature"]
+    ]
     axes.set_yticks(top.index, labels)
     axes.set_ylim(len(top) - 0.4, -0.6)
     axes.legend(loc="lower right")
     return figure
 
 
-def _ranking(run: Run) -> list[Block]:
+def _ranking(run: Run) -> list[Element]:
     features = run.tables["features"]
-    top = features.head(SHOWN).assign(feature=lambda table: table["feature"].map(short_name))
-    text = (
-        "The inclusion probability is the sparse model's belief that a feature has an effect of its own, so "
-        "correlated features share theirs. The effect is the change in log odds per SD. Stability is the share of "
-        f"folds that rank the feature in their top {TOP}. These are associations, not causes."
+    top = features.head(SHOWN).assign(
+        feature=lambda table: table["feature"].map(short_name)
     )
-    caveat = Paragraph("The model does not reliably beat chance on these data, so this list means little.", lead=True)
+    text = (
+        "The inclusion probability is the sparse model's belief that a feature has an "
+        "effect of its own, so correlated features share theirs. The effect is the "
+        "change in log odds per SD. Stability is the share of folds that rank the "
+        f"feature in their top {TOP}. These are associations, not causes."
+    )
+    caveat = Paragraph(
+        "The model does not reliably beat chance on these data, so this list means "
+        "little.",
+        lead=True,
+    )
     return [
         *([] if signal(run).found else [caveat]),
         Paragraph(text),
-        Plot(f"{run.name}-features", "The features most likely to matter.", partial(_figure, top)),
+        Plot(
+            f"{run.name}-features",
+            "The features most likely to matter.",
+            partial(_figure, top),
+        ),
         Table(f"{run.name}-features", features, top.drop(columns="inclusion_sd")),
     ]
 
 
-def _kernel_shares(run: Run) -> list[Block]:
+def _kernel_shares(run: Run) -> list[Element]:
     fits = run.tables["fits"]
     columns = [column for column in fits if column.startswith("share_")]
     if len(columns) < 2:
         return []
-    shares = fits.groupby(["model", "graph", "sampler"], sort=False)[columns].mean().dropna(how="all").reset_index()
-    text = "Each view's and the graph's share of the hybrid kernel's variation between typical samples, over folds."
+    shares = (
+        fits.groupby(["model", "graph", "sampler"], sort=False)[columns]
+        .mean()
+        .dropna(how="all")
+        .reset_index()
+    )
+    text = (
+        "Each view's and the graph's share of the hybrid kernel's variation between "
+        "typical samples, over folds."
+    )
     return [Paragraph(text), Table(f"{run.name}-kernel-shares", shares)]
 
 
-def features_section(run: Run) -> list[Block]:
+def features_section(run: Run) -> list[Element]:
     blocks = (_ranking(run) if "features" in run.tables else []) + _kernel_shares(run)
     return [Heading("What drives the prediction", 3), *blocks] if blocks else []

@@ -5,13 +5,19 @@ from collections.abc import Sequence
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from omicsgp.report.document import Block
+from omicsgp.report.document import Element
 
 
-def render(blocks: Sequence[Block], figures: dict[str, bytes]) -> str:
-    """Figures are embedded as images, in which no script can run. All text is escaped."""
+def render(blocks: Sequence[Element], figures: dict[str, bytes]) -> str:
+    """Figures are embedded as images, in which no script can run.
+
+    All text is escaped.
+    """
     environment = Environment(
-        loader=PackageLoader("omicsgp.report"), autoescape=True, undefined=StrictUndefined, trim_blocks=True
+        loader=PackageLoader("omicsgp.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
     )
     return environment.get_template("report.html").render(
         blocks=[(type(block).__name__, block) for block in blocks],

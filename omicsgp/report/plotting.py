@@ -12,11 +12,17 @@ from matplotlib.figure import Figure
 from omicsgp.files import atomic
 from omicsgp.report.document import Plot
 
-# Okabe and Ito's colours. Lines and markers differ too, so that colour never carries meaning alone.
+# Okabe and Ito's colours. Lines and markers differ too, so that colour never carries
+# meaning alone.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 LINES = ("-", "--", "-.", ":", (0, (5, 1, 1, 1, 1, 1)), (0, (8, 2)), (0, (1, 3)))
 MARKERS = "os^DvPX"
-GUIDE: dict[str, Any] = {"color": "#888888", "linestyle": "--", "linewidth": 0.8, "zorder": 0}
+GUIDE: dict[str, Any] = {
+    "color": "#888888",
+    "linestyle": "--",
+    "linewidth": 0.8,
+    "zorder": 0,
+}
 STYLE: dict[Any, Any] = {
     "axes.prop_cycle": cycler(color=COLOURS) + cycler(linestyle=LINES),
     "axes.spines.top": False,

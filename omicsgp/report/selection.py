@@ -2,18 +2,23 @@
 
 import pandas as pd
 
-from omicsgp.evaluation.grid import CONFIGURATION, REFERENCES, Configuration
+from omicsgp.evaluation.configurations import CONFIGURATION, REFERENCES, Configuration
 from omicsgp.evaluation.run_folder import Run
 from omicsgp.settings import PRESETS
 
 
 def configurations(table: pd.DataFrame) -> list[Configuration]:
-    return [Configuration(*row) for row in table[CONFIGURATION].drop_duplicates().itertuples(index=False)]
+    return [
+        Configuration(*row)
+        for row in table[CONFIGURATION].drop_duplicates().itertuples(index=False)
+    ]
 
 
 def distinguishing(table: pd.DataFrame) -> pd.DataFrame:
     """The configuration's columns, without those that are the same in every row."""
-    return table[[column for column in CONFIGURATION if table[column].nunique() > 1]].copy()
+    return table[
+        [column for column in CONFIGURATION if table[column].nunique() > 1]
+    ].copy()
 
 
 def fitted_rows(run: Run) -> pd.DataFrame:
@@ -28,9 +33,13 @@ def first_of_each_model(run: Run) -> list[Configuration]:
 
 
 def primary(run: Run) -> Configuration | None:
-    """The configuration fixed in advance: the preset's first, or the grid's first if the run lacks that one."""
+    """The configuration fixed in advance: the preset's first, or the grid's first if
+    the run lacks that one.
+    """
     preset, listed = PRESETS[run.settings.preset], configurations(run.summary)
-    first = Configuration(preset.models[0], preset.graphs[0], preset.samplers[0], preset.rules[0])
+    first = Configuration(
+        preset.models[0], preset.graphs[0], preset.samplers[0], preset.rules[0]
+    )
     first = first if first in listed else listed[0]
     return first if len(first.rows(fitted_rows(run))) else None
 

@@ -9,9 +9,9 @@ from matplotlib.figure import Figure
 from scipy.special import entr
 from scipy.stats import ttest_ind
 
-from omicsgp.evaluation.grid import Configuration
+from omicsgp.evaluation.configurations import Configuration
 from omicsgp.evaluation.run_folder import Run
-from omicsgp.report.document import Block, Heading, Paragraph, Plot, Table
+from omicsgp.report.document import Element, Heading, Paragraph, Plot, Table
 from omicsgp.report.plotting import new_figure
 from omicsgp.report.selection import primary
 
@@ -24,9 +24,19 @@ MOST_LISTED = 20
 def per_sample(run: Run, configuration: Configuration) -> pd.DataFrame:
     """Each sample once, averaged over repeats."""
     columns = ["y", "probability", "threshold", "latent_sd"]
-    samples = configuration.rows(run.predictions).groupby("sample", sort=False)[columns].mean().reset_index()
-    p, predicted = samples["probability"], (samples["probability"] > samples["threshold"]).astype(int)
-    samples = samples.assign(y=samples["y"].astype(int), predicted=predicted, right=predicted == samples["y"])
+    samples = (
+        configuration.rows(run.predictions)
+        .groupby("sample", sort=False)[columns]
+        .mean()
+        .reset_index()
+    )
+    p, predicted = (
+        samples["probability"],
+        (samples["probability"] > samples["threshold"]).astype(int),
+    )
+    samples = samples.assign(
+        y=samples["y"].astype(int), predicted=predicted, right=predicted == samples["y"]
+    )
     return samples.assign(entropy=(entr(p) + entr(1 - p)) / np.log(2)).dropna(axis=1)
 
 
@@ -34,12 +44,20 @@ def right_against_wrong(samples: pd.DataFrame) -> pd.DataFrame:
     """The variational-GP paper's test: Student's t for independent samples."""
     rows = []
     for measure in (name for name in MEASURES if name in samples):
-        right, wrong = (samples.loc[samples["right"] == outcome, measure] for outcome in (True, False))
-        with warnings.catch_warnings(action="ignore"):  # too few errors give NaN, shown as a dash
+        right, wrong = (
+            samples.loc[samples["right"] == outcome, measure]
+            for outcome in (True, False)
+        )
+        # Too few errors give NaN, shown as a dash.
+        with warnings.catch_warnings(action="ignore"):
             test = ttest_ind(right, wrong)
         row: dict[str, object] = {"measure": MEASURES[measure]}
         for name, values in (("right", right), ("wrong", wrong)):
-            row |= {f"{name}_n": len(values), f"{name}_mean": values.mean(), f"{name}_sd": values.std()}
+            row |= {
+                f"{name}_n": len(values),
+                f"{name}_mean": values.mean(),
+                f"{name}_sd": values.std(),
+            }
         rows.append(row | {"t": test.statistic, "p_value": test.pvalue})
     return pd.DataFrame(rows)
 
@@ -61,47 +79,70 @@ def _figure(samples: pd.DataFrame) -> Figure:
     for axes, measure in zip(panels, measures, strict=True):
         edges = np.histogram_bin_edges(samples[measure], 15)
         for outcome, name in ((True, "right"), (False, "wrong")):
-            counts = np.histogram(samples.loc[samples["right"] == outcome, measure], edges)[0]
+            counts = np.histogram(
+                samples.loc[samples["right"] == outcome, measure], edges
+            )[0]
             shares = np.append(counts, 0) / max(counts.sum(), 1)
             axes.step(edges, shares, where="post", label=f"{name} ({counts.sum()})")
         axes.set(xlabel=MEASURES[measure], ylabel="Share of samples")
         axes.legend()
-        last.plot(curve["coverage"], curve[f"accuracy_by_{measure}"], label=f"by {MEASURES[measure].split(' (')[0]}")
+        last.plot(
+            curve["coverage"],
+            curve[f"accuracy_by_{measure}"],
+            label=f"by {MEASURES[measure].split(' (')[0]}",
+        )
     last.set(xlabel="Share of samples kept", ylabel="Accuracy on those kept")
     last.legend()
     return figure
 
 
-def uncertainty_section(run: Run) -> list[Block]:
+def uncertainty_section(run: Run) -> list[Element]:
     if (configuration := primary(run)) is None:
         return []
     samples = per_sample(run, configuration)
-    counts = np.bincount(2 * samples["y"] + samples["predicted"], minlength=4).reshape(2, 2)
-    confusion = {"actual": ["negative", "positive"], "called_negative": counts[:, 0], "called_positive": counts[:, 1]}
+    counts = np.bincount(2 * samples["y"] + samples["predicted"], minlength=4).reshape(
+        2, 2
+    )
+    confusion = {
+        "actual": ["negative", "positive"],
+        "called_negative": counts[:, 0],
+        "called_positive": counts[:, 1],
+    }
     miss = (samples["probability"] - samples["y"]).abs()
-    confident = samples.loc[miss[(miss >= CONFIDENT) & ~samples["right"]].sort_values(ascending=False).index]
+    confident = samples.loc[
+        miss[(miss >= CONFIDENT) & ~samples["right"]].sort_values(ascending=False).index
+    ]
     confident = confident.drop(columns=["right", "entropy"])
-    grouped = " Samples of one group are not independent, so its p-values are too small." * bool(run.dataset["groups"])
+    grouped = (
+        " Samples of one group are not independent, so its p-values are too small."
+        * bool(run.dataset["groups"])
+    )
     curve = coverage(samples)
     return [
         Heading("Uncertainty", 3),
-        Paragraph(f"For {configuration.label}. Each sample counts once, with its mean over repeats."),
+        Paragraph(
+            f"For {configuration.label}. Each sample counts once, with its mean over "
+            "repeats."
+        ),
         Table(f"{run.name}-confusion", pd.DataFrame(confusion)),
         Paragraph(
-            "Entropy is high near a probability of 0.5. Latent SD is high far from the training samples, where a "
-            f"prediction can still be right. The t-test compares right with wrong predictions.{grouped}"
+            "Entropy is high near a probability of 0.5. Latent SD is high far from the "
+            "training samples, where a prediction can still be right. The t-test "
+            f"compares right with wrong predictions.{grouped}"
         ),
         Table(f"{run.name}-uncertainty", right_against_wrong(samples)),
         Plot(
             f"{run.name}-uncertainty",
-            "Uncertainty of right and wrong predictions, and accuracy as the least certain samples are set aside.",
+            "Uncertainty of right and wrong predictions, and accuracy as the least "
+            "certain samples are set aside.",
             partial(_figure, samples),
         ),
         Table(f"{run.name}-coverage", curve, curve.iloc[:12:2]),
         Paragraph(
-            f"Confidently wrong, with at least {CONFIDENT:.0%} on the other class: {len(confident)} of "
-            f"{len(samples)} samples."
-            + " Such samples are often mislabelled or swapped, so check their records." * bool(len(confident))
+            f"Confidently wrong, with at least {CONFIDENT:.0%} on the other class: "
+            f"{len(confident)} of {len(samples)} samples."
+            + " Such samples are often mislabelled or swapped, so check their records."
+            * bool(len(confident))
             + f" The {MOST_LISTED} worst are shown." * (len(confident) > MOST_LISTED)
         ),
         Table(f"{run.name}-confidently-wrong", confident, confident.head(MOST_LISTED)),

@@ -1,4 +1,6 @@
-"""The variational-GP paper's figures beside measured ones, and the ELBO's convergence."""
+"""The variational-GP paper's figures beside measured ones, and the ELBO's
+convergence.
+"""
 
 from collections.abc import Sequence
 from functools import partial
@@ -8,12 +10,19 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from omicsgp.evaluation.metrics import bin_of
 from omicsgp.evaluation.run_folder import Run
-from omicsgp.report.document import METRIC_NAMES, Block, Heading, Paragraph, Plot, Table
+from omicsgp.report.document import (
+    METRIC_NAMES,
+    Element,
+    Heading,
+    Paragraph,
+    Plot,
+    Table,
+)
 from omicsgp.report.plotting import COLOURS, new_figure
 from omicsgp.report.scores import splitting
 from omicsgp.report.selection import primary
+from omicsgp.stats.metrics import bin_of
 
 PUBLISHED = {
     "accuracy": 0.9649,
@@ -29,20 +38,35 @@ PUBLISHED = {
 def _accuracy_gap(held_out: pd.DataFrame) -> float:
     """ECE with each bin's accuracy in the place of its share of positives."""
     gap = (held_out["predicted"] == held_out["y"]) - held_out["probability"]
-    return float(gap.groupby(bin_of(held_out["probability"].to_numpy())).sum().abs().sum() / len(held_out))
+    return float(
+        gap.groupby(bin_of(held_out["probability"].to_numpy())).sum().abs().sum()
+        / len(held_out)
+    )
 
 
-def variational_paper_section(runs: Sequence[Run]) -> list[Block]:
+def variational_paper_section(runs: Sequence[Run]) -> list[Element]:
     candidates = [run for run in runs if run.dataset["name"] == "wdbc" and primary(run)]
     if not candidates:
         return []
-    run = max(candidates, key=lambda run: (run.settings.inference == "variational", run.settings.kernel == "matern32"))
+    run = max(
+        candidates,
+        key=lambda run: (
+            run.settings.inference == "variational",
+            run.settings.kernel == "matern32",
+        ),
+    )
     configuration = primary(run)
     assert configuration is not None
-    row, held_out = configuration.rows(run.summary).iloc[0], configuration.rows(run.predictions)
+    row, held_out = (
+        configuration.rows(run.summary).iloc[0],
+        configuration.rows(run.predictions),
+    )
     table = pd.DataFrame(
         {"metric": METRIC_NAMES[metric], "published": value}
-        | {statistic: row[f"{metric}_{statistic}"] for statistic in ("mean", "sd", "pooled")}
+        | {
+            statistic: row[f"{metric}_{statistic}"]
+            for statistic in ("mean", "sd", "pooled")
+        }
         for metric, value in PUBLISHED.items()
     )
     if "malignant" in run.dataset["positive"]:
@@ -50,16 +74,24 @@ def variational_paper_section(runs: Sequence[Run]) -> list[Block]:
     return [
         Heading("The variational-GP paper"),
         Paragraph(
-            f"From {run.name}: {configuration.label}, {run.settings.inference} inference, {run.settings.kernel} "
-            f"kernel, {splitting(run)}, {', '.join(run.dataset['positive'])} positive. The paper used one 80/20 "
-            "split, and its F1 is consistent with benign as the positive class, so F1 and AUPRC may not compare."
+            f"From {run.name}: {configuration.label}, {run.settings.inference} "
+            f"inference, {run.settings.kernel} kernel, {splitting(run)}, "
+            f"{', '.join(run.dataset['positive'])} positive. The paper used one 80/20 "
+            "split, and its F1 is consistent with benign as the positive class, so F1 "
+            "and AUPRC may not compare."
         ),
-        Table("wdbc", table, table.assign(published=table["published"].map("{:.4f}".format))),
+        Table(
+            "wdbc",
+            table,
+            table.assign(published=table["published"].map("{:.4f}".format)),
+        ),
         Paragraph(
-            f"The published ECE of {PUBLISHED['ece']} cannot stand beside its Brier score, because ECE is at most "
-            f"the Brier score's square root, {np.sqrt(PUBLISHED['brier']):.2f}. It is consistent with comparing each "
-            "bin's accuracy, instead of its share of positives, with its probability. With benign positive, that "
-            f"formula gives {_accuracy_gap(held_out):.3f} on these predictions, whose ECE is {row['ece_pooled']:.3f}."
+            f"The published ECE of {PUBLISHED['ece']} cannot stand beside its Brier "
+            "score, because ECE is at most the Brier score's square root, "
+            f"{np.sqrt(PUBLISHED['brier']):.2f}. It is consistent with comparing each "
+            "bin's accuracy, instead of its share of positives, with its probability. "
+            f"With benign positive, that formula gives {_accuracy_gap(held_out):.3f} "
+            f"on these predictions, whose ECE is {row['ece_pooled']:.3f}."
         ),
     ]
 
@@ -73,14 +105,14 @@ def _trace_figure(traces: pd.DataFrame) -> Figure:
     return figure
 
 
-def convergence_section(run: Run) -> list[Block]:
+def convergence_section(run: Run) -> list[Element]:
     if "traces" not in run.tables:
         return []
     traces, key = run.tables["traces"], ["model", "graph", "sampler"]
     first = traces.iloc[0][key]
     caption = (
-        f"The ELBO of {', '.join(first)}, one line per fold. Steps raise the ELBO plus the hyperparameters' log "
-        "prior, so the ELBO alone may dip."
+        f"The ELBO of {', '.join(first)}, one line per fold. Steps raise the ELBO plus "
+        "the hyperparameters' log prior, so the ELBO alone may dip."
     )
     draw = partial(_trace_figure, traces[(traces[key] == first).all(axis=1)])
     return [Heading("Convergence", 3), Plot(f"{run.name}-elbo", caption, draw)]

@@ -1,1 +1,4 @@
-"""Readers for the files that users bring. Formats are told apart by content, never by extension."""
+"""Readers for the files that users bring.
+
+Formats are told apart by content, never by extension.
+"""

@@ -67,4 +67,7 @@ def check_cells(cells: int, source: str) -> None:
 
 def check_unpacked(size: int, source: str) -> None:
     if size > MAX_BYTES:
-        raise InputError(f"{source} unpacks to more than {MAX_BYTES / 2**30:g} GiB. Export a smaller table.")
+        raise InputError(
+            f"{source} unpacks to more than {MAX_BYTES / 2**30:g} GiB. Export a "
+            "smaller table."
+        )

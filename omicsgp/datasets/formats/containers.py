@@ -1,4 +1,7 @@
-"""A file's bytes, out of gzip, ZIP or a QIIME 2 artifact. Nothing is unpacked to disk."""
+"""A file's bytes, out of gzip, ZIP or a QIIME 2 artifact.
+
+Nothing is unpacked to disk.
+"""
 
 import gzip
 import re
@@ -6,6 +9,7 @@ import zipfile
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -19,61 +23,108 @@ MOST_EXPANSION = 1032  # of deflate
 
 @contextmanager
 def refusing_damage(source: str, kind: str) -> Iterator[None]:
-    """Libraries raise errors of every type on a damaged file; to the user they all mean the same."""
+    """Libraries raise errors of every type on a damaged file; to the user they all mean
+    the same.
+    """
     try:
         yield
     except (InputError, MemoryError):
         raise
     except Exception as error:
         cause = f"{type(error).__name__}: {str(error)[:200]}"
-        raise InputError(f"{source} is damaged or is not {kind} ({cause}). Copy or export it again.") from None
+        raise InputError(
+            f"{source} is damaged or is not {kind} ({cause}). Copy or export it again."
+        ) from None
 
 
 def _read(opener: Callable[[], Any], most: int, source: str) -> bytes:
-    """Content that could be too large is measured as a stream first, so that refusing it costs no memory."""
+    """Content that could be too large is measured as a stream first, so that refusing
+    it costs no memory.
+    """
     if most > min(base.MAX_CELLS, base.MAX_BYTES):
         size, separators = 0, Counter[bytes]()
         with opener() as stream:
             while chunk := stream.read(1 << 24):
                 size += len(chunk)
-                separators.update({mark: chunk.count(mark) for mark in (b"\t", b",", b";", b" ") if mark in chunk})
+                separators.update(
+                    {
+                        mark: chunk.count(mark)
+                        for mark in (b"\t", b",", b";", b" ")
+                        if mark in chunk
+                    }
+                )
                 base.check_unpacked(size, source)
                 base.check_cells(max(separators.values(), default=0), source)
     with opener() as stream:
         return stream.read()
 
 
+def _gunzip(packed: bytes) -> gzip.GzipFile:
+    return gzip.GzipFile(fileobj=BytesIO(packed))
+
+
 def _member(archive: zipfile.ZipFile, source: str) -> tuple[str, str]:
-    """The one file in the archive that holds the table, and what kind of archive it is."""
-    names = [name for name in archive.namelist() if not name.endswith("/") and not name.startswith("__MACOSX")]
+    """The one file in the archive that holds the table, and what kind of archive it
+    is.
+    """
+    names = [
+        name
+        for name in archive.namelist()
+        if not name.endswith("/") and not name.startswith("__MACOSX")
+    ]
     if roots := [name for name in names if re.fullmatch(r"[^/]+/metadata\.yaml", name)]:
-        found = re.search(r"^type:\s*['\"]?([^'\"\r\n]*)", archive.read(roots[0]).decode(), re.MULTILINE)
-        kind, table = found[1] if found else "unknown", roots[0].replace("metadata.yaml", "data/feature-table.biom")
+        found = re.search(
+            r"^type:\s*['\"]?([^'\"\r\n]*)",
+            archive.read(roots[0]).decode(),
+            re.MULTILINE,
+        )
+        kind, table = (
+            found[1] if found else "unknown",
+            roots[0].replace("metadata.yaml", "data/feature-table.biom"),
+        )
         if not kind.startswith("FeatureTable") or table not in names:
-            raise InputError(f"{source} is a QIIME 2 artifact of type {kind}. Give a FeatureTable artifact.")
+            raise InputError(
+                f"{source} is a QIIME 2 artifact of type {kind}. Give a FeatureTable "
+                "artifact."
+            )
         return table, f"QIIME 2 artifact ({kind})"
     if len(names) != 1:
-        raise InputError(f"{source} is an archive of {listing(names)}. Unpack it, or save the table as xlsx or CSV.")
+        raise InputError(
+            f"{source} is an archive of {listing(names)}. Unpack it, or save the table "
+            "as xlsx or CSV."
+        )
     return names[0], "ZIP"
 
 
 def unpack(path: Path) -> tuple[bytes, list[str]]:
-    """The content, and the names of the wrappers that it came out of. A workbook is left as it is."""
+    """The content, and the names of the wrappers that it came out of.
+
+    A workbook is left as it is.
+    """
     source, wrappers = str(path), []
     try:
         data = _read(lambda: path.open("rb"), path.stat().st_size, source)
     except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+        raise InputError(
+            f"Cannot read {path}: {error.strerror}. Check the path."
+        ) from None
     if data.startswith(GZIP):
         with refusing_damage(source, "a gzip file"):
-            packed = data
-            data = _read(lambda: gzip.open(BytesIO(packed)), len(packed) * MOST_EXPANSION, source)  # noqa: SIM115
+            most = len(data) * MOST_EXPANSION
+            data = _read(partial(_gunzip, data), most, source)
         wrappers.append("gzip")
     if data.startswith(ZIP):
-        with refusing_damage(source, "a ZIP, xlsx or qza file"), zipfile.ZipFile(BytesIO(data)) as archive:
-            base.check_unpacked(sum(entry.file_size for entry in archive.infolist()), source)
+        with (
+            refusing_damage(source, "a ZIP, xlsx or qza file"),
+            zipfile.ZipFile(BytesIO(data)) as archive,
+        ):
+            base.check_unpacked(
+                sum(entry.file_size for entry in archive.infolist()), source
+            )
             if "xl/workbook.xml" not in archive.namelist():
                 name, kind = _member(archive, source)
-                data = _read(lambda: archive.open(name), archive.getinfo(name).file_size, source)
+                data = _read(
+                    lambda: archive.open(name), archive.getinfo(name).file_size, source
+                )
                 wrappers.append(kind)
     return data, wrappers

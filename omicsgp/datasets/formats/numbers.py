@@ -23,7 +23,10 @@ def _grouped(mark: str) -> str:
 
 
 def detect_decimal(rows: list[str], separator: str | None, place: Place) -> str:
-    """`point` or `comma`. Where the only marks could as well group thousands, it refuses to guess."""
+    """`point` or `comma`.
+
+    Where the only marks could as well group thousands, it refuses to guess.
+    """
     commas = any("," in row for row in rows)
     if not commas and separator != "semicolon":
         return "point"
@@ -37,10 +40,15 @@ def detect_decimal(rows: list[str], separator: str | None, place: Place) -> str:
     )
     first = next(marked, None)
     usual = commas and separator == "semicolon"
-    if first and not usual and all(re.fullmatch(_grouped(mark), cell) for *_, cell in (first, *marked)):
+    if (
+        first
+        and not usual
+        and all(re.fullmatch(_grouped(mark), cell) for *_, cell in (first, *marked))
+    ):
         raise InputError(
-            f"{place(*first[:2])}: {first[2]!r} could have a decimal mark or a thousands mark. "
-            "Say which mark is the decimal one with --decimal point or --decimal comma."
+            f"{place(*first[:2])}: {first[2]!r} could have a decimal mark or a "
+            "thousands mark. Say which mark is the decimal one with --decimal point or "
+            "--decimal comma."
         )
     return "comma" if commas and not any("." in row for row in rows) else "point"
 
@@ -50,7 +58,9 @@ def _number(cell: str, decimal: str, stated: bool) -> float | None:
     if is_missing(cell):
         return np.nan
     point, thousands = (",", ".") if decimal == "comma" else (".", ",")
-    if stated and re.fullmatch(rf"{_grouped(thousands)}(?:{re.escape(point)}\d*)?", cell):
+    if stated and re.fullmatch(
+        rf"{_grouped(thousands)}(?:{re.escape(point)}\d*)?", cell
+    ):
         cell = cell.replace(thousands, "")
     if thousands in cell or not NUMBER.fullmatch(cell):
         return None
@@ -59,10 +69,13 @@ def _number(cell: str, decimal: str, stated: bool) -> float | None:
 
 
 def _counts(text: bytes) -> Array | None:
-    """Tab-terminated cells of plain digits, the commonest large table, summed up one decimal place at a time."""
+    """Tab-terminated cells of plain digits, the commonest large table, summed up one
+    decimal place at a time.
+    """
     if text.translate(None, b"0123456789\t"):
         return None
-    digits = np.frombuffer(text, np.uint8) - ord("0")  # a tab wraps around to more than 9
+    # A tab wraps around to more than 9.
+    digits = np.frombuffer(text, np.uint8) - ord("0")
     last = np.flatnonzero(digits > 9) - 1
     values = digits[last].astype(float)
     if values.max() > 9:  # an empty cell
@@ -77,7 +90,9 @@ def _counts(text: bytes) -> Array | None:
 
 
 def _quickly(rows: list[str], decimal: str) -> Array | None:
-    """All cells as one long column, which pandas parses much faster than many short ones."""
+    """All cells as one long column, which pandas parses much faster than many short
+    ones.
+    """
     text = "\t".join([*rows, ""]).encode()
     if (counts := _counts(text)) is not None:
         return counts
@@ -103,19 +118,33 @@ def _quickly(rows: list[str], decimal: str) -> Array | None:
     return None if np.isinf(values).any() else values
 
 
-def parse_numbers(rows: list[str], width: int, decimal: str, stated: bool, place: Place) -> Array:
-    """(rows, width) values, NaN where missing. Thousands marks are allowed once the decimal mark is `stated`."""
+def parse_numbers(
+    rows: list[str], width: int, decimal: str, stated: bool, place: Place
+) -> Array:
+    """(rows, width) values, NaN where missing.
+
+    Thousands marks are allowed once the decimal mark is `stated`.
+    """
     values, step = np.empty((len(rows), width)), max(CHUNK_CELLS // width, 1)
     for start in range(0, len(rows), step):
         chunk = rows[start : start + step]
-        if (quick := _quickly(chunk, decimal)) is not None and quick.size == len(chunk) * width:
+        if (quick := _quickly(chunk, decimal)) is not None and quick.size == len(
+            chunk
+        ) * width:
             values[start : start + step] = quick.reshape(-1, width)
             continue
         for i, row in enumerate(chunk, start):
             for j, cell in enumerate(row.split("\t")):
                 if (value := _number(cell, decimal, stated)) is None:
                     marks = re.fullmatch(r"[\d\s+-]*[.,][\d.,\s]*", cell)
-                    remedy = "Use one decimal mark, and state it with --decimal" if marks else "Give a number or NA"
-                    raise InputError(f"{place(i, j)}: {cell.strip()[:60]!r} is not a finite number. {remedy}.")
+                    remedy = (
+                        "Use one decimal mark, and state it with --decimal"
+                        if marks
+                        else "Give a number or NA"
+                    )
+                    raise InputError(
+                        f"{place(i, j)}: {cell.strip()[:60]!r} is not a finite number. "
+                        f"{remedy}."
+                    )
                 values[i, j] = value
     return values

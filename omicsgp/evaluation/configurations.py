@@ -23,7 +23,9 @@ class Configuration(NamedTuple):
     @property
     def label(self) -> str:
         """The model, with whatever is not plain about it."""
-        extras = [f"{self.graph} graph"] * (self.graph != "vector") + [self.sampler] * (self.sampler != "none")
+        extras = [f"{self.graph} graph"] * (self.graph != "vector") + [self.sampler] * (
+            self.sampler != "none"
+        )
         extras += [f"{self.rule} rule"] * (self.rule != "0.5")
         return f"{self.model} ({', '.join(extras)})" if extras else self.model
 
@@ -32,9 +34,13 @@ class Configuration(NamedTuple):
 
 
 def build_grid(settings: Settings) -> Grid:
-    """Each model to fit, with the rules that it serves, in the order of the output files."""
+    """Each model to fit, with the rules that it serves, in the order of the output
+    files.
+    """
     grid = {
-        FitKey(model, graph, sampler): settings.rules if is_gp(model) else settings.baseline_rules
+        FitKey(model, graph, sampler): settings.rules
+        if is_gp(model)
+        else settings.baseline_rules
         for model in settings.models
         for graph in (settings.graphs if uses_graph(model) else [NO_GRAPH])
         for sampler in settings.samplers

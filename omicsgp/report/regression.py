@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from omicsgp.errors import InputError
-from omicsgp.evaluation.grid import CONFIGURATION
+from omicsgp.evaluation.configurations import CONFIGURATION
 from omicsgp.files import read_csv
 
 
@@ -18,23 +18,34 @@ def read_summary(path: Path) -> pd.DataFrame:
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
     except (ValueError, KeyError):
-        raise InputError(f"{path} is not a summary: it needs {', '.join(CONFIGURATION)}, then numbers.") from None
+        raise InputError(
+            f"{path} is not a summary: it needs {', '.join(CONFIGURATION)}, then "
+            "numbers."
+        ) from None
     if table.empty or table.index.has_duplicates:
         raise InputError(f"{path} must have one row of metrics for each configuration.")
     return table
 
 
-def differences(found: pd.DataFrame, expected: pd.DataFrame, tolerance: float) -> list[str]:
+def differences(
+    found: pd.DataFrame, expected: pd.DataFrame, tolerance: float
+) -> list[str]:
     """What moved or went missing. New rows and columns are not differences."""
     if not tolerance >= 0:
         raise InputError(f"--tolerance must be 0 or more, not {tolerance}.")
-    problems = [f"column {column} is missing" for column in expected if column not in found]
+    problems = [
+        f"column {column} is missing" for column in expected if column not in found
+    ]
     for configuration, reference in expected.iterrows():
         name = " ".join(configuration)
         if configuration not in found.index:
             problems.append(f"{name}: the row is missing")
             continue
         for column, value in found.loc[configuration].filter(expected.columns).items():
-            if not np.isclose(value, reference[column], rtol=0, atol=tolerance, equal_nan=True):
-                problems.append(f"{name}: {column} is {value:.6g}, expected {reference[column]:.6g}")
+            if not np.isclose(
+                value, reference[column], rtol=0, atol=tolerance, equal_nan=True
+            ):
+                problems.append(
+                    f"{name}: {column} is {value:.6g}, expected {reference[column]:.6g}"
+                )
     return problems

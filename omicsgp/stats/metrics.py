@@ -1,4 +1,6 @@
-"""The metrics, under many weightings of the samples at once so that the bootstrap can share them."""
+"""The metrics, under many weightings of the samples at once so that the bootstrap can
+share them.
+"""
 
 import numpy as np
 
@@ -17,17 +19,24 @@ def bin_of(probability: Array) -> Array:
 
 
 def _ratio(top: Array, bottom: Array, undefined: float = np.nan) -> Array:
-    return np.divide(top, bottom, out=np.full(np.shape(top), float(undefined)), where=bottom > 0)
+    return np.divide(
+        top, bottom, out=np.full(np.shape(top), float(undefined)), where=bottom > 0
+    )
 
 
 def ranking(y: Array, probability: Array, weights: Array) -> dict[str, Array]:
     """AUROC, and AUPRC as average precision. Tied probabilities enter together."""
     order = np.argsort(-probability, kind="stable")
     starts = np.flatnonzero(np.diff(probability[order], prepend=np.inf))
-    positive, negative = (np.add.reduceat((weights * part)[:, order], starts, axis=1) for part in (y, 1 - y))
+    positive, negative = (
+        np.add.reduceat((weights * part)[:, order], starts, axis=1)
+        for part in (y, 1 - y)
+    )
     tp, fp = positive.cumsum(axis=1), negative.cumsum(axis=1)
     return {
-        "auroc": _ratio((negative * (tp - positive / 2)).sum(axis=1), tp[:, -1] * fp[:, -1]),
+        "auroc": _ratio(
+            (negative * (tp - positive / 2)).sum(axis=1), tp[:, -1] * fp[:, -1]
+        ),
         "auprc": _ratio((positive * _ratio(tp, tp + fp, 0)).sum(axis=1), tp[:, -1]),
     }
 
@@ -36,12 +45,19 @@ def auroc(y: Array, probability: Array) -> float:
     return float(ranking(y, probability, np.ones((1, len(y))))["auroc"][0])
 
 
-def weighted_metrics(y: Array, probability: Array, predicted: Array, weights: Array) -> dict[str, Array]:
-    """Each metric for each row of `weights` (weightings, samples). What cannot be defined is NaN."""
+def weighted_metrics(
+    y: Array, probability: Array, predicted: Array, weights: Array
+) -> dict[str, Array]:
+    """Each metric for each row of `weights` (weightings, samples).
+
+    What cannot be defined is NaN.
+    """
     tn, fp, fn, tp = (weights @ np.eye(4)[2 * y + predicted]).T
     total = tn + fp + fn + tp
     recall = _ratio(tp, tp + fn)
-    likelihood = np.clip(np.where(y == 1, probability, 1 - probability), 1e-15, 1 - 1e-15)
+    likelihood = np.clip(
+        np.where(y == 1, probability, 1 - probability), 1e-15, 1 - 1e-15
+    )
     gaps = weights @ (np.eye(BINS)[bin_of(probability)] * (y - probability)[:, None])
     return {
         "accuracy": (tp + tn) / total,
@@ -49,7 +65,9 @@ def weighted_metrics(y: Array, probability: Array, predicted: Array, weights: Ar
         "precision": _ratio(tp, tp + fp, 0),
         "recall": recall,
         "f1": _ratio(2 * tp, 2 * tp + fp + fn),
-        "mcc": _ratio(tp * tn - fp * fn, np.sqrt((tp + fp) * (tp + fn) * (tn + fp) * (tn + fn)), 0),
+        "mcc": _ratio(
+            tp * tn - fp * fn, np.sqrt((tp + fp) * (tp + fn) * (tn + fp) * (tn + fn)), 0
+        ),
         **ranking(y, probability, weights),
         "brier": weights @ (probability - y) ** 2 / total,
         "nll": -(weights @ np.log(likelihood)) / total,

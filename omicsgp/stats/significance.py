@@ -1,0 +1,76 @@
+"""P-values: paired comparisons over folds, and shuffles of the labels."""
+
+from collections.abc import Iterable
+
+import numpy as np
+from scipy.stats import t
+
+from omicsgp.arrays import Array
+
+
+def corrected_t_test(differences: Array, folds: int) -> dict[str, float]:
+    """Nadeau and Bengio's test.
+
+    Folds share training rows, so the variance of their mean does not fall as 1/J.
+    """
+    count, mean = len(differences), float(differences.mean())
+    error = np.sqrt((1 / count + 1 / (folds - 1)) * differences.var(ddof=1))
+    # Identical differences in a handful of folds show no spread to test against; only a
+    # sign test is left.
+    p_value = (
+        2 * t.sf(abs(mean) / error, count - 1)
+        if error > 1e-12
+        else 2.0 ** (1 - folds)
+        if abs(mean) > 1e-12
+        else 1.0
+    )
+    half = t.ppf(0.975, count - 1) * error
+    return {
+        "difference": mean,
+        "low": mean - half,
+        "high": mean + half,
+        "p_value": float(p_value),
+    }
+
+
+def holm(p_values: Array) -> Array:
+    order = np.argsort(p_values)
+    adjusted = np.empty(len(order))
+    adjusted[order] = np.maximum.accumulate(
+        np.asarray(p_values)[order] * np.arange(len(order), 0, -1)
+    )
+    return np.minimum(adjusted, 1)
+
+
+def shuffle_labels(y: Array, groups: Array | None, seed: int) -> Array:
+    """Groups with one label trade labels as wholes.
+
+    A group with both shuffles them among its own samples.
+    """
+    rng = np.random.default_rng(seed)
+    if groups is None:
+        return rng.permutation(y)
+    codes = np.unique(groups, return_inverse=True)[1]
+    share = np.bincount(codes, y) / np.bincount(codes)
+    pure = (share == 0) | (share == 1)
+    share[pure] = rng.permutation(share[pure])
+    shuffled = share[codes].astype(int)
+    for group in np.flatnonzero(~pure):
+        shuffled[codes == group] = rng.permutation(y[codes == group])
+    return shuffled
+
+
+def p_values(observed: Array, shuffles: Iterable[Array]) -> tuple[Array, Array]:
+    """Against each configuration's own shuffled AUROCs, and against the best
+    configuration of each shuffle.
+
+    A failed fit counts against the configuration, so failures can only raise a p-value.
+    """
+    own, best, count = np.ones(len(observed)), np.ones(len(observed)), 1
+    for scores in shuffles:
+        scores = np.nan_to_num(scores, nan=1.0) + 1e-12
+        own += scores >= observed
+        best += scores.max(where=~np.isnan(observed), initial=0) >= observed
+        count += 1
+    undefined = np.where(np.isnan(observed), np.nan, 0)
+    return own / count + undefined, best / count + undefined
