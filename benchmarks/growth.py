@@ -8,7 +8,7 @@ import numpy as np
 from benchmarks.timing import first_fold, in_new_process, print_table
 from omicsgp import Settings, cross_validate, load_dataset
 from omicsgp.datasets.dataset import Dataset, View, relative_abundance
-from omicsgp.evaluation.tasks import run_fold
+from omicsgp.evaluation.tasks import run_task
 
 SIZES = ((1, 1), (3, 1), (10, 1), (1, 10))
 
@@ -37,7 +37,7 @@ def gp_grid(samples: int, features: int) -> float:
     started = time.perf_counter()
     assert not any(
         fit.error
-        for fit in run_fold(data, settings, first_fold(data, settings)).values()
+        for fit in run_task(data, settings, first_fold(data, settings)).values()
     )
     return time.perf_counter() - started
 

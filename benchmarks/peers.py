@@ -6,12 +6,10 @@ from omicsgp import Settings
 from omicsgp.arrays import Array
 from omicsgp.datasets.dataset import Dataset
 from omicsgp.decisions import RULES, RuleInputs
-from omicsgp.evaluation.configurations import REFERENCES, build_grid
-from omicsgp.evaluation.tasks import training_set
-from omicsgp.pipeline.classifier import Batch
-from omicsgp.pipeline.models import FitKey
-from omicsgp.pipeline.training import Trainer
-from omicsgp.splits import inner_folds
+from omicsgp.evaluation.configurations import FitKey, build_grid
+from omicsgp.pipeline.models import REFERENCES
+from omicsgp.pipeline.training import TrainingSet
+from omicsgp.splits import Split, inner_folds
 
 
 def _correlation(x: Array) -> Array:
@@ -47,24 +45,23 @@ def corrcoef_lioness(x: Array, new: Array, steps: int) -> Array:
 def _pipeline(
     data: Dataset, settings: Settings, key: FitKey, rows: Array, scored: Array
 ) -> tuple[Array, float]:
-    fitted = training_set(data, settings, data.y, rows, (0, 0))
-    classifier = Trainer(fitted).train(key, ["0.5"]).classifier
-    batch = Batch.of(fitted.preprocessor, [view.values[scored] for view in data.views])
-    return classifier.uncalibrated(batch).probability, classifier.prior
+    classifier = TrainingSet(data, settings, rows, (0, 0)).train(*key, ["0.5"])
+    design = classifier.preprocessor.apply([view.values[scored] for view in data.views])
+    return classifier.ensemble.predict(design).probability, classifier.prior
 
 
 def separate_pipelines(
-    data: Dataset, settings: Settings, test: Array
+    data: Dataset, settings: Settings, split: Split
 ) -> dict[tuple[FitKey, str], Array]:
     """One fold's probabilities with nothing shared: each configuration, and each inner
     fold, starts from raw rows.
     """
-    train, found = np.flatnonzero(~test), {}
+    train, test, found = split.train, split.test, {}
     for key, rules in build_grid(settings).items():
         for rule in () if key.model in REFERENCES else rules:
             probability, prior = _pipeline(data, settings, key, train, test)
             out_of_fold = np.zeros(len(train))
-            for fitted, scored in (
+            for fitted, scored, _ in (
                 inner_folds(data.y[train], None, 0)
                 if RULES[rule].needs_out_of_fold
                 else ()

@@ -21,18 +21,19 @@ from benchmarks.peers import corrcoef_lioness, separate_pipelines
 from benchmarks.timing import first_fold, print_table, race, spread
 from omicsgp import EnsembleGPClassifier, GPClassifier, Settings, load_dataset
 from omicsgp.arrays import Array
-from omicsgp.evaluation.configurations import REFERENCES
-from omicsgp.evaluation.tasks import run_fold, single_threaded, training_set
+from omicsgp.evaluation.tasks import run_task, single_threaded
 from omicsgp.gp import laplace, mcmc
 from omicsgp.gp.kernels import Kernel
-from omicsgp.gp.problem import GPOptions, Problem
+from omicsgp.gp.problem import Problem
 from omicsgp.graphs.lioness import Lioness
+from omicsgp.pipeline.models import REFERENCES
+from omicsgp.pipeline.training import TrainingSet
+from omicsgp.settings import GPOptions
 
 
 class Race(NamedTuple):
     work: str
     peer: str
-    target: float | None
     ours: Callable[[], Any]
     theirs: Callable[[], Any]
     gap: Callable[[Any, Any], float] | None  # between the answers
@@ -49,13 +50,13 @@ def fold_of(
 ) -> tuple[Array, Array, Array, tuple[int, ...]]:
     settings = Settings.of(preset)
     data = load_dataset(name, settings.default_views)
-    test = first_fold(data, settings).test
-    fitted = training_set(data, settings, data.y, ~test, ())
-    new = fitted.preprocessor.apply([view.values[test] for view in data.views])
-    return fitted.real.x, fitted.y, new, fitted.preprocessor.widths
+    train, test, _ = first_fold(data, settings).split
+    training = TrainingSet(data, settings, train)
+    new = training.graph("vector")[0].apply([view.values[test] for view in data.views])
+    return training.real.matrix(), training.y, new.matrix(), new.widths
 
 
-def classifier(name: str, target: float) -> Race:
+def classifier(name: str) -> Race:
     x, y, new, _ = fold_of(name)
     # Both start at the median distance. Only ours has priors, so the probabilities are
     # close but not equal.
@@ -71,7 +72,6 @@ def classifier(name: str, target: float) -> Race:
     return Race(
         work,
         "`GaussianProcessClassifier`",
-        target,
         ours,
         theirs,
         lambda a, b: np.abs(a - b).mean(),
@@ -103,7 +103,6 @@ def mcmc_steps() -> Race:
     return Race(
         f"{len(draws)} MCMC steps, a kim fold",
         "`log_marginal_likelihood`",
-        8,
         ours,
         theirs,
         largest_gap,
@@ -123,7 +122,7 @@ def lioness() -> Race:
 
     work, peer = "LIONESS and diffusion, a kim fold", "leave-one-out `numpy.corrcoef`"
     return Race(
-        work, peer, 12, ours, lambda: corrcoef_lioness(x, new, 5), largest_gap, 1e-8, 15
+        work, peer, ours, lambda: corrcoef_lioness(x, new, 5), largest_gap, 1e-8, 15
     )
 
 
@@ -132,7 +131,7 @@ def grids() -> Iterator[Race]:
     task = first_fold(data, settings)
 
     def probabilities(grid: dict) -> dict:
-        result = run_fold(data, settings, replace(task, grid=grid))
+        result = run_task(data, settings, replace(task, grid=grid))
         return {
             (key, rule): found.probability
             for key in grid
@@ -160,17 +159,14 @@ def grids() -> Iterator[Race]:
         key: rules for key, rules in task.grid.items() if key.model not in REFERENCES
     }
     work = "The 27 GP configurations, a kim fold"
-    for peer, target, theirs in (
+    for peer, theirs in (
         (
             "a pipeline each, inner folds refitted too",
-            10,
-            lambda: separate_pipelines(data, settings, task.test),
+            lambda: separate_pipelines(data, settings, task.split),
         ),
-        ("omicsgp on one configuration at a time", None, one_at_a_time),
+        ("omicsgp on one configuration at a time", one_at_a_time),
     ):
-        yield Race(
-            work, peer, target, lambda: probabilities(grid), theirs, gap, 1e-9, 3
-        )
+        yield Race(work, peer, lambda: probabilities(grid), theirs, gap, 1e-9, 3)
 
 
 def ensemble() -> Race:
@@ -182,7 +178,6 @@ def ensemble() -> Race:
     return Race(
         "`gp-ensemble` fit, a sinha fold",
         "500-tree forest",
-        1,
         ours,
         theirs,
         None,
@@ -207,7 +202,6 @@ def jobs() -> Race:
     return Race(
         work,
         "`--jobs 1`",
-        1.6,
         lambda: run(2),
         lambda: run(1),
         lambda a, b: float(a != b),
@@ -232,7 +226,6 @@ def result(contest: Race) -> tuple[object, ...]:
         spread(ours),
         spread(theirs),
         ratio,
-        f"{contest.target or ''}",
         agreement,
     )
 
@@ -240,8 +233,8 @@ def result(contest: Race) -> tuple[object, ...]:
 def main() -> None:
     with single_threaded(), warnings.catch_warnings(action="ignore"):
         races = [
-            classifier("kim", 6),
-            classifier("sinha", 3),
+            classifier("kim"),
+            classifier("sinha"),
             mcmc_steps(),
             lioness(),
             ensemble(),
@@ -249,7 +242,7 @@ def main() -> None:
             jobs(),
         ]
         print_table(
-            ["Work", "Peer", "Ours", "Peer's", "Ratio", "Target", "Gap in answers"],
+            ["Work", "Peer", "Ours", "Peer's", "Ratio", "Gap in answers"],
             map(result, races),
         )
 

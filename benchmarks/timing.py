@@ -11,7 +11,7 @@ from typing import Any
 
 from omicsgp import Settings
 from omicsgp.datasets.dataset import Dataset
-from omicsgp.evaluation.study import RunPlan
+from omicsgp.evaluation.plan import RunPlan
 from omicsgp.evaluation.tasks import Task
 
 

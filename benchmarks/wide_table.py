@@ -12,7 +12,7 @@ import pandas as pd
 from benchmarks.timing import first_fold, in_new_process, print_table, race, spread
 from omicsgp import Labelling, Settings, load_tables, simulate
 from omicsgp.datasets.dataset import Dataset
-from omicsgp.evaluation.tasks import run_fold
+from omicsgp.evaluation.tasks import run_task
 
 
 def load(table: Path) -> Dataset:
@@ -26,7 +26,7 @@ def one_fold(table: Path) -> float:
     started = time.perf_counter()
     assert not any(
         fit.error
-        for fit in run_fold(data, settings, first_fold(data, settings)).values()
+        for fit in run_task(data, settings, first_fold(data, settings)).values()
     )
     return time.perf_counter() - started
 

@@ -8,6 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+# Marks a dataclass field that a model file leaves out.
+UNSAVED = {"saved": False}
 
 
 def derive_seed(seed: int, *identity: object) -> int:
@@ -42,24 +44,3 @@ class Standardizer:
 
     def invert(self, z: Array) -> Array:
         return z * self.scale + self.mean
-
-
-@dataclass(frozen=True)
-class Prediction:
-    """P(y = 1) for each row, with the latent function's mean and SD where the model has
-    one.
-    """
-
-    probability: Array
-    latent_mean: Array
-    latent_sd: Array
-
-    @classmethod
-    def mixture(cls, parts: "list[Prediction]") -> "Prediction":
-        """The equal-weight mixture. Its SD includes the spread between the parts."""
-        if len(parts) == 1:
-            return parts[0]
-        means = np.array([part.latent_mean for part in parts])
-        within = np.mean([part.latent_sd**2 for part in parts], axis=0)
-        probability = np.mean([part.probability for part in parts], axis=0)
-        return cls(probability, means.mean(axis=0), np.sqrt(within + means.var(axis=0)))

@@ -42,6 +42,10 @@ class Decision:
     threshold: float
     note: str = ""
 
+    @property
+    def predicted(self) -> Array:
+        return (self.probability > self.threshold).astype(int)
+
 
 def best_threshold(y: Array, probability: Array, metric: str) -> float:
     """The cut that maximises the metric, midway between neighbouring values, ties going

@@ -3,7 +3,7 @@
 Each transform can be inverted, to give synthetic rows a graph.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -194,19 +194,3 @@ class ViewScaler:
         values = self.transform.invert(self.standardizer.invert(z))
         typical = np.abs(self.transform.invert(self.standardizer.mean[None]))
         return np.where(values > 1e-12 * typical, values, 0.0)
-
-
-@dataclass(frozen=True)
-class Preprocessor:
-    """Every view's scaler. The result has the views side by side."""
-
-    views: tuple[ViewScaler, ...]
-
-    @property
-    def widths(self) -> tuple[int, ...]:
-        return tuple(len(view.kept) for view in self.views)
-
-    def apply(self, views: Sequence[Array]) -> Array:
-        return np.hstack(
-            [scaler.apply(x) for scaler, x in zip(self.views, views, strict=True)]
-        )

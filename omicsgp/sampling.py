@@ -44,10 +44,29 @@ class AdaLoRAS(BaseOverSampler):
     """ADASYN's allocation with LoRAS's shadow samples (Algorithm 1 of the structured-GP
     paper).
 
-    Minority rows get new samples in proportion to the majority share of their `k`
-    neighbours. Each new sample is a random convex combination of `n_shadows` rows from
-    among the seed row and its `k_shadow` minority neighbours, each moved by Gaussian
-    noise of `noise_scale` times the neighbourhood's IQR.
+    Minority rows get new samples in proportion to the majority share of their
+    neighbours. Each is a random convex combination of noisy copies of nearby minority
+    rows, its shadows.
+
+    Parameters
+    ----------
+    sampling_strategy : float, str, dict or callable
+        As in imbalanced-learn. By default the classes end up equal in size.
+    random_state : int, RandomState or None
+        Seeds the shadows and their weights.
+    k : int
+        The neighbours that decide how many samples a row gets.
+    k_shadow : int
+        The minority neighbours that shadows are drawn from, beside the row itself.
+    n_shadows : int
+        The shadows in each new sample.
+    noise_scale : float
+        The SD of a shadow's noise, in IQRs of the neighbourhood.
+
+    Attributes
+    ----------
+    sampling_strategy_ : dict
+        How many samples each class gains.
     """
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {
@@ -62,7 +81,7 @@ class AdaLoRAS(BaseOverSampler):
     def __init__(
         self,
         *,
-        sampling_strategy: Any = "auto",
+        sampling_strategy: float | str | dict[Any, int] | Callable[..., Any] = "auto",
         random_state: int | np.random.RandomState | None = None,
         k: int = 5,
         k_shadow: int = 20,

@@ -1,18 +1,67 @@
 """What a run is asked to do: the presets, and the settings that change them."""
 
 import math
-from dataclasses import dataclass, fields, replace
-from typing import Any
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, NamedTuple
 
-from omicsgp.errors import InputError, choose
+from omicsgp.errors import InputError, choose, closest_first
+from omicsgp.names import distinct
+
+AXES = ("models", "graphs", "samplers", "rules")
+_RANGES: dict[str, tuple[float, float]] = {
+    "min_prevalence": (0, 1),
+    "steps": (0, math.inf),
+    "max_nodes": (2, math.inf),
+    "constant": (0, math.inf),
+    "draws": (10, math.inf),
+    "inducing": (1, math.inf),
+    "cost_fp": (1e-9, math.inf),
+    "cost_fn": (1e-9, math.inf),
+    "folds": (2, math.inf),
+    "repeats": (1, math.inf),
+    "permutations": (0, math.inf),
+    "seed": (0, 2**32 - 1),
+}
+
+
+def _check_range(name: str, value: float | None) -> None:
+    low, high = _RANGES[name]
+    if value is not None and not (low <= value <= high and math.isfinite(value)):
+        bounds = f"at least {low}" if high == math.inf else f"from {low} to {high}"
+        raise InputError(f"--{name.replace('_', '-')} must be {bounds}, not {value}.")
+
+
+def names_in(given: str | Iterable[object]) -> tuple[str, ...]:
+    """The distinct entries of a sequence or a comma list."""
+    entries = given.split(",") if isinstance(given, str) else given
+    stripped = (str(entry).strip() for entry in entries)
+    return tuple(dict.fromkeys(filter(None, stripped)))
+
+
+def _name_estimators(
+    models: Any, known: Mapping[str, Any]
+) -> tuple[Any, dict[str, Any]]:
+    """Replace each estimator among the models by a name, and list it under that."""
+    estimators = dict(known)
+    if isinstance(models, str):
+        return models, estimators
+    names = []
+    for model in [models] if hasattr(models, "fit") else models:
+        if hasattr(model, "fit"):
+            last = model.steps[-1][1] if hasattr(model, "steps") else model
+            model = distinct([*estimators, type(last).__name__])[-1], model
+        if isinstance(model, tuple):
+            name, estimator = model
+            estimators[name] = estimator
+            model = name
+        names.append(model)
+    return names, estimators
 
 
 @dataclass(frozen=True)
-class Settings:
-    """Everything that can change a result.
-
-    The defaults are the `paper` preset; build others with `of`.
-    """
+class GridOptions:
+    """Which configurations are fitted, and on what features."""
 
     preset: str = "paper"
     models: tuple[str, ...] = (
@@ -31,6 +80,15 @@ class Settings:
     min_prevalence: float = 0.0
     steps: int = 5
     max_nodes: int = 600
+
+
+@dataclass(frozen=True)
+class GPOptions:
+    """The hybrid GP's options.
+
+    The estimators and the command line take them from here.
+    """
+
     kernel: str = "rbf"
     inference: str = "laplace"
     prior: str = "lognormal"
@@ -38,6 +96,55 @@ class Settings:
     draws: int = 1000
     inducing: int | None = None
     optimize_inducing: bool = False
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            if name in _RANGES:
+                _check_range(name, value)
+
+
+@dataclass(frozen=True)
+class Settings(GPOptions, GridOptions):
+    """Everything that can change a result. Build one with `Settings.of`.
+
+    The defaults are the `paper` preset. A list may be a sequence or a comma list. Each
+    parameter is the option of `omicsgp run` of the same name.
+
+    Parameters
+    ----------
+    preset : {"paper", "recommended"}
+        The preset that the other settings started from.
+    models : list
+        Model names, "package.module:function", scikit-learn classifiers, or pairs of
+        a name and a classifier.
+    samplers, graphs, rules : list of str
+        The other axes of the grid.
+    baseline_rules : list of str
+        The rules of the built-in models that are no GP.
+    transform, min_prevalence
+        How features are transformed, and in what share of samples they must occur.
+    steps, max_nodes : int
+        Diffusion steps, and the most nodes in a graph.
+    kernel, inference, prior, constant, draws, inducing, optimize_inducing
+        As in `GPClassifier`.
+    recalibrate, threshold_metric : str
+        The recalibration, and what the adaptive rule maximises.
+    cost_fp, cost_fn : float
+        The costs that set the confusion-matrix rule's threshold.
+    folds, repeats, seed : int
+        The cross-validation, and the seed of every random stream.
+    use_groups : bool
+        Whether groups are kept whole. False is `--no-groups`.
+    permutations : int
+        Reruns on shuffled labels, for p-values.
+    covariates : list of str
+        Metadata columns to check as confounders.
+    views : list of str
+        The dataset's views to use; by default, all that were loaded.
+    estimators : dict
+        Your own classifiers, under the names that they have in `models`.
+    """
+
     recalibrate: str = "none"
     threshold_metric: str = "f1"
     cost_fp: float = 1.0
@@ -48,84 +155,95 @@ class Settings:
     use_groups: bool = True
     permutations: int = 0
     covariates: tuple[str, ...] = ()
+    views: tuple[str, ...] = ()
+    estimators: Mapping[str, Any] = field(default_factory=dict, hash=False)
 
     def __post_init__(self) -> None:
-        for field in fields(self):
-            if isinstance(field.default, tuple):
-                value = getattr(self, field.name)
-                names = value.split(",") if isinstance(value, str) else value
-                cleaned = tuple(
-                    dict.fromkeys(filter(None, (str(name).strip() for name in names)))
-                )
-                if field.default and not cleaned:
+        super().__post_init__()
+        models, estimators = _name_estimators(self.models, self.estimators)
+        object.__setattr__(self, "models", models)
+        object.__setattr__(self, "estimators", estimators)
+        for setting in fields(self):
+            if isinstance(setting.default, tuple):
+                names = names_in(getattr(self, setting.name))
+                if setting.default and not names:
                     raise InputError(
-                        f"The list of {field.name} is empty. Name at least one."
+                        f"The list of {setting.name} is empty. Name at least one."
                     )
-                object.__setattr__(self, field.name, cleaned)
-        for name, (low, high) in _RANGES.items():
-            value = getattr(self, name)
-            if value is not None and not (
-                low <= value <= high and math.isfinite(value)
-            ):
-                bounds = (
-                    f"at least {low}" if high == math.inf else f"from {low} to {high}"
-                )
-                raise InputError(
-                    f"--{name.replace('_', '-')} must be {bounds}, not {value}."
-                )
+                object.__setattr__(self, setting.name, names)
+
+    def __repr__(self) -> str:
+        changes = [f"{name}={value!r}" for name, value in self.changes().items()]
+        return f"Settings.of({', '.join([repr(self.preset), *changes])})"
 
     @classmethod
     def of(cls, preset: str = "paper", **changes: Any) -> "Settings":
-        """A preset with some settings replaced.
-
-        A change of None keeps the preset's value.
+        """The `preset`, with the settings in `changes` replaced unless they are
+        None.
         """
+        base = choose(PRESETS, preset, "preset")
         changes = {name: value for name, value in changes.items() if value is not None}
+        if unknown := [name for name in changes if name not in vars(base)]:
+            raise InputError(
+                f"There is no setting {unknown[0]!r}. Choose from "
+                f"{closest_first(unknown[0], vars(base))}."
+            )
         if "inducing" in changes:
             changes.setdefault("inference", "variational")
         if "rules" in changes:
             changes.setdefault("baseline_rules", changes["rules"])
-        return replace(choose(PRESETS, preset, "preset"), **changes)
+        if "estimators" in changes:
+            changes.setdefault("models", [*base.models, *changes["estimators"]])
+        return replace(base, **changes)
+
+    @classmethod
+    def from_record(cls, record: Mapping[str, Any]) -> "Settings":
+        """The settings in a file's `record`. Own models stay mere names in them."""
+        own = [name for name in names_in(record["models"]) if ":" in name]
+        described = dict.fromkeys(own, "") | dict(record.get("estimators", {}))
+        return cls(**{**record, "estimators": described})
+
+    def record(self) -> dict[str, Any]:
+        """These settings as JSON holds them, with each estimator as its description."""
+        plain = {
+            name: list(value) if isinstance(value, tuple) else value
+            for name, value in vars(self).items()
+        }
+        described = {name: str(model) for name, model in self.estimators.items()}
+        return plain | {"estimators": described}
 
     def first_configuration(self) -> "Settings":
         """These settings with only the first model, graph, sampler and rule."""
-        first: dict[str, Any] = {
-            axis: getattr(self, axis)[:1] for axis in (*AXES, "baseline_rules")
-        }
+        axes = (*AXES, "baseline_rules")
+        first: dict[str, Any] = {axis: getattr(self, axis)[:1] for axis in axes}
         return replace(self, **first)
 
     @property
     def default_views(self) -> slice:
-        """The paper uses the first view only."""
-        return slice(1) if self.preset == "paper" else slice(None)
+        """The views that the command line loads unless it is told which."""
+        return CONVENTIONS[self.preset].views
 
     def changes(self) -> dict[str, Any]:
         """The settings that differ from the preset's."""
-        base = PRESETS[self.preset]
+        base = PRESETS.get(self.preset, PRESETS["paper"])
         changed = {
             name: value
             for name, value in vars(self).items()
-            if value != getattr(base, name)
+            if name != "estimators" and value != getattr(base, name)
         }
         if self.baseline_rules == self.rules and changed.pop("baseline_rules", None):
             changed["rules"] = self.rules
         return changed
 
 
-_RANGES: dict[str, tuple[float, float]] = {
-    "min_prevalence": (0, 1),
-    "steps": (0, math.inf),
-    "max_nodes": (2, math.inf),
-    "draws": (10, math.inf),
-    "cost_fp": (1e-9, math.inf),
-    "cost_fn": (1e-9, math.inf),
-    "folds": (2, math.inf),
-    "repeats": (1, math.inf),
-    "permutations": (0, math.inf),
-    "seed": (0, 2**32 - 1),
-}
+class Conventions(NamedTuple):
+    """What a preset fixes beside its settings."""
 
-AXES = ("models", "graphs", "samplers", "rules")
+    views: slice
+    forest_trees: int
+    forest_weights: str | None
+
+
 PRESETS = {
     "paper": Settings(),
     "recommended": Settings(
@@ -141,4 +259,8 @@ PRESETS = {
         threshold_metric="balanced-accuracy",
         repeats=3,
     ),
+}
+CONVENTIONS = {
+    "paper": Conventions(slice(1), 400, "balanced_subsample"),
+    "recommended": Conventions(slice(None), 500, None),
 }

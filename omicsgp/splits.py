@@ -1,5 +1,7 @@
 """Who trains and who is tested: stratified folds that keep groups whole."""
 
+from typing import NamedTuple
+
 import numpy as np
 from sklearn.model_selection import StratifiedKFold
 
@@ -9,6 +11,15 @@ from omicsgp.settings import Settings
 
 RESTARTS = 12
 INNER_FOLDS = 3
+ATTEMPTS = 30  # to find usable folds for one repeat
+
+
+class Split(NamedTuple):
+    """Positions of the rows to train on and to test. Others take no part."""
+
+    train: Array
+    test: Array
+    name: dict[str, int | str]  # its columns in a table, such as repeat and fold
 
 
 def smaller_class(y: Array, groups: Array | None) -> int:
@@ -26,9 +37,8 @@ def assign_folds(
     """Each row's fold number."""
     if groups is None:
         assignment = np.empty(len(y), dtype=int)
-        for fold, (_, test) in enumerate(
-            StratifiedKFold(folds, shuffle=True, random_state=seed).split(y, y)
-        ):
+        stratified = StratifiedKFold(folds, shuffle=True, random_state=seed)
+        for fold, (_, test) in enumerate(stratified.split(y, y)):
             assignment[test] = fold
         return assignment
     # scikit-learn's StratifiedGroupKFold gives one partition for every seed when group
@@ -36,64 +46,81 @@ def assign_folds(
     codes = np.unique(groups, return_inverse=True)[1]
     counts = np.column_stack([np.bincount(codes, y == label) for label in (0, 1)])
     rng = np.random.default_rng(seed)
-    tries = [_balance(counts, folds, rng) for _ in range(restarts)]
-    return min(tries, key=lambda found: round(found[0], 9))[1][codes]
+    deals = [_Deal(counts, folds, rng) for _ in range(restarts)]
+    evenest = min(deals, key=lambda deal: deal.unevenness)
+    return evenest.fold_of_group[codes]
 
 
-def inner_folds(y: Array, groups: Array | None, seed: int) -> list[tuple[Array, Array]]:
-    """(fitted rows, scored rows) within a training set; none when a class has one
-    sample or group.
-    """
-    folds = min(INNER_FOLDS, smaller_class(y, groups))
-    if folds < 2:
-        return []
-    assignment = assign_folds(y, groups, folds, seed)
+def _splits(assignment: Array, **name: int) -> list[Split]:
     return [
-        (np.flatnonzero(assignment != fold), np.flatnonzero(assignment == fold))
-        for fold in range(folds)
+        Split(
+            train=np.flatnonzero(assignment != fold),
+            test=np.flatnonzero(assignment == fold),
+            name={**name, "fold": fold},
+        )
+        for fold in range(assignment.max() + 1)
     ]
 
 
-def _balance(
-    counts: Array, folds: int, rng: np.random.Generator
-) -> tuple[float, Array]:
-    """Deal groups out at random, then swap or move them while that evens out the class
-    counts.
+def inner_folds(y: Array, groups: Array | None, seed: int) -> list[Split]:
+    """Folds within a training set; none when a class has one sample or group."""
+    folds = min(INNER_FOLDS, smaller_class(y, groups))
+    if folds < 2:
+        return []
+    return _splits(assign_folds(y, groups, folds, seed))
+
+
+class _Deal:
+    """Groups dealt to folds at random, then swapped while that evens the classes.
+
+    `counts` has each group's negatives and positives.
     """
-    totals = counts.sum(axis=0)
 
-    def cost(held: Array) -> Array:
-        return (held**2 / totals + totals.sum() * (held == 0)).sum(axis=-1)
+    def __init__(self, counts: Array, folds: int, rng: np.random.Generator) -> None:
+        self.folds = folds
+        self.totals = counts.sum(axis=0)
+        order = rng.permutation(len(counts))
+        # Each fold also keeps one empty group, which turns every move into a swap.
+        self.sizes = np.vstack([counts[order], np.zeros((folds, 2))])
+        self.kind = np.unique(self.sizes, axis=0, return_inverse=True)[1].ravel()
+        self.home = np.append(np.zeros(len(counts), dtype=int), np.arange(folds))
+        self.held = np.zeros((folds, 2))
+        for group in range(len(counts)):
+            self._place(group)
+        while pair := self._best_swap():
+            self._swap(*pair)
+        self.unevenness = round(float(self._cost(self.held).sum()), 9)
+        self.fold_of_group = self.home[np.argsort(order)]
 
-    order = rng.permutation(len(counts))
-    # One empty group per fold turns every move into a swap.
-    sizes = np.vstack([counts[order], np.zeros((folds, 2))])
-    home = np.append(np.zeros(len(counts), dtype=int), np.arange(folds))
-    held = np.zeros((folds, 2))
-    for group, size in enumerate(sizes[:-folds]):
-        home[group] = np.argmin(cost(held + size) - cost(held))
-        held[home[group]] += size
-    kind = np.unique(sizes, axis=0, return_inverse=True)[1].ravel()
-    while True:
-        distinct = np.unique(kind * folds + home, return_index=True)[1]
-        now = held[home[distinct]]
-        change = (
-            cost(now[:, None] + sizes[distinct] - sizes[distinct, None])
-            - cost(now)[:, None]
-        )
-        change = np.where(
-            home[distinct, None] == home[distinct], 0, change + change.T
-        ).round(9)
+    def _cost(self, held: Array) -> Array:
+        """Least when each class is spread evenly. A fold that lacks one costs most."""
+        lacking = np.where(held == 0, self.totals.sum(), 0)
+        return (held**2 / self.totals + lacking).sum(axis=-1)
+
+    def _place(self, group: int) -> None:
+        added = self._cost(self.held + self.sizes[group]) - self._cost(self.held)
+        self.home[group] = added.argmin()
+        self.held[self.home[group]] += self.sizes[group]
+
+    def _best_swap(self) -> tuple[int, int] | None:
+        # Groups of one size in one fold are interchangeable, so one stands for all.
+        groups = np.unique(self.kind * self.folds + self.home, return_index=True)[1]
+        sizes, home = self.sizes[groups], self.home[groups]
+        before = self.held[home]
+        after = before[:, None] + sizes - sizes[:, None]  # [i, j]: i's fold takes j
+        one_side = self._cost(after) - self._cost(before)[:, None]
+        change = (one_side + one_side.T).round(9)
+        change[home[:, None] == home] = 0
         if change.min() >= 0:
-            return float(cost(held).sum()), home[np.argsort(order)]
-        a, b = distinct[list(np.unravel_index(change.argmin(), change.shape))]
-        held[home[a]] += sizes[b] - sizes[a]
-        held[home[b]] += sizes[a] - sizes[b]
-        home[a], home[b] = home[b], home[a]
-        home[-folds:] = np.arange(folds)
+            return None
+        i, j = np.unravel_index(change.argmin(), change.shape)
+        return int(groups[i]), int(groups[j])
 
-
-ATTEMPTS = 30
+    def _swap(self, a: int, b: int) -> None:
+        self.held[self.home[a]] += self.sizes[b] - self.sizes[a]
+        self.held[self.home[b]] += self.sizes[a] - self.sizes[b]
+        self.home[a], self.home[b] = self.home[b], self.home[a]
+        self.home[-self.folds :] = np.arange(self.folds)
 
 
 def _usable(assignment: Array, y: Array, folds: int) -> bool:
@@ -109,49 +136,55 @@ def _partition(assignment: Array) -> bytes:
     return np.unique(assignment, return_index=True)[1][assignment].tobytes()
 
 
-def _plan(
+def _new_assignment(
+    y: Array, groups: Array | None, folds: int, seeds: list[int], seen: set[bytes]
+) -> Array | None:
+    """The first usable assignment that is not among `seen`, or else the last usable."""
+    chosen = None
+    for attempt, seed in enumerate(seeds):
+        # When the evenest partitions are used up, settle for a less even one that is
+        # new.
+        restarts = RESTARTS if attempt < ATTEMPTS // 3 else 1
+        assignment = assign_folds(y, groups, folds, seed, restarts)
+        if _usable(assignment, y, folds):
+            chosen = assignment
+            if _partition(assignment) not in seen:
+                break
+    return chosen
+
+
+def _repeated_folds(
     y: Array, groups: Array | None, folds: int, repeats: int, seed: int
-) -> list[Array] | None:
+) -> list[Split] | None:
     if folds > smaller_class(y, groups):
         return None
-    plans: list[Array] = []
+    splits: list[Split] = []
+    seen: set[bytes] = set()
     for repeat in range(repeats):
         seeds = np.random.SeedSequence([seed, repeat]).generate_state(ATTEMPTS).tolist()
-        seen, chosen = {_partition(plan) for plan in plans}, None
-        for attempt, own in enumerate(seeds if repeat else [seed, *seeds]):
-            # When the evenest partitions are used up, settle for a less even one that
-            # is new.
-            assignment = assign_folds(
-                y, groups, folds, own, RESTARTS if attempt < ATTEMPTS // 3 else 1
-            )
-            if _usable(assignment, y, folds):
-                chosen = assignment
-                if _partition(assignment) not in seen:
-                    break
-        if chosen is None:
+        if repeat == 0:
+            seeds.insert(0, seed)
+        assignment = _new_assignment(y, groups, folds, seeds, seen)
+        if assignment is None:
             return None
-        plans.append(chosen)
-    return plans
+        seen.add(_partition(assignment))
+        splits += _splits(assignment, repeat=repeat)
+    return splits
 
 
-def plan_folds(y: Array, groups: Array | None, settings: Settings) -> list[Array]:
-    """For each repeat, each sample's fold."""
-    if plans := _plan(y, groups, settings.folds, settings.repeats, settings.seed):
-        return plans
+def cross_validation(y: Array, groups: Array | None, settings: Settings) -> list[Split]:
+    """The splitter of an ordinary run: every fold of every repeat."""
+    repeats, seed = settings.repeats, settings.seed
+    if splits := _repeated_folds(y, groups, settings.folds, repeats, seed):
+        return splits
     limit = smaller_class(y, groups)
-    works = (
-        k
-        for k in range(limit, 1, -1)
-        if _plan(y, groups, k, settings.repeats, settings.seed)
-    )
-    largest = next(works, None)
+    remedy = "Add samples."
+    for folds in range(limit, 1, -1):
+        if _repeated_folds(y, groups, folds, repeats, seed):
+            remedy = f"The largest that works is --folds {folds}."
+            break
+    units = "samples" if groups is None else "groups"
     raise InputError(
-        f"Cannot make {settings.folds} folds: one class has only {limit} "
-        f"{'samples' if groups is None else 'groups'}, and each fold must test both "
-        "classes and train on two samples of each. "
-        + (
-            f"The largest that works is --folds {largest}."
-            if largest
-            else "Add samples."
-        )
+        f"Cannot make {settings.folds} folds: one class has only {limit} {units}, and "
+        f"each fold must test both classes and train on two samples of each. {remedy}"
     )

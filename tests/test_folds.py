@@ -7,7 +7,16 @@ from hypothesis import strategies as st
 from sklearn.model_selection import StratifiedKFold
 
 from omicsgp import InputError, Settings, simulate
-from omicsgp.splits import inner_folds, plan_folds
+from omicsgp.splits import cross_validation, inner_folds
+
+
+def plan_folds(y, groups, settings):
+    """For each repeat, each sample's fold."""
+    plans = np.full((settings.repeats, len(y)), -1)
+    for train, test, name in cross_validation(y, groups, settings):
+        assert sorted([*train, *test]) == list(range(len(y)))
+        plans[name["repeat"], test] = name["fold"]
+    return plans
 
 
 def partition(assignment):
@@ -43,7 +52,7 @@ def test_no_group_spans_folds_and_each_fold_has_both_classes(seed, mixed):
     plan = plan_folds(y, data.groups, Settings(seed=seed))[0]
     assert all(len(set(plan[data.groups == group])) == 1 for group in data.groups)
     assert all(set(y[plan == fold]) == {0, 1} for fold in range(5))
-    for fitted, scored in inner_folds(y, data.groups, seed):
+    for fitted, scored, _ in inner_folds(y, data.groups, seed):
         assert not set(data.groups[fitted]) & set(data.groups[scored])
 
 

@@ -155,10 +155,7 @@ def test_an_ambiguous_file_names_its_cause_and_an_option_settles_it(
         ("id,x,y\na,1,2\na,3,4\n", "duplicate sample IDs: 'a'"),
         ("a,1,2\nb,3,4\n", "lack a header"),
         ("made,by,me\nid,x,y\na,1,2\nb,3,4\n", "--skip-rows 1"),
-        (
-            xlsx(TABLE.assign(x="=1+1").rename(index={TABLE.index[0]: "a"})),
-            r"'=1\+1' is not a finite number",
-        ),
+        (xlsx(TABLE.assign(x="=1+1")), "never calculated"),
         (qza(TABLE, "Phylogeny[Rooted]"), r"Phylogeny\[Rooted\]"),
     ],
     ids=range(12),

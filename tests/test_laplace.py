@@ -12,7 +12,8 @@ from omicsgp.gp import laplace
 from omicsgp.gp.kernels import KERNELS, Gram, Kernel
 from omicsgp.gp.likelihood import expected_sigmoid
 from omicsgp.gp.priors import PRIORS
-from omicsgp.gp.problem import GPOptions, Problem
+from omicsgp.gp.problem import Problem
+from omicsgp.settings import GPOptions
 
 NU = {"matern12": 0.5, "matern32": 1.5, "matern52": 2.5}
 

@@ -6,17 +6,20 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from sklearn.linear_model import LogisticRegression
 
 from omicsgp import Settings, simulate
-from omicsgp.evaluation import tasks as fold
+from omicsgp.evaluation import tasks
 from omicsgp.evaluation.configurations import build_grid
 from omicsgp.graphs.embedding import GRAPHS
-from omicsgp.pipeline import baselines, training_set
+from omicsgp.pipeline import baselines, training
 from omicsgp.pipeline.models import MODELS
-from omicsgp.splits import plan_folds
+from omicsgp.pipeline.training import TrainingSet
+from omicsgp.splits import cross_validation
 
 DATA = simulate(48, taxa=14, metabolites=6, subjects=24, taxon_shift=2)
-TEST = plan_folds(DATA.y, DATA.groups, Settings(folds=4))[0] == 0
+SPLIT = cross_validation(DATA.y, DATA.groups, Settings(folds=4))[0]
+TEST = np.isin(np.arange(48), SPLIT.test)
 EVERY_RULE = "0.5,adaptive,confusion-matrix"
 GRIDS = {
     "every model": Settings.of(
@@ -28,6 +31,7 @@ GRIDS = {
         )
         for transform in ("log", "clr", "rank")
     },
+    "own model": Settings.of(models=LogisticRegression()),
     "mcmc": Settings.of(models="gp", samplers="smote", inference="mcmc", draws=20),
     "variational": Settings.of(
         models="gp", samplers="smote", inference="variational", recalibrate="platt"
@@ -52,8 +56,8 @@ def small_forests(monkeypatch):
 
 
 def outputs(data, settings):
-    result = fold.run_fold(
-        data, settings, fold.Task(fold.FoldId(0, 0), data.y, TEST, build_grid(settings))
+    result = tasks.run_task(
+        data, settings, tasks.Task(SPLIT, data.y, build_grid(settings))
     )
     assert not [fit.error for fit in result.values() if fit.error]
     return {
@@ -102,41 +106,64 @@ def test_no_configuration_leaks(grid):
 
 
 def test_training_on_the_test_rows_is_caught(monkeypatch):
-    honest = fold.training_set
-    monkeypatch.setattr(
-        fold, "training_set", lambda d, s, y, rows, i: honest(d, s, y, rows | True, i)
-    )
+    def leaky(dataset, settings, rows, identity):
+        return TrainingSet(dataset, settings, identity=identity)
+
+    monkeypatch.setattr(tasks, "TrainingSet", leaky)
     assert all(leaks(QUICK))
 
 
 def test_scaling_on_all_rows_is_caught(monkeypatch):
-    honest = fold.training_set
+    honest = training._scaler
 
-    def leaky(dataset, settings, *more):
+    def leaky(dataset, *more):
+        whole = {view.name: view for view in dataset.views}
         with monkeypatch.context() as patch:
-            whole, scaler = (
-                {view.name: view for view in dataset.views},
-                training_set._scaler,
-            )
             patch.setattr(
-                training_set,
-                "_scaler",
-                lambda view, settings: scaler(whole[view.name], settings),
+                training, "_scaler", lambda view, *rest: honest(whole[view.name], *rest)
             )
-            return honest(dataset, settings, *more)
+            return TrainingSet(dataset, *more)
 
-    monkeypatch.setattr(fold, "training_set", leaky)
+    monkeypatch.setattr(tasks, "TrainingSet", leaky)
     by_label, by_value = leaks(QUICK)
     assert by_value
     assert not by_label
 
 
+def test_rows_outside_a_split_take_no_part():
+    split = SPLIT._replace(train=SPLIT.train[5:])
+    task = tasks.Task(split, DATA.y, build_grid(QUICK))
+    views = [replace(view, values=view.values.copy()) for view in DATA.views]
+    for view in views:
+        view.values[SPLIT.train[:5]] = np.nan
+    before, after = (
+        tasks.run_task(data, QUICK, task)["gp", "lioness", "smote"].decisions[
+            "adaptive"
+        ]
+        for data in (DATA, replace(DATA, views=tuple(views)))
+    )
+    np.testing.assert_array_equal(before.probability, after.probability)
+
+
 @pytest.mark.parametrize("sampler", ["smote", "adaloras"])
 def test_inner_folds_oversample_without_their_scored_rows(sampler):
     def inner_rows(change):
-        data = fold.training_set(DATA, Settings(), DATA.y, ~TEST, ())
-        data.real.x[data.inner[0][1]] += change
-        return data.rows("vector", sampler, 0)
+        rows = TrainingSet(DATA, Settings(), SPLIT.train)
+        for block in rows.real.blocks:
+            block.values[rows.inner[0].test] += change
+        return rows.rows("vector", sampler, 0)[0]
 
-    assert len(inner_rows(0).y) > inner_rows(0).real
-    np.testing.assert_array_equal(inner_rows(0).x, inner_rows(5).x)
+    assert inner_rows(0).synthetic
+    np.testing.assert_array_equal(inner_rows(0).matrix(), inner_rows(5).matrix())
+
+
+@pytest.mark.parametrize("sampler", ["none", "smote"])
+def test_the_svm_is_calibrated_with_groups_whole(sampler):
+    rows = TrainingSet(DATA, Settings())
+    classifier = rows.train("linear-svm", "vector", sampler, ["0.5"])
+    folds = classifier.ensemble.members[0].estimator.cv
+    assert len(folds) == 3
+    for fitted, scored in folds:
+        sides = [set(DATA.groups[side[side < 48]]) for side in (fitted, scored)]
+        assert sides[0].isdisjoint(sides[1])
+        assert sides[0] | sides[1] == set(DATA.groups)

@@ -211,7 +211,7 @@ def test_a_damaged_or_newer_model_file_is_refused(score):
         ),
         (
             zipped(
-                members | {"model.json": json.dumps(header | {"format_version": 2})}
+                members | {"model.json": json.dumps(header | {"format_version": 99})}
             ),
             "Upgrade",
         ),

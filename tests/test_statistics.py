@@ -22,7 +22,7 @@ from omicsgp import (
     simulate,
 )
 from omicsgp.evaluation.configurations import Configuration
-from omicsgp.evaluation.study import RunPlan
+from omicsgp.evaluation.plan import RunPlan
 from omicsgp.report.calibration import chance_ece
 from omicsgp.report.comparisons import compare
 from omicsgp.report.verdict import signal, verdict
@@ -61,19 +61,37 @@ def test_copies_of_a_subject_or_a_repeat_do_not_narrow_an_interval():
 def test_the_corrected_t_test_and_holm():
     gaps = np.random.default_rng(0).normal(0.02, 0.05, 15)
     t = stats.ttest_1samp(gaps, 0).statistic / np.sqrt(1 + 15 / 4)
-    assert corrected_t_test(gaps, folds=5)["p_value"] == pytest.approx(
+    assert corrected_t_test(gaps, 5, 0.01, 40)["p_value"] == pytest.approx(
         2 * stats.t.sf(abs(t), 14)
     )
-    assert corrected_t_test(np.zeros(5), 5)["p_value"] == 1
+    assert corrected_t_test(np.zeros(5), 5, 0.01, 40)["p_value"] == 1
     np.testing.assert_allclose(
         holm(np.array([0.04, 0.01, 0.03, 0.6])), [0.09, 0.04, 0.09, 0.6]
     )
 
 
+def test_equal_gaps_are_no_weaker_evidence_than_nearly_equal_ones():
+    def p_value(gaps, subjects, step=0.01):
+        return corrected_t_test(np.array(gaps), 5, step, subjects)["p_value"]
+
+    equal, nearly = [0.5] * 15, [0.45] + [0.5] * 14
+    assert p_value(equal, 40) == p_value(nearly, 40) == 2.0**-39
+    assert p_value(equal, 5) == p_value(nearly, 5) == 0.0625
+    # One sample's worth of difference in each of two folds is no evidence at all.
+    assert corrected_t_test(np.full(2, 1 / 30), 2, 1 / 30, 30)["p_value"] > 0.25
+
+
+def test_a_perfect_model_beats_the_reference():
+    run = cross_validate(simulate(**SMALL, metabolite_shift=9), replace(PLAIN, folds=5))
+    row = compare(run).query("model == 'naive-bayes' and metric == 'auroc'").iloc[0]
+    assert row["difference"] == 0.5
+    assert row["p_value_adjusted"] < 0.001
+
+
 def test_comparisons_are_paired_within_families(small_run):
     run = open_run(small_run)
     table, mean = (
-        compare(run.tables["metrics"], 3),
+        compare(run),
         run.summary.set_index(["model", "graph", "sampler", "rule"])["f1_mean"],
     )
     assert set(table["family"]) == {"graph", "sampler", "reference"}
@@ -103,12 +121,12 @@ def test_shuffles_respect_pure_and_mixed_groups(seed):
 @pytest.mark.parametrize("use_groups", [True, False])
 def test_each_shuffle_keeps_subjects_labelled_whole_and_is_stratified_anew(use_groups):
     data = simulate(**SMALL, subjects=20)
-    for _, y, (plan,) in RunPlan(
-        data, replace(PLAIN, permutations=3, use_groups=use_groups)
-    ).shuffles():
+    plan = RunPlan(data, replace(PLAIN, permutations=3, use_groups=use_groups))
+    for tasks in plan.shuffles():
+        y = tasks[0].y
         assert pd.Series(y).groupby(data.groups).nunique().max() == 1
         assert (y != data.y).any()
-        assert np.ptp(np.bincount(plan, y)) <= 2
+        assert np.ptp([y[task.split.test].sum() for task in tasks]) <= 2
 
 
 def test_p_values_count_the_real_labels_and_the_best_of_each_shuffle():
@@ -135,14 +153,15 @@ def test_permutations_find_planted_signal_and_change_no_prediction():
     )
 
 
-@pytest.mark.parametrize(("cohorts", "permutations", "most"), [(30, 0, 3), (5, 19, 1)])
-def test_the_verdict_rarely_claims_signal_on_null_cohorts(cohorts, permutations, most):
-    found = pd.DataFrame(
-        trial(seed, replace(PLAIN, permutations=permutations))
-        for seed in range(cohorts)
-    )
+@pytest.mark.parametrize("permutations", [0, pytest.param(19, marks=pytest.mark.slow)])
+def test_the_verdict_rarely_claims_signal_on_null_cohorts(permutations):
+    cohorts, most = 100, 10
+    assert stats.binom.cdf(most, cohorts, 0.2) < 0.01  # a verdict that errs fails here
+    model = "naive-bayes" if permutations else "gp"
+    settings = replace(PLAIN, models=model, permutations=permutations)
+    found = pd.DataFrame(trial(seed, settings) for seed in range(cohorts))
     assert found["claim"].sum() <= most
-    assert found["covered"].mean() >= 0.8
+    assert found["covered"].mean() >= 0.9
 
 
 def test_without_permutations_signal_never_rests_on_the_best_row(small_run):

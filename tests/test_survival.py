@@ -3,12 +3,12 @@ machines.
 """
 
 import errno
-import json
 import os
 import signal
 import socket
 import subprocess
 import sys
+import threading
 import time
 from contextlib import suppress
 from dataclasses import replace
@@ -20,8 +20,9 @@ from helpers import SMALL
 
 from omicsgp import InputError, Processes, Settings, cross_validate, open_run, simulate
 from omicsgp.evaluation import cluster, manifest
-from omicsgp.evaluation import tasks as fold
+from omicsgp.evaluation.executors import wait_for_exit
 from omicsgp.pipeline import models
+from omicsgp.pipeline.training import TrainingSet
 
 RUN = (
     "run --dataset simulated --model gp,knn --graph lioness --sampler adaloras "
@@ -93,12 +94,13 @@ def expected(tmp_path_factory):
 @pytest.fixture
 def fits(monkeypatch):
     """The fits made in this process."""
-    made, honest = [], fold._score
-    monkeypatch.setattr(
-        fold,
-        "_score",
-        lambda *arguments: made.append(arguments[2].model) or honest(*arguments),
-    )
+    made, honest = [], TrainingSet.train
+
+    def train(self, model, *more):
+        made.append(model)
+        return honest(self, model, *more)
+
+    monkeypatch.setattr(TrainingSet, "train", train)
     return made
 
 
@@ -165,8 +167,7 @@ def test_a_cluster_writes_the_same_bytes_when_a_worker_is_killed(
             "Registered to" in (tmp_path / f"{i}.log").read_text() for i in (1, 2)
         )
     )
-    address = json.loads((tmp_path / "where.json").read_text())["address"]
-    process = start(f"omicsgp {RUN} --scheduler {address}")
+    process = start(f"omicsgp {RUN} --scheduler where.json")
     until(lambda: len(saved(tmp_path)) >= 3)
     both[0].kill()
     assert len(saved(tmp_path)) < FOLDS
@@ -182,6 +183,7 @@ def test_an_absent_scheduler_is_refused(cli, monkeypatch):
             f"{RUN} --scheduler tcp://127.0.0.1:{closed.getsockname()[1]}", status=2
         )
     assert "No Dask scheduler" in result.stderr
+    assert "scheduler file" in cli(f"{RUN} --scheduler absent.json", status=2).stderr
     assert not Path("run").exists()
 
 
@@ -205,7 +207,7 @@ def test_a_failed_fit_is_named_and_only_it_is_retried(cli, monkeypatch, fits):
     def flaky(*arguments):
         return 1 / 0 if fits.count("knn") == 2 else honest.fit(*arguments)
 
-    monkeypatch.setitem(models.LEARNERS, "knn", honest._replace(fit=flaky))
+    monkeypatch.setitem(models.LEARNERS, "knn", replace(honest, fit=flaky))
     command = (
         "run --dataset simulated --model knn,naive-bayes --sampler none --jobs 1 --out "
         "run"
@@ -233,7 +235,8 @@ def test_a_fold_that_keeps_killing_its_worker_fails_alone(tmp_path):
 
     def poisoned(dataset, settings, tasks):
         tasks = (
-            replace(task, y=Poison()) if task.id.fold == 1 else task for task in tasks
+            replace(task, y=Poison()) if task.split.name["fold"] == 1 else task
+            for task in tasks
         )
         return Processes(2)(dataset, settings, tasks)
 
@@ -244,18 +247,22 @@ def test_a_fold_that_keeps_killing_its_worker_fails_alone(tmp_path):
     assert not cross_validate(simulate(**SMALL), QUICK, tmp_path).failures
 
 
-@pytest.mark.parametrize("change", ["input", "settings", "version", "library"])
+@pytest.mark.parametrize(
+    "change", ["input", "covariate", "settings", "version", "library"]
+)
 def test_saved_work_is_not_reused_after_a_change(tmp_path, monkeypatch, fits, change):
     def interrupt(done, total):
         if done == 2:
             raise KeyboardInterrupt
 
-    data, settings = simulate(**SMALL), QUICK
+    data, settings = simulate(**SMALL), replace(QUICK, covariates="Age")
     with pytest.raises(KeyboardInterrupt):
         cross_validate(data, settings, tmp_path, progress=interrupt)
     fits.clear()
     if change == "input":
         data.views[1].values[0, 0] += 1
+    elif change == "covariate":
+        data.metadata.loc["sim001", "Age"] = "101"
     elif change == "settings":
         settings = replace(settings, kernel="matern32")
     elif change == "version":
@@ -268,3 +275,23 @@ def test_saved_work_is_not_reused_after_a_change(tmp_path, monkeypatch, fits, ch
             cross_validate(data, settings, tmp_path)
     cross_validate(data, settings, tmp_path, overwrite=change != "library")
     assert fits.count("gp") == 4
+
+
+def test_a_worker_sees_its_parent_end_without_asking_for_its_parent_id():
+    with subprocess.Popen(
+        [sys.executable, "-c", "input()"], stdin=subprocess.PIPE
+    ) as parent:
+        guard = threading.Thread(target=wait_for_exit, args=(parent.pid,), daemon=True)
+        guard.start()
+        guard.join(0.2)
+        assert guard.is_alive()
+        parent.kill()
+        guard.join(30)
+        assert not guard.is_alive()
+
+
+def test_the_slurm_example_has_a_scheduler_of_its_own():
+    page = (Path(__file__).parents[1] / "docs/long-runs.md").read_text()
+    script = page.partition("#!/bin/bash")[2]
+    assert "--port 0" in script
+    assert "$SLURM_JOB_ID.json" in script

@@ -10,8 +10,9 @@ from scipy.special import expit, log_expit
 from omicsgp import GPClassifier, InputError, Settings, cross_validate, load_dataset
 from omicsgp.gp.kernels import KERNELS, Gram, Kernel
 from omicsgp.gp.likelihood import expected_log_likelihood
-from omicsgp.gp.problem import GPOptions, Problem
+from omicsgp.gp.problem import Problem
 from omicsgp.gp.variational import Elbo
+from omicsgp.settings import GPOptions
 
 NODES, WEIGHTS = np.polynomial.hermite_e.hermegauss(40)
 WEIGHTS /= WEIGHTS.sum()

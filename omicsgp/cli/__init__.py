@@ -1,4 +1,4 @@
-"""The command line: a module per command that parses, calls the library and prints.
+"""The command line. A command parses, calls the library and prints.
 
 Commands import the library inside their functions, so that `--help` loads neither
 pandas nor scikit-learn.
@@ -9,8 +9,9 @@ from typing import Annotated
 import typer
 
 from omicsgp import __version__
-from omicsgp.cli import audit, check, datasets, fetch, fit, graphs, predict, report, run
-from omicsgp.cli.command import as_command
+from omicsgp.cli import audit, cohorts, deployment, results, run
+from omicsgp.cli.command import TitledCommand, as_command
+from omicsgp.cli.console import tolerate_any_name
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -20,17 +21,17 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for function in (
-    datasets.datasets,
-    fetch.fetch,
-    graphs.graphs,
     run.run,
-    report.report,
-    check.check,
+    results.report,
+    deployment.fit,
+    deployment.predict,
     audit.audit,
-    fit.fit,
-    predict.predict,
+    deployment.graphs,
+    results.check,
+    cohorts.datasets,
+    cohorts.fetch,
 ):
-    app.command()(as_command(function))
+    app.command(cls=TitledCommand)(as_command(function))
 
 
 def _show_version(wanted: bool) -> None:
@@ -54,4 +55,5 @@ def _omicsgp(
 
 
 def main() -> None:
+    tolerate_any_name()
     app(prog_name="omicsgp")

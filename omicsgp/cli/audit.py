@@ -1,15 +1,18 @@
+"""The command that shows what leakage would do."""
+
 from pathlib import Path
 from typing import Annotated
 
 from omicsgp.cli.console import progress_bar, say, say_paragraph, say_table
 from omicsgp.cli.data import DataOptions
 from omicsgp.cli.options import (
-    CostOptions,
-    FeatureOptions,
-    FoldOptions,
-    ModelOptions,
+    COST_SETTINGS,
+    FOLD_SETTINGS,
+    MODEL_SETTINGS,
+    Changes,
     Overwrite,
-    changes,
+    SettingOptions,
+    Title,
     one_configuration,
     option,
 )
@@ -17,28 +20,26 @@ from omicsgp.cli.options import (
 
 def audit(
     data: DataOptions,
-    features: FeatureOptions,
-    models: ModelOptions,
-    costs: CostOptions,
-    folds: FoldOptions,
+    given: Annotated[
+        Changes, SettingOptions(*MODEL_SETTINGS, *COST_SETTINGS, *FOLD_SETTINGS)
+    ],
     shuffles: Annotated[
-        int, option("Label shuffles to average, at least 10.", "N")
+        int, option(Title.FOLDS, "Label shuffles to average, at least 10.", "N")
     ] = 10,
     out: Annotated[
         Path | None,
-        option("The folder to write [default: results/<name>-audit].", "DIR"),
+        option(
+            Title.OUTPUT, "The folder to write [default: results/<name>-audit].", "DIR"
+        ),
     ] = None,
     overwrite: Overwrite = False,
 ) -> None:
-    """Show what each kind of leakage would do to the scores of gp, bootstrap, smote,
-    0.5, or of another model.
-    """
+    """Show what each kind of leakage would do to one configuration's scores."""
     from omicsgp.evaluation import audit as protocols
     from omicsgp.evaluation.audit_folder import Audit, describe_audit, finished_audit
     from omicsgp.report.audit import reading, write_audit_page
 
-    given = one_configuration(changes(features, models, costs, folds))
-    settings = data.settings(protocols.DEFAULTS | given)
+    settings = data.settings(protocols.DEFAULTS | one_configuration(given))
     dataset = data.load(settings)
     more = {} if shuffles == protocols.MIN_SHUFFLES else {"shuffles": shuffles}
     out = out or Path("results") / f"{data.folder_name(dataset, given | more)}-audit"

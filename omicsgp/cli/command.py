@@ -9,39 +9,71 @@ from functools import wraps
 from typing import Any
 
 import typer
+from typer.core import TyperCommand
 
 from omicsgp.cli.console import WarningHandler, tell
+from omicsgp.cli.options import SettingOptions, Title
 from omicsgp.errors import Failure, InputError
 
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 
 
+class TitledCommand(TyperCommand):
+    """A command whose --help lists its options under their titles, as plain text."""
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        sections: dict[str, list[tuple[str, str]]] = {
+            title: [] for title in ("Arguments", *Title, "Help")
+        }
+        for parameter in self.get_params(ctx):
+            untitled = (
+                "Arguments" if parameter.param_type_name == "argument" else "Help"
+            )
+            title = getattr(parameter, "rich_help_panel", None) or untitled
+            if record := parameter.get_help_record(ctx):
+                sections[title].append(record)
+        for title, records in sections.items():
+            if records:
+                with formatter.section(title):
+                    formatter.write_dl(records)
+
+
+def _settings_of(annotation: Any) -> SettingOptions | None:
+    marks = getattr(annotation, "__metadata__", ())
+    return next((mark for mark in marks if isinstance(mark, SettingOptions)), None)
+
+
 def _options(source: Callable[..., Any]) -> list[inspect.Parameter]:
-    """The parameters, with each dataclass among them replaced by its own fields."""
-    return [
-        option.replace(kind=inspect.Parameter.KEYWORD_ONLY)
-        for parameter in inspect.signature(source).parameters.values()
-        for option in (
-            _options(parameter.annotation)
-            if is_dataclass(parameter.annotation)
-            else [parameter]
-        )  # type: ignore[arg-type]
-    ]
+    """The parameters, with each group of options replaced by those in it."""
+    found = []
+    for parameter in inspect.signature(source).parameters.values():
+        group: Any = parameter.annotation
+        if settings := _settings_of(group):
+            found += settings.parameters()
+        elif is_dataclass(parameter.annotation):
+            found += _options(group)
+        else:
+            found.append(parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY))
+    return found
 
 
 def _call(target: Callable[..., Any], values: dict[str, Any]) -> Any:
-    return target(
-        **{
-            name: _call(p.annotation, values)
-            if is_dataclass(p.annotation)
-            else values[name]  # type: ignore[arg-type]
-            for name, p in inspect.signature(target).parameters.items()
-        }
-    )
+    """Call the target with the typed values, gathered into its groups again."""
+    arguments = {}
+    for name, parameter in inspect.signature(target).parameters.items():
+        group: Any = parameter.annotation
+        if settings := _settings_of(group):
+            typed = [own for own in settings.names if values[own] is not None]
+            arguments[name] = {own: values[own] for own in typed}
+        elif is_dataclass(parameter.annotation):
+            arguments[name] = _call(group, values)
+        else:
+            arguments[name] = values[name]
+    return target(**arguments)
 
 
 def as_command(function: Callable[..., None]) -> Callable[..., None]:
-    """Let a function take dataclasses of options, and turn its errors into one message
+    """Let a function take groups of options, and turn its errors into one message
     and a status.
     """
 

@@ -7,6 +7,7 @@ import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from io import TextIOWrapper
 from textwrap import fill
 
 WIDTH = 80
@@ -14,6 +15,13 @@ WIDTH = 80
 
 def _printable(text: str) -> str:
     return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", " ", text)
+
+
+def tolerate_any_name() -> None:
+    """Show a character that the output's code page lacks as its escape."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
 
 
 def say(text: str = "") -> None:
@@ -89,11 +97,10 @@ def progress_bar(unit: str) -> Iterator[Callable[..., None]]:
         if sys.stderr.isatty():
             bar.start()
             bar.update(task, completed=done, total=total, description=what)
-        elif (
-            total
-            and fifths.get(what, 0) < 5 * done // total
-            and (what == unit or done == total)
-        ):
+            return
+        if not total or (what != unit and done < total):
+            return
+        if fifths.get(what, 0) < 5 * done // total:
             fifths[what] = 5 * done // total
             tell(f"{done}/{total} {unit}" + ("" if what == unit else f" of {what}"))
 

@@ -4,13 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from omicsgp.cli.console import progress_bar, tell, warn
 from omicsgp.cli.files import FileOptions
-from omicsgp.cli.options import LabelOptions, StoreOptions, changes, comma_list, option
+from omicsgp.cli.options import Changes, Title, comma_list, option
 from omicsgp.errors import InputError, listing
-from omicsgp.settings import Settings
+from omicsgp.settings import Settings, names_in
 
 if TYPE_CHECKING:
     from omicsgp.datasets.dataset import Dataset
@@ -18,38 +19,80 @@ if TYPE_CHECKING:
     from omicsgp.datasets.labels import Labelling
 
 
-@contextmanager
-def open_store(options: StoreOptions) -> "Iterator[Store]":
-    from omicsgp.datasets.fetch import Store
-
-    with progress_bar("bytes") as advance:
-        yield Store(
-            options.data_dir,
-            options.mirror,
-            lambda path, done, total: advance(done, total, path),
-        )
+def typed(options: Any) -> Changes:
+    """The fields of a group of options that the user gave."""
+    return {name: value for name, value in vars(options).items() if value is not None}
 
 
-def labelling(options: LabelOptions) -> "Labelling":
-    from omicsgp.datasets.labels import Labelling
+@dataclass(frozen=True)
+class StoreOptions:
+    data_dir: Annotated[
+        Path,
+        option(Title.COHORTS, "The folder of cohorts.", "DIR", envvar="OMICSGP_DATA"),
+    ] = Path("data")
+    mirror: Annotated[
+        str | None,
+        option(
+            Title.COHORTS,
+            "A folder or URL to fetch from instead of GitHub.",
+            "SOURCE",
+            envvar="OMICSGP_MIRROR",
+        ),
+    ] = None
 
-    return Labelling(
-        options.label or "",
-        comma_list(options.positive),
-        comma_list(options.negative),
-        options.group,
-    )
+    @contextmanager
+    def open(self) -> "Iterator[Store]":
+        from omicsgp.datasets.fetch import Store
+
+        with progress_bar("bytes") as advance:
+            yield Store(
+                self.data_dir,
+                self.mirror,
+                lambda path, done, total: advance(done, total, path),
+            )
+
+
+@dataclass(frozen=True)
+class LabelOptions:
+    label: Annotated[
+        str | None, option(Title.CLASSES, "The metadata column to predict.", "COL")
+    ] = None
+    positive: Annotated[
+        list[str] | None,
+        option(Title.CLASSES, "Label values of the positive class.", "A,B"),
+    ] = None
+    negative: Annotated[
+        list[str] | None,
+        option(
+            Title.CLASSES,
+            "Label values of the negative class [default: the rest].",
+            "C",
+        ),
+    ] = None
+    group: Annotated[
+        str | None,
+        option(
+            Title.CLASSES, "The column of subjects or families to keep whole.", "COL"
+        ),
+    ] = None
+
+    def labelling(self) -> "Labelling":
+        from omicsgp.datasets.labels import Labelling
+
+        classes = comma_list(self.positive), comma_list(self.negative)
+        return Labelling(self.label or "", *classes, self.group)
 
 
 @dataclass(frozen=True, kw_only=True)
 class DataOptions:
     dataset: Annotated[
-        str | None, option("A name from `omicsgp datasets`.", "NAME")
-    ] = None
-    views: Annotated[
-        str | None, option("The views to use, such as genera,metabolites.", "LIST")
+        str | None, option(Title.DATA, "A name from `omicsgp datasets`.", "NAME")
     ] = None
     files: FileOptions
+    views: Annotated[
+        str | None,
+        option(Title.DATA, "The views to use, such as genera,metabolites.", "LIST"),
+    ] = None
     labels: LabelOptions
     store: StoreOptions
 
@@ -57,33 +100,29 @@ class DataOptions:
     def default_preset(self) -> str:
         return "recommended" if self.files.table else "paper"
 
-    def settings(self, given: dict[str, Any], preset: str | None = None) -> Settings:
-        from omicsgp.pipeline.models import check_settings
+    def settings(self, given: Changes, preset: str | None = None) -> Settings:
+        from omicsgp.pipeline.models import checked
 
-        settings = Settings.of(**{"preset": preset or self.default_preset} | given)
-        check_settings(settings)
-        return settings
+        return checked(Settings.of(**{"preset": preset or self.default_preset} | given))
 
     def load(self, settings: Settings) -> "Dataset":
         from omicsgp.datasets.named import load_dataset
         from omicsgp.datasets.user_files import load_tables
 
         tables, metadata = self.files.table_files(), self.files.metadata_file()
-        views = [
-            view.strip() for view in comma_list(self.views)
-        ] or settings.default_views
-        if self.dataset and (tables or metadata or changes(self.files.per_table)):
+        views = names_in(self.views or "") or settings.default_views
+        if self.dataset and (tables or metadata or typed(self.files.per_table)):
             raise InputError(
                 "Give either --dataset, or --table and --metadata with their options, "
                 "but not both."
             )
         if self.dataset:
-            with open_store(self.store) as store:
+            with self.store.open() as store:
                 dataset = load_dataset(
-                    self.dataset, views, labelling(self.labels), store
+                    self.dataset, views, self.labels.labelling(), store
                 )
         elif tables and metadata and self.labels.label:
-            dataset = load_tables(tables, metadata, labelling(self.labels), views)
+            dataset = load_tables(tables, metadata, self.labels.labelling(), views)
         else:
             raise InputError(
                 "Give --dataset NAME, or --table FILE --metadata FILE --label COL "
@@ -92,15 +131,19 @@ class DataOptions:
         describe(dataset, settings)
         return dataset
 
-    def folder_name(self, dataset: "Dataset", changed: dict[str, Any]) -> str:
+    def folder_name(self, dataset: "Dataset", changed: Changes) -> str:
         from omicsgp.evaluation.manifest import checksum, folder_name
 
-        # File names such as table.qza recur, so the content is part of the name.
         if self.files.table:
+            # File names such as table.qza recur, so the content is part of the name.
             stamp = checksum([dataset.digest(), sorted(dataset.checksums.values())])[:6]
             return folder_name(f"{dataset.name[:30]}-{stamp}", changed)
         own = {"views": comma_list(self.views)} if self.views else {}
-        return folder_name(dataset.name, own | changes(self.labels) | changed)
+        return folder_name(dataset.name, own | typed(self.labels) | changed)
+
+
+def simulated_mark(simulated: bool) -> str:
+    return " (simulated data)" if simulated else ""
 
 
 def _counts(values: dict[str, int]) -> str:
@@ -117,7 +160,7 @@ def tell_left_out(left_out: dict[str, str]) -> None:
 
 def describe(dataset: "Dataset", settings: Settings) -> None:
     tell(
-        f"{dataset.name}{' (simulated data)' * dataset.simulated}: {len(dataset.y)} "
+        f"{dataset.name}{simulated_mark(dataset.simulated)}: {len(dataset.y)} "
         f"samples, label {dataset.label}"
     )
     tell(f"  positive: {dataset.y.sum()} ({_counts(dataset.positive)})")

@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from omicsgp.cli.options import comma_list, option
+from omicsgp.cli.options import Title, comma_list, option
 from omicsgp.errors import InputError
 
 if TYPE_CHECKING:
@@ -20,40 +20,52 @@ class PerTableOptions:
     """
 
     kind: Annotated[
-        str | None, option("Per table: taxa (scaled to sum to 1) or other.", "LIST")
+        str | None,
+        option(Title.READING, "Per table: taxa (scaled to sum to 1) or other.", "LIST"),
     ] = None
     format: Annotated[
         str | None,
         option(
+            Title.READING,
             "Per table: plain, biom-tsv, biom-json, biom-hdf5, metaphlan, mothur or "
             "humann.",
             "LIST",
         ),
     ] = None
     orientation: Annotated[
-        str | None, option("Per table: samples are rows or columns.", "LIST")
+        str | None,
+        option(Title.READING, "Per table: samples are rows or columns.", "LIST"),
     ] = None
     separator: Annotated[
-        str | None, option("Per table: tab, comma, semicolon, space or bar.", "LIST")
+        str | None,
+        option(
+            Title.READING, "Per table: tab, comma, semicolon, space or bar.", "LIST"
+        ),
     ] = None
     decimal: Annotated[
-        str | None, option("Per table: the decimal mark, point or comma.", "LIST")
+        str | None,
+        option(Title.READING, "Per table: the decimal mark, point or comma.", "LIST"),
     ] = None
-    encoding: Annotated[str | None, option("Per table: the text encoding.", "LIST")] = (
-        None
-    )
+    encoding: Annotated[
+        str | None, option(Title.READING, "Per table: the text encoding.", "LIST")
+    ] = None
     skip_rows: Annotated[
-        str | None, option("Per table: lines above the header.", "LIST")
+        str | None, option(Title.READING, "Per table: lines above the header.", "LIST")
     ] = None
-    sheet: Annotated[str | None, option("Per table: the workbook's sheet.", "LIST")] = (
-        None
-    )
+    sheet: Annotated[
+        str | None, option(Title.READING, "Per table: the workbook's sheet.", "LIST")
+    ] = None
     rank: Annotated[
         str | None,
-        option("Per table: the MetaPhlAn rank to keep [default: species].", "LIST"),
+        option(
+            Title.READING,
+            "Per table: the MetaPhlAn rank to keep [default: species].",
+            "LIST",
+        ),
     ] = None
     mothur_label: Annotated[
-        str | None, option("Per table: the block of a mothur shared file.", "LIST")
+        str | None,
+        option(Title.READING, "Per table: the block of a mothur shared file.", "LIST"),
     ] = None
 
     def for_table(self, index: int, tables: int) -> dict[str, str]:
@@ -73,24 +85,28 @@ class PerTableOptions:
 @dataclass(frozen=True, kw_only=True)
 class FileOptions:
     table: Annotated[
-        list[Path] | None, option("A feature table. Repeat it for more views.", "FILE")
+        list[Path] | None,
+        option(Title.DATA, "A feature table. Repeat it for more views.", "FILE"),
     ] = None
-    metadata: Annotated[Path | None, option("The samples' metadata.", "FILE")] = None
+    metadata: Annotated[
+        Path | None, option(Title.DATA, "The samples' metadata.", "FILE")
+    ] = None
     per_table: PerTableOptions
     id_column: Annotated[
-        str | None, option("The metadata's column of sample IDs.", "COL")
+        str | None, option(Title.READING, "The metadata's column of sample IDs.", "COL")
     ] = None
     metadata_separator: Annotated[
-        str | None, option("As --separator, for the metadata.", "NAME")
+        str | None, option(Title.READING, "As --separator, for the metadata.", "NAME")
     ] = None
     metadata_encoding: Annotated[
-        str | None, option("As --encoding, for the metadata.", "NAME")
+        str | None, option(Title.READING, "As --encoding, for the metadata.", "NAME")
     ] = None
     metadata_skip_rows: Annotated[
-        int | None, option("As --skip-rows, for the metadata.", "N", min=0)
+        int | None,
+        option(Title.READING, "As --skip-rows, for the metadata.", "N", min=0),
     ] = None
     metadata_sheet: Annotated[
-        str | None, option("As --sheet, for the metadata.", "NAME")
+        str | None, option(Title.READING, "As --sheet, for the metadata.", "NAME")
     ] = None
 
     def protect(self, out: Path, *other_inputs: Path) -> None:

@@ -1,171 +1,169 @@
-"""Groups of options that several commands take. None means: keep the preset's value."""
+"""The titles under which --help lists options, and the options that are settings."""
 
-from dataclasses import asdict, dataclass
+import inspect
+from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args, get_origin, get_type_hints
 
 import typer
 
 from omicsgp.errors import InputError
-from omicsgp.settings import AXES
+from omicsgp.settings import AXES, PRESETS, Settings
 
 
-def option(help: str, metavar: str | None = None, *names: str, **more: Any) -> Any:
-    return typer.Option(*names, help=help, metavar=metavar, **more)
+class Title(StrEnum):
+    """In the order of --help: the everyday ones first, and the papers' last."""
+
+    DATA = "Data"
+    CLASSES = "Classes and samples"
+    OUTPUT = "Output"
+    MODELS = "Models"
+    FOLDS = "Cross-validation and checks"
+    DECISIONS = "Decisions"
+    FEATURES = "Features"
+    READING = "How files are read"
+    WORK = "Where work runs"
+    COHORTS = "Where cohorts are kept"
+    PAPERS = "The papers' methods"
+
+
+def option(
+    title: Title, help: str, metavar: str | None = None, *names: str, **more: Any
+) -> Any:
+    return typer.Option(
+        *names, help=help, metavar=metavar, rich_help_panel=title, **more
+    )
 
 
 def comma_list(text: str | list[str] | None) -> tuple[str, ...]:
-    """The entries of a comma list, or of all the lists of an option that was
-    repeated.
-    """
-    return (
-        tuple((text if isinstance(text, str) else ",".join(text)).split(","))
-        if text
-        else ()
-    )
+    """The entries of a comma list, or of all the lists of a repeated option."""
+    if not text:
+        return ()
+    joined = text if isinstance(text, str) else ",".join(text)
+    return tuple(joined.split(","))
 
 
 Overwrite = Annotated[
-    bool, option("Replace what an earlier command wrote there.", None, "--overwrite")
+    bool,
+    option(
+        Title.OUTPUT,
+        "Replace what an earlier command wrote there.",
+        None,
+        "--overwrite",
+    ),
 ]
+OutFolder = Annotated[Path, option(Title.OUTPUT, "The folder to write.", "DIR")]
+
+# The title, metavar and help of each setting. Its type and default are those of
+# Settings.
+_HELP = {
+    "preset": (Title.MODELS, "NAME", "paper or recommended."),
+    "transform": (Title.FEATURES, "NAME", "none, log, clr or rank."),
+    "min_prevalence": (
+        Title.FEATURES,
+        "SHARE",
+        "Keep features that are non-zero in this share of training samples.",
+    ),
+    "steps": (Title.PAPERS, "N", "Diffusion steps."),
+    "max_nodes": (Title.PAPERS, "N", "The most nodes in a graph."),
+    "seed": (Title.FOLDS, "N", "The seed of every random stream."),
+    "models": (
+        Title.MODELS,
+        "LIST",
+        "gp, gp-sparse, gp-ensemble, naive-bayes, linear-svm, logistic, "
+        "random-forest, knn, lasso, or your own as package.module:function.",
+    ),
+    "samplers": (Title.PAPERS, "LIST", "none, smote, adaloras."),
+    "graphs": (Title.PAPERS, "LIST", "vector, lioness, bootstrap, edges."),
+    "rules": (Title.DECISIONS, "LIST", "0.5, adaptive, confusion-matrix."),
+    "inference": (Title.PAPERS, "NAME", "laplace, mcmc or variational."),
+    "kernel": (Title.PAPERS, "NAME", "rbf, matern12, matern32 or matern52."),
+    "prior": (Title.PAPERS, "NAME", "lognormal, gamma or inverse-gamma."),
+    "draws": (Title.PAPERS, "N", "Draws in each of the two MCMC chains."),
+    "inducing": (
+        Title.PAPERS,
+        "M",
+        "Variational inference on M points, for many samples.",
+    ),
+    "optimize_inducing": (
+        Title.PAPERS,
+        None,
+        "Optimise the inducing points' locations.",
+    ),
+    "recalibrate": (Title.DECISIONS, "NAME", "none, temperature, platt or isotonic."),
+    "threshold_metric": (
+        Title.DECISIONS,
+        "NAME",
+        "What the adaptive rule maximises: f1 or balanced-accuracy.",
+    ),
+    "cost_fp": (Title.DECISIONS, "X", "The cost of a false positive."),
+    "cost_fn": (Title.DECISIONS, "X", "The cost of a false negative."),
+    "folds": (Title.FOLDS, "N", "Cross-validation folds."),
+    "repeats": (
+        Title.FOLDS,
+        "N",
+        "Repeats of the cross-validation, each with new folds.",
+    ),
+    "permutations": (Title.FOLDS, "N", "Reruns on shuffled labels, for p-values."),
+    "covariates": (Title.FOLDS, "LIST", "Metadata columns to check as confounders."),
+}
+FEATURE_SETTINGS = (
+    "preset",
+    "transform",
+    "min_prevalence",
+    "steps",
+    "max_nodes",
+    "seed",
+)
+MODEL_SETTINGS = (
+    *FEATURE_SETTINGS,
+    *("models", "samplers", "graphs", "rules", "inference", "kernel", "prior", "draws"),
+    *("inducing", "optimize_inducing", "recalibrate", "threshold_metric"),
+)
+COST_SETTINGS = ("cost_fp", "cost_fn")
+FOLD_SETTINGS = ("folds", "repeats")
+
+# A command's parameter of type Annotated[Changes, SettingOptions(...)] gets the
+# settings that the user typed.
+Changes = dict[str, Any]
 
 
-@dataclass(frozen=True)
-class StoreOptions:
-    data_dir: Annotated[
-        Path, option("Where cohorts are kept.", "DIR", envvar="OMICSGP_DATA")
-    ] = Path("data")
-    mirror: Annotated[
-        str | None,
-        option(
-            "A folder or URL to fetch from instead of GitHub.",
-            "SOURCE",
-            envvar="OMICSGP_MIRROR",
-        ),
-    ] = None
+def _flag(setting: str) -> str:
+    name = setting.removesuffix("s") if setting in AXES else setting
+    return "--" + name.replace("_", "-")
 
 
-@dataclass(frozen=True)
-class LabelOptions:
-    label: Annotated[str | None, option("The metadata column to predict.", "COL")] = (
-        None
-    )
-    positive: Annotated[
-        list[str] | None, option("Label values of the positive class.", "A,B")
-    ] = None
-    negative: Annotated[
-        list[str] | None,
-        option("Label values of the negative class [default: the rest].", "C"),
-    ] = None
-    group: Annotated[
-        str | None, option("The column of subjects or families to keep whole.", "COL")
-    ] = None
+class SettingOptions:
+    def __init__(self, *names: str) -> None:
+        self.names = names
+
+    def parameters(self) -> list[inspect.Parameter]:
+        types = get_type_hints(Settings)
+        return [self._parameter(name, types[name]) for name in self.names]
+
+    @staticmethod
+    def _parameter(name: str, hint: Any) -> inspect.Parameter:
+        """None, its default, keeps the preset's value."""
+        title, metavar, text = _HELP[name]
+        defaults = {getattr(preset, name) for preset in PRESETS.values()}
+        if len(defaults) == 1 and (default := defaults.pop()):
+            text = f"{text.removesuffix('.')} [default: {default}]."
+        # A list is typed as one string, and `int | None` as an int.
+        kind = get_args(hint)[0] if get_origin(hint) else hint
+        return inspect.Parameter(
+            name,
+            inspect.Parameter.KEYWORD_ONLY,
+            default=None,
+            annotation=Annotated[
+                kind | None, option(title, text, metavar, _flag(name))
+            ],
+        )
 
 
-@dataclass(frozen=True)
-class FeatureOptions:
-    preset: Annotated[str | None, option("paper or recommended.", "NAME")] = None
-    transform: Annotated[str | None, option("none, log, clr or rank.", "NAME")] = None
-    min_prevalence: Annotated[
-        float | None,
-        option(
-            "Keep features that are non-zero in this share of training samples.",
-            "SHARE",
-        ),
-    ] = None
-    steps: Annotated[int | None, option("Diffusion steps [default: 5].", "N")] = None
-    max_nodes: Annotated[
-        int | None, option("The most nodes in a graph [default: 600].", "N")
-    ] = None
-    seed: Annotated[
-        int | None, option("The seed of every random stream [default: 42].", "N")
-    ] = None
-
-
-@dataclass(frozen=True)
-class ModelOptions:
-    models: Annotated[
-        str | None,
-        option(
-            "gp, gp-sparse, gp-ensemble, naive-bayes, linear-svm, logistic, "
-            "random-forest, knn, lasso.",
-            "LIST",
-            "--model",
-        ),
-    ] = None
-    samplers: Annotated[
-        str | None, option("none, smote, adaloras.", "LIST", "--sampler")
-    ] = None
-    graphs: Annotated[
-        str | None, option("vector, lioness, bootstrap, edges.", "LIST", "--graph")
-    ] = None
-    rules: Annotated[
-        str | None, option("0.5, adaptive, confusion-matrix.", "LIST", "--rule")
-    ] = None
-    inference: Annotated[
-        str | None, option("laplace (default), mcmc or variational.", "NAME")
-    ] = None
-    kernel: Annotated[
-        str | None, option("rbf (default), matern12, matern32 or matern52.", "NAME")
-    ] = None
-    prior: Annotated[
-        str | None, option("lognormal (default), gamma or inverse-gamma.", "NAME")
-    ] = None
-    draws: Annotated[
-        int | None, option("Draws in each of the two MCMC chains [default: 1000].", "N")
-    ] = None
-    inducing: Annotated[
-        int | None,
-        option("Variational inference on M inducing points, for many samples.", "M"),
-    ] = None
-    optimize_inducing: Annotated[
-        bool | None,
-        option("Optimise the inducing points' locations.", None, "--optimize-inducing"),
-    ] = None
-    recalibrate: Annotated[
-        str | None, option("none (default), temperature, platt or isotonic.", "NAME")
-    ] = None
-    threshold_metric: Annotated[
-        str | None,
-        option("What the adaptive rule maximises: f1 or balanced-accuracy.", "NAME"),
-    ] = None
-
-
-@dataclass(frozen=True)
-class CostOptions:
-    cost_fp: Annotated[
-        float | None, option("The cost of a false positive [default: 1].", "X")
-    ] = None
-    cost_fn: Annotated[
-        float | None, option("The cost of a false negative [default: 1].", "X")
-    ] = None
-
-
-@dataclass(frozen=True)
-class FoldOptions:
-    folds: Annotated[
-        int | None, option("Cross-validation folds [default: 5].", "N")
-    ] = None
-    repeats: Annotated[
-        int | None, option("Repeats of the cross-validation, each with new folds.", "N")
-    ] = None
-
-
-def changes(*groups: Any) -> dict[str, Any]:
-    """The settings that these groups of options change."""
-    return {
-        name: value
-        for group in groups
-        for name, value in asdict(group).items()
-        if value is not None
-    }
-
-
-def one_configuration(given: dict[str, Any]) -> dict[str, Any]:
+def one_configuration(given: Changes) -> Changes:
     for axis in AXES:
         if "," in given.get(axis, ""):
             raise InputError(
-                "This command takes one configuration. Give "
-                f"--{axis.removesuffix('s')} one name."
+                f"This command takes one configuration. Give {_flag(axis)} one name."
             )
     return given

@@ -1,3 +1,7 @@
+"""The command that cross-validates a grid."""
+
+import logging
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -5,21 +9,25 @@ import typer
 
 from omicsgp.cli.command import FAILED
 from omicsgp.cli.console import progress_bar, say, say_paragraph, say_table, tell, warn
-from omicsgp.cli.data import DataOptions
-from omicsgp.cli.execution import ExecutionOptions
+from omicsgp.cli.data import DataOptions, simulated_mark
 from omicsgp.cli.options import (
-    CostOptions,
-    FeatureOptions,
-    FoldOptions,
-    ModelOptions,
+    COST_SETTINGS,
+    FOLD_SETTINGS,
+    MODEL_SETTINGS,
+    Changes,
     Overwrite,
-    changes,
+    SettingOptions,
+    Title,
     option,
 )
 
 if TYPE_CHECKING:
+    from omicsgp.evaluation.executors import Executor
     from omicsgp.evaluation.run_folder import Run
 
+SETTINGS = SettingOptions(
+    *MODEL_SETTINGS, *COST_SETTINGS, *FOLD_SETTINGS, "permutations", "covariates"
+)
 SHOWN = {
     "auroc_pooled": "AUROC",
     "f1_pooled": "F1",
@@ -29,57 +37,77 @@ SHOWN = {
 MOST_FAILURES = 10
 
 
+@dataclass(frozen=True)
+class WorkOptions:
+    """They never change a result."""
+
+    jobs: Annotated[
+        int | None,
+        option(Title.WORK, "Worker processes [default: one per core].", "N", min=1),
+    ] = None
+    scheduler: Annotated[
+        str | None,
+        option(
+            Title.WORK,
+            "Run on Dask instead: a scheduler's address, or its scheduler file.",
+            "ADDRESS",
+        ),
+    ] = None
+
+    def executor(self) -> "Executor":
+        from joblib import cpu_count
+
+        from omicsgp.evaluation.cluster import Cluster
+        from omicsgp.evaluation.executors import Processes
+
+        if not self.scheduler:
+            return Processes(self.jobs or cpu_count())
+        # Dask logs a traceback for each attempt to reconnect; a lost scheduler gets one
+        # message of our own.
+        logging.getLogger("distributed.client").disabled = True
+        return Cluster(self.scheduler)
+
+
 def run(
     data: DataOptions,
-    features: FeatureOptions,
-    models: ModelOptions,
-    costs: CostOptions,
-    folds: FoldOptions,
-    execution: ExecutionOptions,
+    given: Annotated[Changes, SETTINGS],
+    work: WorkOptions,
     no_groups: Annotated[
-        bool, option("Split by sample even where subjects repeat.", None, "--no-groups")
+        bool,
+        option(
+            Title.FOLDS,
+            "Split by sample even where subjects repeat.",
+            None,
+            "--no-groups",
+        ),
     ] = False,
-    permutations: Annotated[
-        int, option("Reruns on shuffled labels, for p-values.", "N")
-    ] = 0,
-    covariates: Annotated[
-        str, option("Metadata columns to check as confounders.", "LIST")
-    ] = "",
     out: Annotated[
-        Path | None, option("The run folder [default: results/<name>].", "DIR")
+        Path | None,
+        option(Title.OUTPUT, "The run folder [default: results/<name>].", "DIR"),
     ] = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Cross-validate a grid of models."""
     from omicsgp.evaluation.run import cross_validate
 
-    own = {
-        "use_groups": not no_groups,
-        "permutations": permutations,
-        "covariates": covariates,
-    }
-    settings = data.settings(changes(features, models, costs, folds) | own)
+    settings = data.settings(given | {"use_groups": not no_groups})
     dataset = data.load(settings)
-    preset = (
-        {} if settings.preset == data.default_preset else {"preset": settings.preset}
-    )
-    out = out or Path("results") / data.folder_name(
-        dataset, preset | settings.changes()
-    )
+    changed = settings.changes()
+    if settings.preset != data.default_preset:
+        changed = {"preset": settings.preset} | changed
+    out = out or Path("results") / data.folder_name(dataset, changed)
     with progress_bar("folds") as advance:
         result = cross_validate(
             dataset,
             settings,
             out,
             overwrite=overwrite,
-            executor=execution.executor(),
+            executor=work.executor(),
             progress=advance,
         )
     _show(result)
-    say(
-        f"Results are in {out}. Next: omicsgp report"
-        + f" {out}" * (out.parent != Path("results"))
-    )
+    folder = "" if out.parent == Path("results") else f" {out}"
+    say(f"Results are in {out}. Next: omicsgp report{folder}")
     if result.failures:
         for failure in result.failures[:MOST_FAILURES]:
             tell(f"Failed: {failure}")
@@ -94,20 +122,15 @@ def _show(result: "Run") -> None:
     from omicsgp.evaluation.configurations import CONFIGURATION
     from omicsgp.report.verdict import verdict
 
-    settings, notes = result.settings, result.tables["fits"]["note"]
-    for note, count in (
-        notes[(notes != "") & ~notes.str.startswith("failed")].value_counts().items()
-    ):
-        warn(f"in {count} of {len(notes)} fits, {note} (see fits.csv).")
-    say_paragraph(
-        f"{result.dataset['name']}{' (simulated data)' * result.dataset['simulated']}: "
-        f"{settings.repeats} x {settings.folds} folds, metrics pooled over held-out "
-        "samples"
-    )
-    say_table(
-        [*CONFIGURATION, *SHOWN.values()],
-        result.summary[[*CONFIGURATION, *SHOWN]].to_numpy().tolist(),
-    )
+    notes = result.tables["fits"]["note"]
+    for note, count in notes.value_counts().items():
+        if note and not note.startswith("failed"):
+            warn(f"in {count} of {len(notes)} fits, {note} (see fits.csv).")
+    name = result.dataset["name"] + simulated_mark(result.dataset["simulated"])
+    folds = f"{result.settings.repeats} x {result.settings.folds} folds"
+    say_paragraph(f"{name}: {folds}, metrics pooled over held-out samples")
+    rows = result.summary[[*CONFIGURATION, *SHOWN]].to_numpy().tolist()
+    say_table([*CONFIGURATION, *SHOWN.values()], rows)
     say()
     say("always-positive has the F1 to beat; prevalence, the accuracy and Brier score.")
     for paragraph in verdict(result):

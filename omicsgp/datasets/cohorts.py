@@ -23,6 +23,7 @@ class Cohort:
     group: str | None = None
     genera: str = "genera.tsv"
     metabolites: str = "mtb.tsv"
+    twins: str | None = None  # a column that joins some of the groups
 
     def path(self, part: str) -> str:
         """Where `metadata` or a view lives, below a mirror or the data folder."""
@@ -59,7 +60,13 @@ COHORTS = {
         "MARS_IBS_2020", 444, 305, ("C", "D"), ("H",), "Subject", genera=_COUNTS
     ),
     "wandro": Cohort(
-        "WANDRO_PRETERMS_2018", 74, 37, ("septic", "nec"), ("control",), "Subject"
+        "WANDRO_PRETERMS_2018",
+        74,
+        37,
+        ("septic", "nec"),
+        ("control",),
+        "Subject",
+        twins="Twin_set",
     ),
     "yachida": Cohort(
         "YACHIDA_CRC_2019",

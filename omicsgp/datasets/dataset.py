@@ -2,13 +2,15 @@
 
 import hashlib
 import json
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from omicsgp.arrays import Array
+from omicsgp.errors import choose
 
 
 @dataclass(frozen=True)
@@ -25,41 +27,101 @@ class FeatureTable:
 
 @dataclass(frozen=True)
 class View:
+    """One table of features, with a row for each sample of its dataset.
+
+    Parameters
+    ----------
+    name : str
+    kind : {"taxa", "other"}
+        The rows of taxa are relative abundances; other rows are as they were given.
+    features : list of str
+    values : ndarray of shape (samples, features)
+        NaN where a value is missing.
+    description : str
+        How the table was read.
+    """
+
     name: str
-    kind: str  # "taxa" rows are relative abundances; "other" rows are as given
+    kind: str
     features: list[str]
-    values: Array  # (samples, features)
+    values: Array
     description: str = ""
+
+    def __repr__(self) -> str:
+        return f"<View {self.name!r}: {len(self.features)} features, {self.kind}>"
 
 
 @dataclass(frozen=True)
 class Dataset:
+    """Labelled samples with their views. `load_tables` and `load_dataset` make one.
+
+    Parameters
+    ----------
+    name : str
+    samples : list of str
+        The sample IDs.
+    y : ndarray
+        1 for each positive sample, and 0 for each negative one.
+    views : tuple of View
+    groups : ndarray, optional
+        Each sample's subject or family.
+    label, group : str
+        The metadata columns that `y` and `groups` came from.
+    positive, negative : dict
+        Each class's label values, with their sample counts.
+    left_out : dict
+        The samples that could not be used, each with the reason.
+    warnings : tuple of str
+        What to check about the input.
+    checksums : dict
+        Each input file's SHA-256.
+    metadata : DataFrame, optional
+        A row of text for each sample.
+    description : str
+        How the metadata was read.
+    simulated : bool
+    doi : str, optional
+        That of a curated cohort's study.
+    """
+
     name: str
     samples: list[str]
-    y: Array  # 1 for the positive class
+    y: Array
     views: tuple[View, ...]
-    groups: Array | None = None  # a subject or family for each sample
+    groups: Array | None = None
     label: str = "label"
     group: str | None = None
-    # Label values, with their sample counts.
     positive: dict[str, int] = field(default_factory=dict)
     negative: dict[str, int] = field(default_factory=dict)
-    left_out: dict[str, str] = field(default_factory=dict)  # sample: reason
+    left_out: dict[str, str] = field(default_factory=dict)
     warnings: tuple[str, ...] = ()
-    checksums: dict[str, str] = field(default_factory=dict)  # input file: SHA-256
-    metadata: pd.DataFrame | None = None  # text, one row per sample
-    description: str = ""  # how the metadata was read
+    checksums: dict[str, str] = field(default_factory=dict)
+    metadata: pd.DataFrame | None = None
+    description: str = ""
     simulated: bool = False
-    doi: str | None = None  # of a curated cohort's study
+    doi: str | None = None
+
+    def __repr__(self) -> str:
+        views = ", ".join(f"{view.name} ({len(view.features)})" for view in self.views)
+        size = f"{len(self.y)} samples, {self.y.sum()} positive"
+        return f"<Dataset {self.name!r}: {size}; {views}>"
 
     @property
     def shared_groups(self) -> Array | None:
         """The groups, if any has more than one sample."""
-        return (
-            self.groups
-            if self.groups is not None and len(set(self.groups)) < len(self.groups)
-            else None
-        )
+        if self.groups is None or len(set(self.groups)) == len(self.groups):
+            return None
+        return self.groups
+
+    @property
+    def subjects(self) -> Array:
+        """Each sample's group, or the sample itself where there are none."""
+        return np.asarray(self.samples if self.groups is None else self.groups, str)
+
+    def with_views(self, names: Sequence[str]) -> "Dataset":
+        """The dataset with only the views that have these `names`, in that order."""
+        known = {view.name: view for view in self.views}
+        return replace(self, views=tuple(choose(known, name, "view") for name in names))
 
     def digest(self) -> str:
         """A checksum of everything that a model could see."""
@@ -74,6 +136,7 @@ class Dataset:
 
     def describe(self) -> dict[str, Any]:
         """The dataset as a manifest records it."""
+        shared, subjects = self.shared_groups, self.subjects
         return {
             "name": self.name,
             "simulated": self.simulated,
@@ -84,12 +147,10 @@ class Dataset:
             "positive": self.positive,
             "negative": self.negative,
             "group": self.group,
-            "groups": None
-            if self.shared_groups is None
-            else len(set(self.shared_groups)),
-            "mixed_groups": 0
-            if self.groups is None
-            else len(set(self.groups[self.y == 0]) & set(self.groups[self.y == 1])),
+            "groups": None if shared is None else len(set(shared)),
+            "mixed_groups": len(
+                set(subjects[self.y == 0]) & set(subjects[self.y == 1])
+            ),
             "views": [
                 {"name": v.name, "kind": v.kind, "features": len(v.features)}
                 for v in self.views

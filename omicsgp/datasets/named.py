@@ -12,7 +12,7 @@ from omicsgp.datasets.dataset import Dataset, FeatureTable, View
 from omicsgp.datasets.fetch import Store
 from omicsgp.datasets.formats.base import ReadOptions
 from omicsgp.datasets.join import join
-from omicsgp.datasets.labels import Labelling, fold_text
+from omicsgp.datasets.labels import Labelling, fold_text, is_missing
 from omicsgp.datasets.simulated import simulate
 from omicsgp.datasets.user_files import MetadataFile, TableFile, load_tables
 from omicsgp.errors import InputError, choose
@@ -82,6 +82,19 @@ def _offline(name: str, views: Sequence[str] | slice, asked: Labelling) -> Datas
     return replace(dataset, simulated=whole.simulated)
 
 
+def _with_twins_together(dataset: Dataset, column: str) -> Dataset:
+    assert dataset.metadata is not None
+    groups = [
+        subject if is_missing(pair) else f"{column} {pair}"
+        for subject, pair in zip(
+            dataset.subjects, dataset.metadata[column], strict=True
+        )
+    ]
+    return replace(
+        dataset, groups=np.array(groups), group=f"{dataset.group} and {column}"
+    )
+
+
 def _cohort(
     name: str, views: Sequence[str] | slice, asked: Labelling, store: Store
 ) -> Dataset:
@@ -101,6 +114,8 @@ def _cohort(
         for view, kind in zip(names, kinds, strict=True)
     ]
     dataset = load_tables(files, metadata, labelling)
+    if cohort.twins and not asked.group:
+        dataset = _with_twins_together(dataset, cohort.twins)
     assert dataset.metadata is not None
     return replace(dataset, name=name, doi=dataset.metadata["DOI"].iloc[0])
 
@@ -111,9 +126,22 @@ def load_dataset(
     labelling: Labelling | None = None,
     store: Store | None = None,
 ) -> Dataset:
-    """`views` names the views, or slices them by position.
+    """Load a curated cohort, `simulated` or `wdbc`. Missing files are fetched.
 
-    A cohort's missing files are fetched.
+    Parameters
+    ----------
+    name : str
+        A name from `omicsgp datasets`.
+    views : list of str, or slice
+        The views to load, by name or by position.
+    labelling : Labelling, optional
+        Replaces the dataset's own label, classes or groups.
+    store : Store, optional
+        Where cohorts are kept and fetched from. By default, as for the command line.
+
+    Returns
+    -------
+    Dataset
     """
     name = name.strip().lower()
     choose({**cohorts.COHORTS, **OFFLINE}, name, "dataset")

@@ -34,13 +34,34 @@ def simulate(
     subjects: int | None = None,
     seed: int = 0,
 ) -> Dataset:
-    """Compositional log-normal taxa in correlated modules of 10, and log-normal
-    metabolites.
+    """A cohort with known effects, with the views `genera` and `metabolites`.
 
-    In cases, the first `markers` features of each view rise by that view's shift, in
-    SDs of the log, and the last `regrouped` share of the taxa is dealt into new modules
-    of 10. Set those three to 0 for no signal. With `subjects`, samples of one subject
-    share its label and half of their variance.
+    Taxa are compositional and log-normal, in correlated modules of 10. Metabolites are
+    log-normal. For no signal, set both shifts and `regrouped` to 0.
+
+    Parameters
+    ----------
+    samples, taxa, metabolites : int
+        The sizes.
+    prevalence : float
+        The share of cases.
+    markers : int
+        How many of each view's first features differ in cases.
+    taxon_shift, metabolite_shift : float
+        By how much they rise, in SDs of the log.
+    regrouped : float
+        The share of the taxa that is dealt into other modules in cases.
+    correlation : float
+        The correlation within a module.
+    reads : int
+        Each sample's read depth.
+    subjects : int, optional
+        If given, the samples of one subject share its label and half their variance.
+    seed : int
+
+    Returns
+    -------
+    Dataset
     """
     if not (0 < prevalence < 1 and 0 <= regrouped <= 1 and 0 <= correlation <= 1):
         raise InputError(

@@ -9,12 +9,13 @@ import pandas as pd
 
 from omicsgp.arrays import Array
 from omicsgp.datasets.dataset import Dataset
+from omicsgp.design import GRAPH
 from omicsgp.errors import InputError, choose
-from omicsgp.evaluation.checks import check_request
-from omicsgp.evaluation.tasks import training_set
+from omicsgp.evaluation.plan import checked_request
 from omicsgp.files import write_csv
 from omicsgp.graphs.embedding import GRAPHS
 from omicsgp.names import distinct, file_name, short_name
+from omicsgp.pipeline.training import TrainingSet
 from omicsgp.settings import Settings
 
 TABLES = ("nodes.csv", "embeddings.csv", "networks.csv")
@@ -57,44 +58,38 @@ def write_networks(
     Returns the index of the edge lists.
     """
     graph = choose(GRAPHS, settings.graphs[0], "graph")
-    check_request(dataset, settings)
-    data = training_set(
-        dataset, settings, dataset.y, np.ones(len(dataset.y), dtype=bool), ()
-    )
-    embedding = data.graph(settings.graphs[0])[0]
+    dataset, settings = checked_request(dataset, settings)
+    training = TrainingSet(dataset, settings)
+    preprocessor, design, _ = training.graph(settings.graphs[0])
+    embedding = preprocessor.embedding
     assert embedding is not None
+    if design.blocks[-1].role != GRAPH:
+        raise InputError(f"The {settings.graphs[0]} graph needs at least two features.")
     _clear(out, overwrite)
-    features = np.array(dataset.views[0].features)[
-        data.preprocessor.views[0].kept[embedding.nodes]
-    ]
+    kept = training.scalers[0].kept[embedding.nodes]
+    features = np.array(dataset.views[0].features)[kept]
     nodes = np.array(distinct(map(short_name, features)))
-    values, abundance = (
-        data.real.first_view[:, embedding.nodes],
-        data.real.abundance[:, embedding.nodes],
-    )
+    values = design.blocks[0].values[:, embedding.nodes]
+    abundance = training.abundance[:, embedding.nodes]
     index = []
     for i, stem in enumerate(distinct(map(file_name, dataset.samples))):
-        edges, total = _edge_list(
-            embedding.reference.adjacency(values[i], abundance[i], True),
-            nodes,
-            max_edges,
-        )
-        write_csv(out / "edges" / f"{stem}.csv", edges)
-        index.append(
-            (dataset.samples[i], dataset.y[i], f"edges/{stem}.csv", total, len(edges))
-        )
+        adjacency = embedding.graph.adjacency(values[i], abundance[i], True)
+        edges, total = _edge_list(adjacency, nodes, max_edges)
+        file = f"edges/{stem}.csv"
+        write_csv(out / file, edges)
+        index.append((dataset.samples[i], dataset.y[i], file, total, len(edges)))
         progress(i + 1, len(dataset.y))
-    embedded = data.real.design(embedding)[:, data.real.x.shape[1] :]
-    columns = (
-        [f"{u} ~ {v}" for u, v in combinations(nodes, 2)] if graph.on_edges else nodes
-    )
-    frame = pd.DataFrame(embedded, pd.Index(dataset.samples, name="sample"), columns)
+    columns = list(nodes)
+    if graph.on_edges:
+        columns = [f"{u} ~ {v}" for u, v in combinations(nodes, 2)]
+    samples = pd.Index(dataset.samples, name="sample")
+    embedded = pd.DataFrame(design.blocks[-1].values, samples, columns)
     networks = pd.DataFrame(
         index, columns=["sample", "y", "file", "edges", "edges_written"]
     )
     tables = (
         pd.DataFrame({"node": nodes, "feature": features}),
-        frame.reset_index(allow_duplicates=True),
+        embedded.reset_index(allow_duplicates=True),
         networks,
     )
     for name, table in zip(TABLES, tables, strict=True):

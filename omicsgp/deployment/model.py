@@ -7,29 +7,33 @@ from typing import Any
 import numpy as np
 
 from omicsgp.arrays import Array
-from omicsgp.datasets.dataset import Dataset
+from omicsgp.datasets.dataset import Dataset, View
 from omicsgp.decisions import RULES
 from omicsgp.errors import InputError, listing
-from omicsgp.evaluation.checks import check_request, check_size
-from omicsgp.evaluation.configurations import build_grid
-from omicsgp.evaluation.manifest import build_manifest
-from omicsgp.evaluation.tasks import groups_of, single_threaded, training_set
+from omicsgp.evaluation.configurations import first_configuration
+from omicsgp.evaluation.manifest import provenance
+from omicsgp.evaluation.plan import check_size, checked_request
+from omicsgp.evaluation.tasks import single_threaded
 from omicsgp.gp.kernels import squared_distances
 from omicsgp.pipeline.classifier import Classifier
-from omicsgp.pipeline.models import MODELS, is_gp
-from omicsgp.pipeline.training import Trainer
+from omicsgp.pipeline.models import MODELS, can_be_saved, checked
+from omicsgp.pipeline.training import TrainingSet, groups_of
+from omicsgp.preprocessing import ViewScaler
 from omicsgp.settings import Settings
 from omicsgp.splits import smaller_class
+
+log = logging.getLogger(__name__)
 
 QUANTILE = 0.99
 CHUNK = 256
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Novelty:
     """Whether a sample is unlike every training sample.
 
-    Distances are between preprocessed rows, with every view weighing the same.
+    Distances are between preprocessed rows, with every view weighing the same. Its
+    fields may change between releases.
     """
 
     rows: Array
@@ -63,36 +67,62 @@ class Novelty:
         return np.concatenate(found)
 
 
-log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class ViewSchema:
+    """What a model expects of one table.
+
+    Parameters
+    ----------
+    name, kind, features
+        Those of the `View` that it was trained on.
+    absent : ndarray
+        What each feature is taken to be when a new table lacks it.
+    """
+
     name: str
     kind: str
     features: list[str]
-    absent: Array  # what each feature is taken to be when a new table lacks it
+    absent: Array
 
 
 @dataclass(frozen=True)
 class Model:
-    # The dataset, the settings, versions, and the fit's diagnostics.
+    """One configuration trained on all samples. It contains the training rows.
+
+    Parameters
+    ----------
+    about : dict
+        The dataset, the settings, package versions and the fit's diagnostics.
+    views : tuple of ViewSchema
+        The tables that `predict` needs, in order.
+    classifier : Classifier
+        The fitted steps.
+    threshold : float
+        A sample is called positive above this probability.
+    novelty : Novelty
+        What tells an unfamiliar sample.
+    """
+
     about: dict[str, Any]
     views: tuple[ViewSchema, ...]
     classifier: Classifier
     threshold: float
     novelty: Novelty
 
+    def __repr__(self) -> str:
+        data = self.about["dataset"]
+        views = ", ".join(f"{view.name} ({len(view.features)})" for view in self.views)
+        trained = f"{data['samples']} samples of {data['name']!r}"
+        return f"<Model {self.about['configuration']['model']}: {trained}; {views}>"
+
 
 def trainable(settings: Settings) -> Settings:
-    """The settings cut down to the first of each axis, if that is something `fit` can
-    train.
-    """
-    settings = settings.first_configuration()
-    if not is_gp(settings.models[0]):
+    """The settings cut down to the first of each axis, if `fit` can train that."""
+    settings = checked(settings.first_configuration())
+    if not can_be_saved(settings.models[0]):
         raise InputError(
-            f"fit trains GP models, not {settings.models[0]}. Choose "
-            f"{listing(m for m in MODELS if is_gp(m))}."
+            f"fit trains GP models, not {settings.models[0]}, since a model file holds "
+            f"no code. Choose {listing(m for m in MODELS if can_be_saved(m))}."
         )
     if RULES[settings.rules[0]].reads_batch:
         raise InputError(
@@ -103,43 +133,48 @@ def trainable(settings: Settings) -> Settings:
     return settings
 
 
-def fit_model(dataset: Dataset, settings: Settings | None = None) -> Model:
-    """Train the settings' first model, graph, sampler and rule.
+def _schema(view: View, scaler: ViewScaler) -> ViewSchema:
+    absent = np.zeros(len(view.features))
+    if view.kind != "taxa":
+        absent[scaler.kept] = np.median(scaler.select(view.values), axis=0)
+    return ViewSchema(view.name, view.kind, view.features, absent)
 
-    The default is the `recommended` preset.
+
+def fit_model(dataset: Dataset, settings: Settings | None = None) -> Model:
+    """Train one GP model on all samples, by the code that `cross_validate` scores.
+
+    Parameters
+    ----------
+    dataset : Dataset
+    settings : Settings, optional
+        Their first model, graph, sampler and rule are used. By default the
+        `recommended` preset.
+
+    Returns
+    -------
+    Model
     """
-    settings = settings or Settings.of("recommended")
-    check_request(dataset, settings)
-    settings, groups = trainable(settings), groups_of(dataset, settings)
+    settings = trainable(settings or Settings.of("recommended"))
+    dataset, settings = checked_request(dataset, settings)
+    groups = groups_of(dataset, settings)
     if smaller_class(dataset.y, groups) < 2:
-        raise InputError(
-            f"A model needs at least two {'samples' if groups is None else 'groups'} "
-            "of each class."
-        )
+        units = "samples" if groups is None else "groups"
+        raise InputError(f"A model needs at least two {units} of each class.")
     check_size(dataset.y, settings)
-    key, rules = next(iter(build_grid(settings).items()))
+    configuration = first_configuration(settings)
+    model, graph, sampler, rule = configuration
     with single_threaded():
-        data = training_set(
-            dataset, settings, dataset.y, np.ones(len(dataset.y), dtype=bool), ()
-        )
-        trained = Trainer(data).train(key, rules)
-        novelty = Novelty.fit(data.real.x, data.preprocessor.widths, groups)
-    decision = RULES[rules[0]].decide(trained.basis, np.empty(0))
-    for note in filter(None, (decision.note, trained.diagnostics.get("warning"))):
+        training = TrainingSet(dataset, settings)
+        classifier = training.train(model, graph, sampler, [rule])
+        novelty = Novelty.fit(training.real.matrix(), training.real.widths, groups)
+    decision = training.decide(classifier, rule, np.empty(0))
+    diagnostics = dict(classifier.diagnostics)
+    del diagnostics["seconds"]  # so that the same input gives the same file
+    for note in filter(None, (decision.note, diagnostics.get("warning"))):
         log.warning("%s.", note)
-    schemas = []
-    for view, scaler in zip(dataset.views, data.preprocessor.views, strict=True):
-        absent = np.zeros(len(view.features))
-        if view.kind != "taxa":
-            absent[scaler.kept] = np.median(scaler.select(view.values), axis=0)
-        schemas.append(ViewSchema(view.name, view.kind, view.features, absent))
-    manifest = build_manifest(dataset, settings)
-    about = {
-        name: manifest[name]
-        for name in ("fingerprint", "dataset", "settings", "inputs", "versions")
+    about = provenance(dataset, settings) | {
+        "configuration": configuration._asdict(),
+        "diagnostics": diagnostics,
     }
-    about |= {
-        "configuration": key._asdict() | {"rule": rules[0]},
-        "diagnostics": trained.diagnostics,
-    }
-    return Model(about, tuple(schemas), trained.classifier, decision.threshold, novelty)
+    schemas = tuple(map(_schema, dataset.views, training.scalers))
+    return Model(about, schemas, classifier, decision.threshold, novelty)

@@ -13,17 +13,18 @@ from typing import Any
 
 import numpy as np
 
-from omicsgp import arrays, preprocessing, recalibration
+from omicsgp import arrays, prediction, preprocessing, recalibration
 from omicsgp.datasets.formats.base import check_unpacked
 from omicsgp.datasets.formats.containers import refusing_damage
 from omicsgp.deployment.model import Model, Novelty, ViewSchema
+from omicsgp.design import GRAPH, VIEW
 from omicsgp.errors import InputError
 from omicsgp.files import atomic
 from omicsgp.gp import inducing, kernels, posterior, sparse
 from omicsgp.graphs import bootstrap, embedding, lioness
 from omicsgp.pipeline import classifier
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 HEADER = "model.json"
 # The only types that a file can name. Their tags and their fields' names are the
 # format.
@@ -32,8 +33,8 @@ TYPES: dict[str, Any] = {
     "view": ViewSchema,
     "novelty": Novelty,
     "classifier": classifier.Classifier,
-    "member": classifier.Member,
-    "preprocessor": preprocessing.Preprocessor,
+    "ensemble": prediction.Ensemble,
+    "preprocessor": classifier.Preprocessor,
     "view-scaler": preprocessing.ViewScaler,
     "standardizer": arrays.Standardizer,
     "identity": preprocessing.Identity,
@@ -56,20 +57,21 @@ TYPES: dict[str, Any] = {
 _TAGS = {kind: tag for tag, kind in TYPES.items()}
 
 
-def _encode(value: Any, stored: dict[int, arrays.Array]) -> Any:
+def _encode(value: Any, stored: dict[str, bytes]) -> Any:
     """Plain JSON, in which every object has one key: its tag.
 
-    An array that is used twice is stored once.
+    Arrays go into `stored` by their checksums, so equal ones are stored once.
     """
     if isinstance(value, np.ndarray):
-        stored.setdefault(id(value), value)
-        return {"array": list(stored).index(id(value))}
+        buffer = BytesIO()
+        np.save(buffer, value, allow_pickle=False)
+        digest = _digest(buffer.getvalue())
+        stored.setdefault(digest, buffer.getvalue())
+        return {"array": list(stored).index(digest)}
     if is_dataclass(value):
-        return {
-            _TAGS[type(value)]: {
-                f.name: _encode(getattr(value, f.name), stored) for f in fields(value)
-            }
-        }
+        saved = [f.name for f in fields(value) if f.metadata != arrays.UNSAVED]
+        content = {name: _encode(getattr(value, name), stored) for name in saved}
+        return {_TAGS[type(value)]: content}
     if isinstance(value, tuple):
         return {"tuple": [_encode(item, stored) for item in value]}
     return {"json": value} if isinstance(value, dict) else value
@@ -83,45 +85,67 @@ def _decode(value: Any, stored: list[arrays.Array]) -> Any:
         return stored[content]
     if tag == "tuple":
         return tuple(_decode(item, stored) for item in content)
-    return (
-        content
-        if tag == "json"
-        else TYPES[tag](
-            **{name: _decode(item, stored) for name, item in content.items()}
-        )
-    )
+    if tag == "json":
+        return content
+    return TYPES[tag](**{name: _decode(item, stored) for name, item in content.items()})
+
+
+def _from_version_1(model: dict[str, Any]) -> None:
+    """Version 1 kept a graph with each member, and the views' names in the model
+    only.
+    """
+    steps = model["classifier"]["classifier"]
+    members = [member["member"] for member in steps.pop("members")["tuple"]]
+    reads = [[VIEW, GRAPH] if member["embedding"] else [VIEW] for member in members]
+    steps["ensemble"] = {
+        "ensemble": {
+            "members": {"tuple": [member["predictor"] for member in members]},
+            "reads": {"tuple": [{"tuple": roles} for roles in reads]},
+        }
+    }
+    preprocessor = steps["preprocessor"]["preprocessor"]
+    names = [view["view"]["name"] for view in model["views"]["tuple"]]
+    preprocessor["names"] = {"tuple": names}
+    preprocessor["scalers"] = preprocessor.pop("views")
+    if graph := members[0]["embedding"]:
+        graph["embedding"]["graph"] = graph["embedding"].pop("reference")
+        preprocessor["embedding"] = graph
+
+
+# Each rewrites a model's JSON, in place, from its version to the next.
+MIGRATIONS = {1: _from_version_1}
 
 
 def _digest(content: Any) -> str:
-    return hashlib.sha256(
-        content
-        if isinstance(content, bytes)
-        else json.dumps(content, sort_keys=True).encode()
-    ).hexdigest()
+    if not isinstance(content, bytes):
+        content = json.dumps(content, sort_keys=True).encode()
+    return hashlib.sha256(content).hexdigest()
 
 
 def save_model(model: Model, path: str | Path) -> None:
-    stored: dict[int, arrays.Array] = {}
-    content, digests = _encode(model, stored), []
+    """Write the `model` to the file at `path`. The file contains the training rows."""
+    stored: dict[str, bytes] = {}
+    content = _encode(model, stored)
+    header = {
+        "format_version": FORMAT_VERSION,
+        "sha256": _digest(content),
+        "arrays": list(stored),
+        "content": content,
+    }
     with (
         atomic(Path(path)) as handle,
         zipfile.ZipFile(handle, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
     ):
         for number, array in enumerate(stored.values()):
-            buffer = BytesIO()
-            np.save(buffer, array, allow_pickle=False)
-            archive.writestr(f"{number}.npy", buffer.getvalue())
-            digests.append(_digest(buffer.getvalue()))
-        header = {
-            "format_version": FORMAT_VERSION,
-            "sha256": _digest(content),
-            "arrays": digests,
-            "content": content,
-        }
+            archive.writestr(f"{number}.npy", array)
         archive.writestr(HEADER, json.dumps(header))
 
 
 def load_model(path: str | Path) -> Model:
+    """Open the model file at `path`, which this release or an earlier one wrote.
+
+    Returns the `Model`. No code from the file is run.
+    """
     if not Path(path).is_file():
         raise InputError(
             f"There is no model file at {path}. Write one with `omicsgp fit`."
@@ -137,18 +161,14 @@ def load_model(path: str | Path) -> Model:
                 f"{path} has format version {header['format_version']}, newer than "
                 f"this omicsgp reads ({FORMAT_VERSION}). Upgrade omicsgp."
             )
-        blobs = [
-            archive.read(f"{number}.npy") for number in range(len(header["arrays"]))
-        ]
-        if [_digest(part) for part in (header["content"], *blobs)] != [
+        content = header["content"]
+        blobs = [archive.read(f"{i}.npy") for i in range(len(header["arrays"]))]
+        if list(map(_digest, [content, *blobs])) != [
             header["sha256"],
             *header["arrays"],
         ]:
             raise ValueError("its checksums do not match")
+        for version in range(header["format_version"], FORMAT_VERSION):
+            MIGRATIONS[version](content["model"])
         stored = [np.load(BytesIO(blob), allow_pickle=False) for blob in blobs]
-        return Model(
-            **{
-                name: _decode(item, stored)
-                for name, item in header["content"]["model"].items()
-            }
-        )
+        return _decode({"model": content["model"]}, stored)

@@ -123,7 +123,7 @@ def read_new_samples(model: Model, tables: Sequence[NewTable]) -> NewSamples:
     warnings: list[str] = []
     left_out: dict[str, str] = {}
     for given, schema, scaler in zip(
-        tables, model.views, model.classifier.preprocessor.views, strict=True
+        tables, model.views, model.classifier.preprocessor.scalers, strict=True
     ):
         raw = _read(given, schema)
         table, own = _align(raw, schema, scaler.kept)

@@ -19,21 +19,31 @@ from omicsgp.datasets.user_files import MetadataFile
 from omicsgp.decisions import cost_threshold, shift_prior
 from omicsgp.deployment.model import Model
 from omicsgp.deployment.new_samples import NewSamples, NewTable, read_new_samples
+from omicsgp.design import VIEW
 from omicsgp.errors import InputError, listing
 from omicsgp.evaluation.tasks import single_threaded
-from omicsgp.pipeline.classifier import Batch
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Policy:
-    """How probabilities become decisions, where that differs from training."""
+    """How probabilities become decisions, where that differs from training.
+
+    Parameters
+    ----------
+    prevalence : float, optional
+        The share of positives expected among the new samples.
+    cost_fp, cost_fn : float, optional
+        The costs of a false positive and of a false negative.
+    margin : float
+        A probability this close to the threshold is flagged as ambiguous.
+    """
 
     prevalence: float | None = None
     cost_fp: float | None = None
     cost_fn: float | None = None
-    margin: float = 0.1  # a probability this close to the threshold is ambiguous
+    margin: float = 0.1
 
     def __post_init__(self) -> None:
         if self.prevalence is not None and not 0 < self.prevalence < 1:
@@ -62,16 +72,17 @@ class Policy:
 def score_samples(model: Model, new: NewSamples, policy: Policy) -> pd.DataFrame:
     classifier = model.classifier
     with single_threaded():
-        batch = Batch.of(classifier.preprocessor, new.views)
-        prediction = classifier.calibrate(classifier.uncalibrated(batch))
-        distance = model.novelty.nearest(batch.x)
+        design = classifier.preprocessor.apply(new.views)
+        prediction = classifier.ensemble.predict(design)
+        distance = model.novelty.nearest(design.only([VIEW]).matrix())
     if seen := [new.samples[i] for i in np.flatnonzero(distance < 1e-10)]:
         log.warning(
             "%d samples were in the training data, so their scores flatter: %s.",
             len(seen),
             listing(seen, 3),
         )
-    probability, threshold = prediction.probability, policy.threshold(model.threshold)
+    probability = classifier.calibrate(prediction.probability)
+    threshold = policy.threshold(model.threshold)
     if policy.prevalence:
         probability = shift_prior(probability, classifier.prior, policy.prevalence)
     return pd.DataFrame(
@@ -91,9 +102,20 @@ def score_samples(model: Model, new: NewSamples, policy: Policy) -> pd.DataFrame
 def predict(
     model: Model, tables: Sequence[NewTable], policy: Policy | None = None
 ) -> pd.DataFrame:
-    """The table that `omicsgp predict` writes.
+    """Score new samples.
 
-    Give one file or DataFrame per view, in the order of training.
+    Parameters
+    ----------
+    model : Model
+    tables : list of path, TableFile or DataFrame
+        One for each of the model's views, in the order of training.
+    policy : Policy, optional
+        Another prevalence, or costs.
+
+    Returns
+    -------
+    DataFrame
+        The table that `omicsgp predict` writes, with a row for each sample.
     """
     new = read_new_samples(model, tables)
     for warning in (

@@ -11,19 +11,19 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from omicsgp.arrays import Standardizer
+from omicsgp.arrays import Standardizer, varies
 from omicsgp.datasets.dataset import Dataset, View
 from omicsgp.errors import Failure, InputError
-from omicsgp.evaluation.checks import check_request, check_size
 from omicsgp.evaluation.configurations import build_grid
-from omicsgp.evaluation.permutations import shuffled_study
-from omicsgp.evaluation.study import fold_tasks
-from omicsgp.evaluation.tasks import groups_of, run_fold, single_threaded, training_set
-from omicsgp.graphs.embedding import GRAPHS, most_prevalent
-from omicsgp.pipeline.models import NO_GRAPH, uses_graph
-from omicsgp.pipeline.training_set import TrainingSet
+from omicsgp.evaluation.plan import RunPlan, check_size
+from omicsgp.evaluation.run import Progress
+from omicsgp.evaluation.tables import by_repeat
+from omicsgp.evaluation.tasks import Task, run_task, single_threaded
+from omicsgp.graphs.embedding import GRAPHS, NO_GRAPH, most_prevalent
+from omicsgp.pipeline.models import uses_graph
+from omicsgp.pipeline.training import TrainingSet, groups_of
 from omicsgp.settings import Settings
-from omicsgp.splits import plan_folds
+from omicsgp.splits import cross_validation
 from omicsgp.stats.metrics import score
 
 DEFAULTS = {
@@ -39,73 +39,51 @@ SCORES = ("auroc", "f1", "accuracy")
 Tampered = tuple[Dataset, Settings]
 
 
-def _all_rows(dataset: Dataset, settings: Settings) -> TrainingSet:
-    return training_set(
-        dataset, settings, dataset.y, np.ones(len(dataset.y), dtype=bool), ("audit",)
-    )
-
-
 def _oversample_first(dataset: Dataset, settings: Settings) -> Tampered:
     """Synthetic rows made from all samples are then split like real ones."""
-    data = _all_rows(dataset, settings)
-    rows = data.rows(NO_GRAPH, settings.samplers[0])
-    blocks = np.split(
-        rows.x[rows.real :], np.cumsum(data.preprocessor.widths)[:-1], axis=1
-    )
+    training = TrainingSet(dataset, settings, identity=("audit",))
+    design, y = training.rows(NO_GRAPH, settings.samplers[0])
     views = []
     for view, scaler, block in zip(
-        dataset.views, data.preprocessor.views, blocks, strict=True
+        dataset.views, training.scalers, design.blocks, strict=True
     ):
-        signed = (view.values < 0).any()
-        made = (
-            scaler.transform.invert(scaler.standardizer.invert(block))
-            if signed
-            else scaler.abundance(block)
-        )
+        scaled = block.values[design.real :]
+        if (view.values < 0).any():
+            made = scaler.transform.invert(scaler.standardizer.invert(scaled))
+        else:
+            made = scaler.abundance(scaled)
+        features = [view.features[j] for j in scaler.kept]
         values = np.vstack([scaler.select(view.values), made])
-        views.append(
-            View(view.name, view.kind, [view.features[j] for j in scaler.kept], values)
-        )
-    samples = [
-        *dataset.samples,
-        *(f"synthetic {i}" for i in range(len(rows.y) - rows.real)),
-    ]
-    groups = (
-        None
-        if dataset.groups is None
-        else np.append(dataset.groups, samples[rows.real :])
-    )
-    leaky = replace(
-        dataset, samples=samples, y=rows.y, views=tuple(views), groups=groups
-    )
+        views.append(View(view.name, view.kind, features, values))
+    new = [f"synthetic {i}" for i in range(design.synthetic)]
+    groups = None if dataset.groups is None else np.append(dataset.groups, new)
+    samples = [*dataset.samples, *new]
+    leaky = replace(dataset, samples=samples, y=y, views=tuple(views), groups=groups)
     return leaky, replace(settings, samplers=("none",))
 
 
 def _graphs_by_label(dataset: Dataset, settings: Settings) -> Tampered:
-    """Each sample's graph is built against the samples of its own class, and becomes
-    one more view.
-    """
-    real, graph = _all_rows(dataset, settings).real, GRAPHS[settings.graphs[0]]
-    nodes = most_prevalent(real.abundance, graph.node_limit(settings.max_nodes))
-    parts, order = [], np.argsort(dataset.y, kind="stable")
+    """Each sample's graph is built against its own class, and becomes one more view."""
+    training = TrainingSet(dataset, settings, identity=("audit",))
+    graph = GRAPHS[settings.graphs[0]]
+    nodes = most_prevalent(training.abundance, graph.node_limit(settings.max_nodes))
+    parts = []
     for label in (0, 1):
-        values, abundance = (
-            table[dataset.y == label][:, nodes]
-            for table in (real.first_view, real.abundance)
+        values = training.real.blocks[0].values[dataset.y == label][:, nodes]
+        abundance = training.abundance[dataset.y == label][:, nodes]
+        fitted = graph.fit(values, abundance, settings.seed)
+        parts.append(fitted.embed(values, abundance, True, settings.steps))
+    by_class = np.argsort(dataset.y, kind="stable")
+    embedded = np.vstack(parts)[np.argsort(by_class)]
+    if not varies(embedded).any():
+        raise InputError(
+            f"The {settings.graphs[0]} graph needs at least two features, and the view "
+            f"{dataset.views[0].name!r} has only one to use. Audit with --graph vector."
         )
-        parts.append(
-            graph.fit(values, abundance, settings.seed).embed(
-                values, abundance, True, settings.steps
-            )
-        )
-    embedded = np.vstack(parts)[np.argsort(order)]
     names = [str(j) for j in range(embedded.shape[1])]
-    view = View(
-        "graph by label", "other", names, Standardizer.fit(embedded).apply(embedded)
-    )
-    return replace(dataset, views=(*dataset.views, view)), replace(
-        settings, graphs=(NO_GRAPH,)
-    )
+    scaled = Standardizer.fit(embedded).apply(embedded)
+    views = (*dataset.views, View("graph by label", "other", names, scaled))
+    return replace(dataset, views=views), replace(settings, graphs=(NO_GRAPH,))
 
 
 PROTOCOLS: dict[str, Callable[[Dataset, Settings], Tampered]] = {
@@ -132,62 +110,63 @@ def applicable(dataset: Dataset, settings: Settings) -> list[str]:
 
 def _scores(dataset: Dataset, settings: Settings) -> dict[str, float]:
     key, rules = next(iter(build_grid(settings).items()))
-    y, plans = dataset.y, plan_folds(dataset.y, groups_of(dataset, settings), settings)
-    probability, predicted = (
-        np.zeros((len(plans), len(y))),
-        np.zeros((len(plans), len(y)), dtype=int),
-    )
-    for task in fold_tasks(y, plans, {key: rules}):
-        result = run_fold(dataset, settings, task)
-        if failures := task.id.failures(result):
+    finished = []
+    for split in cross_validation(dataset.y, groups_of(dataset, settings), settings):
+        task = Task(split, dataset.y, {key: rules})
+        result = run_task(dataset, settings, task)
+        if failures := task.failures(result):
             raise Failure(
                 f"A fit failed, so the protocols cannot be compared: {failures[0]}"
             )
-        decision = result[key].decisions[rules[0]]
-        probability[task.id.repeat, task.test] = decision.probability
-        predicted[task.id.repeat, task.test] = decision.probability > decision.threshold
-    pooled = pd.DataFrame(
-        score(y, *repeat) for repeat in zip(probability, predicted, strict=True)
-    ).mean()
-    return pooled[list(SCORES)].to_dict() | {"positive_share": float(y.mean())}
+        finished.append((task, result))
+    repeats = by_repeat(finished, key, rules[0])
+    pooled = pd.DataFrame(score(dataset.y, *repeat) for repeat in repeats).mean()
+    return pooled[list(SCORES)].to_dict() | {"positive_share": float(dataset.y.mean())}
 
 
 def audit(
     dataset: Dataset,
     settings: Settings | None = None,
     shuffles: int = MIN_SHUFFLES,
-    progress: Callable[[int, int], None] = lambda done, total: None,
+    progress: Progress = lambda done, total: None,
 ) -> pd.DataFrame:
-    """Pooled scores of the settings' first configuration, on the real labels and as a
-    mean over shuffles.
+    """Score one configuration under sound and leaky protocols.
+
+    Parameters
+    ----------
+    dataset : Dataset
+    settings : Settings, optional
+        Their first configuration is used: by default gp, bootstrap, smote, 0.5.
+    shuffles : int
+        How many shuffles of the labels to average; at least 10.
+    progress : callable
+        Called with the number of cross-validations done, and of all.
+
+    Returns
+    -------
+    DataFrame
+        The pooled scores of each protocol, on real and on shuffled labels.
     """
-    settings = settings or Settings.of("paper", **DEFAULTS)
-    settings = replace(settings.first_configuration(), use_groups=True)
     if shuffles < MIN_SHUFFLES:
         raise InputError(
             f"--shuffles must be at least {MIN_SHUFFLES}: fewer say little about the "
             "mean."
         )
-    check_request(dataset, settings)
+    settings = settings or Settings.of("paper", **DEFAULTS)
+    settings = replace(settings.first_configuration(), use_groups=True, covariates=())
+    plan = RunPlan(dataset, settings)
+    dataset, settings = plan.dataset, plan.settings
     check_size(dataset.y, settings)
-    groups, protocols, rows = (
-        groups_of(dataset, settings),
-        applicable(dataset, settings),
-        [],
-    )
-    plan_folds(dataset.y, groups, settings)
+    protocols = applicable(dataset, settings)
+    rows = []
     with single_threaded():
         for shuffle in range(shuffles + 1):
-            y = (
-                shuffled_study(dataset.y, groups, settings, shuffle)[0]
-                if shuffle
-                else dataset.y
-            )
+            y = plan.shuffled(shuffle)[0] if shuffle else dataset.y
+            labels = "shuffled" if shuffle else "real"
             for protocol in protocols:
-                scores = _scores(*PROTOCOLS[protocol](replace(dataset, y=y), settings))
+                tampered = PROTOCOLS[protocol](replace(dataset, y=y), settings)
                 rows.append(
-                    {"protocol": protocol, "labels": "shuffled" if shuffle else "real"}
-                    | scores
+                    {"protocol": protocol, "labels": labels} | _scores(*tampered)
                 )
                 progress(len(rows), (shuffles + 1) * len(protocols))
     means = pd.DataFrame(rows).groupby(["protocol", "labels"]).mean()

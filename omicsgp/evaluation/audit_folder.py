@@ -9,12 +9,14 @@ import pandas as pd
 
 from omicsgp.datasets.dataset import Dataset
 from omicsgp.errors import InputError
-from omicsgp.evaluation.configurations import Configuration, build_grid
-from omicsgp.evaluation.manifest import FORMAT_VERSION, build_manifest
-from omicsgp.files import read_csv, write_csv, write_json
+from omicsgp.evaluation.configurations import Configuration, first_configuration
+from omicsgp.evaluation.manifest import FORMAT_VERSION, provenance
+from omicsgp.evaluation.run_folder import read_table
+from omicsgp.files import write_csv, write_json
 from omicsgp.settings import Settings
 
 ABOUT, TABLE = "audit.json", "audit.csv"
+COLUMNS = ("protocol", "labels", "auroc", "f1", "accuracy", "positive_share")
 
 
 @dataclass(frozen=True)
@@ -25,8 +27,7 @@ class Audit:
 
     @property
     def configuration(self) -> Configuration:
-        key, rules = next(iter(build_grid(Settings(**self.about["settings"])).items()))
-        return Configuration(*key, rules[0])
+        return first_configuration(Settings.from_record(self.about["settings"]))
 
     def save(self, folder: Path) -> None:
         write_csv(folder / TABLE, self.table)
@@ -36,24 +37,13 @@ class Audit:
 def describe_audit(
     dataset: Dataset, settings: Settings, shuffles: int
 ) -> dict[str, Any]:
-    manifest = build_manifest(dataset, settings)
-    kept = (
-        "format_version",
-        "fingerprint",
-        "dataset",
-        "settings",
-        "inputs",
-        "versions",
-    )
-    return {name: manifest[name] for name in kept} | {"shuffles": shuffles}
+    made_from = provenance(dataset, settings)
+    return {"format_version": FORMAT_VERSION, **made_from, "shuffles": shuffles}
 
 
 def open_audit(folder: Path) -> Audit:
     try:
-        about, table = (
-            json.loads((folder / ABOUT).read_bytes()),
-            read_csv(folder / TABLE),
-        )
+        about = json.loads((folder / ABOUT).read_bytes())
         newer = about["format_version"] > FORMAT_VERSION
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise InputError(
@@ -64,7 +54,7 @@ def open_audit(folder: Path) -> Audit:
             f"The audit in {folder} has a newer format than this omicsgp reads. "
             "Upgrade omicsgp."
         )
-    return Audit(folder.resolve().name, about, table)
+    return Audit(folder.resolve().name, about, read_table(folder / TABLE, COLUMNS))
 
 
 def finished_audit(folder: Path, about: dict[str, Any]) -> Audit | None:

@@ -3,18 +3,22 @@
 Only the client touches files.
 """
 
+import json
 import logging
 import pickle
 from collections.abc import Iterable
 from concurrent.futures import CancelledError
 from itertools import islice
+from pathlib import Path
 from typing import Any
+
+import cloudpickle
 
 from omicsgp.datasets.dataset import Dataset
 from omicsgp.errors import Failure, InputError
-from omicsgp.evaluation.executors import Finished, lost
+from omicsgp.evaluation.executors import Finished
 from omicsgp.evaluation.manifest import versions
-from omicsgp.evaluation.tasks import Task, run_fold, single_threaded
+from omicsgp.evaluation.tasks import Task, run_task, single_threaded
 from omicsgp.settings import Settings
 
 CONNECT_SECONDS = 10
@@ -23,31 +27,49 @@ MIN_IN_FLIGHT = 16
 log = logging.getLogger(__name__)
 
 
-def _work(study: tuple[Dataset, Settings, dict[str, str]], packed: bytes) -> bytes:
+def _work(request: tuple[Dataset, Settings, dict[str, str]], packed: bytes) -> bytes:
     """Arguments and results travel as bytes, because Dask would look inside them and
     rebuild their types.
     """
-    dataset, settings, expected = study
+    dataset, settings, expected = request
     task, own = pickle.loads(packed), versions()
     if differing := [
         f"{name} {own[name]}, not {v}"
         for name, v in expected.items()
         if name != "python" and own[name] != v
     ]:
-        return pickle.dumps(lost(task, f"its worker has {'; '.join(differing)}"))
+        return pickle.dumps(task.lost(f"its worker has {'; '.join(differing)}"))
     # For good: a task that lifted the cap would lift it for the worker's other threads.
     single_threaded()
-    return pickle.dumps(run_fold(dataset, settings, task))
+    return pickle.dumps(run_task(dataset, settings, task))
+
+
+def _address(given: str) -> str:
+    if "://" in given or not (given.endswith(".json") or Path(given).is_file()):
+        return given
+    try:
+        return json.loads(Path(given).read_bytes())["address"]
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise InputError(
+            f"Cannot read the scheduler file {given} ({error}). Start the scheduler "
+            "first, with --scheduler-file."
+        ) from None
 
 
 class Cluster:
-    """An executor on the scheduler at `address`.
+    """An executor that runs folds on a Dask cluster.
 
-    It is checked at once, before a run writes anything.
+    The scheduler is tried at once, before a run writes anything.
+
+    Parameters
+    ----------
+    address : str or path
+        The scheduler's address, such as tcp://node:8786, or the JSON file that
+        `dask scheduler --scheduler-file` wrote.
     """
 
-    def __init__(self, address: str) -> None:
-        self.address = address
+    def __init__(self, address: str | Path) -> None:
+        self.address = _address(str(address))
         with self._connect() as client:
             if not client.nthreads():
                 log.warning(
@@ -80,8 +102,10 @@ class Cluster:
         with self._connect() as client:
             # Submitted rather than scattered, so the scheduler can restore it if every
             # worker that holds it dies.
-            study = client.submit(
-                pickle.loads, pickle.dumps((dataset, settings, versions())), pure=False
+            request = client.submit(
+                pickle.loads,
+                cloudpickle.dumps((dataset, settings, versions())),
+                pure=False,
             )
             finished = as_completed(loop=client.loop)
             try:
@@ -91,7 +115,7 @@ class Cluster:
                     ) - len(running)
                     for task in islice(waiting, max(room, 0)):
                         future = client.submit(
-                            _work, study, pickle.dumps(task), pure=False
+                            _work, request, pickle.dumps(task), pure=False
                         )
                         running[future] = task
                         finished.add(future)
@@ -105,7 +129,7 @@ class Cluster:
                             if isinstance(error, KilledWorker)
                             else repr(error)
                         )
-                        yield task, lost(task, cause)
+                        yield task, task.lost(cause)
                     else:
                         yield task, pickle.loads(future.result())
             except (CancelledError, OSError, RuntimeError) as error:

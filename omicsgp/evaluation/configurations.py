@@ -4,12 +4,20 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from omicsgp.pipeline.models import NO_GRAPH, FitKey, is_gp, uses_graph
-from omicsgp.settings import Settings
+from omicsgp.graphs.embedding import NO_GRAPH
+from omicsgp.pipeline.models import REFERENCES, rules_of, uses_graph
+from omicsgp.settings import PRESETS, Settings
 
 CONFIGURATION = ["model", "graph", "sampler", "rule"]
-# Both predict the training prevalence, and differ in their threshold.
-REFERENCES = {"always-positive": 0.0, "prevalence": 0.5}
+
+
+class FitKey(NamedTuple):
+    """A model, a graph and a sampler: one fit, which serves every rule."""
+
+    model: str
+    graph: str
+    sampler: str
+
 
 Grid = dict[FitKey, tuple[str, ...]]
 
@@ -23,10 +31,13 @@ class Configuration(NamedTuple):
     @property
     def label(self) -> str:
         """The model, with whatever is not plain about it."""
-        extras = [f"{self.graph} graph"] * (self.graph != "vector") + [self.sampler] * (
-            self.sampler != "none"
-        )
-        extras += [f"{self.rule} rule"] * (self.rule != "0.5")
+        extras = []
+        if self.graph != NO_GRAPH:
+            extras.append(f"{self.graph} graph")
+        if self.sampler != "none":
+            extras.append(self.sampler)
+        if self.rule != "0.5":
+            extras.append(f"{self.rule} rule")
         return f"{self.model} ({', '.join(extras)})" if extras else self.model
 
     def rows(self, table: pd.DataFrame) -> pd.DataFrame:
@@ -34,15 +45,28 @@ class Configuration(NamedTuple):
 
 
 def build_grid(settings: Settings) -> Grid:
-    """Each model to fit, with the rules that it serves, in the order of the output
-    files.
-    """
+    """Each model to fit, with the rules that it serves, in the output files' order."""
     grid = {
-        FitKey(model, graph, sampler): settings.rules
-        if is_gp(model)
-        else settings.baseline_rules
+        FitKey(model, graph, sampler): rules_of(model, settings)
         for model in settings.models
         for graph in (settings.graphs if uses_graph(model) else [NO_GRAPH])
         for sampler in settings.samplers
     }
     return grid | {FitKey(name, NO_GRAPH, "none"): ("0.5",) for name in REFERENCES}
+
+
+def configurations_in(grid: Grid) -> list[Configuration]:
+    return [Configuration(*key, rule) for key, rules in grid.items() for rule in rules]
+
+
+def first_configuration(settings: Settings) -> Configuration:
+    return configurations_in(build_grid(settings))[0]
+
+
+def primary_configuration(
+    settings: Settings, preferred: Configuration | None = None
+) -> Configuration:
+    """The one fixed in advance: the preset's first, or else the grid's first."""
+    preferred = preferred or first_configuration(PRESETS[settings.preset])
+    listed = configurations_in(build_grid(settings))
+    return preferred if preferred in listed else listed[0]

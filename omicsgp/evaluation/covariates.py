@@ -2,6 +2,7 @@
 their own AUROC.
 """
 
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,14 +12,15 @@ from scipy.stats import MonteCarloMethod, fisher_exact, mannwhitneyu
 from sklearn.compose import make_column_transformer
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from omicsgp.arrays import Array
 from omicsgp.datasets.dataset import Dataset
+from omicsgp.datasets.formats.numbers import ambiguous_mark, parse_number
 from omicsgp.datasets.labels import find_column, fold_text, is_missing
 from omicsgp.errors import InputError
+from omicsgp.splits import Split
 from omicsgp.stats.intervals import intervals
 
 TOGETHER = "(all together)"
@@ -26,31 +28,30 @@ TOGETHER = "(all together)"
 
 def _typed(text: pd.Series) -> pd.Series:
     """Numbers where the column holds numbers, and categories otherwise."""
-    text = text.map(lambda cell: None if is_missing(cell) else fold_text(cell)).astype(
-        object
-    )
-    if text.nunique() < 2:
+    text = text.map(lambda cell: None if is_missing(cell) else fold_text(cell))
+    known = text.dropna()
+    if known.nunique() < 2:
         raise InputError(
             f"The covariate {text.name!r} has fewer than two values among the samples. "
             "Leave it out."
         )
-    commas = text[text.str.fullmatch(r"[+-]?\d+,\d+", na=False)]
-    if len(commas) and commas.str.fullmatch(r"[+-]?[1-9]\d{0,2},\d{3}").all():
+    if doubtful := ambiguous_mark(list(known), ","):
         raise InputError(
-            f"In the covariate {text.name!r}, {commas.iloc[0]!r} is ambiguous. Write "
-            "it without a comma."
+            f"In the covariate {text.name!r}, {doubtful!r} is ambiguous. Write it "
+            "without a comma."
         )
-    numbers = pd.to_numeric(
-        text.str.replace(r"^([+-]?\d+),(\d+)$", r"\1.\2", regex=True), errors="coerce"
+    numbers = known.map(
+        lambda cell: parse_number(cell, "comma" if "," in cell else "point")
     )
-    numbers = numbers.where(np.isfinite(numbers)).astype(float)
-    stray = text[text.notna() & numbers.isna()]
-    if len(stray) and numbers.count() > 0.8 * text.count() and numbers.nunique() > 10:
+    stray = known[numbers.isna()]
+    if stray.empty:
+        return numbers.reindex(text.index).astype(float)
+    if numbers.count() > 0.8 * len(known) and numbers.nunique() > 10:
         raise InputError(
             f"The covariate {text.name!r} is numeric, but sample {stray.index[0]!r} "
             f"has {stray.iloc[0]!r}. Give a number or NA."
         )
-    return text if len(stray) else numbers
+    return text.astype(object)
 
 
 def read_covariates(dataset: Dataset, names: Sequence[str]) -> pd.DataFrame:
@@ -111,46 +112,36 @@ def _association(values: pd.Series, y: Array, groups: Array) -> dict[str, Any]:
 
 
 def _auroc(
-    table: pd.DataFrame, y: Array, groups: Array, plans: list[Array], seed: int
+    table: pd.DataFrame, dataset: Dataset, splits: list[Split], seed: int
 ) -> dict[str, float]:
     """Logistic regression on the run's own folds."""
     numbers = [name for name in table if table[name].dtype == float]
     categories = [name for name in table if name not in numbers]
+    table = table.fillna(dict.fromkeys(categories, ""))
+    impute = SimpleImputer(strategy="median", keep_empty_features=True)
     encode = make_column_transformer(
-        (
-            make_pipeline(
-                SimpleImputer(strategy="median", keep_empty_features=True),
-                StandardScaler(),
-            ),
-            numbers,
-        ),
+        (make_pipeline(impute, StandardScaler()), numbers),
         (OneHotEncoder(handle_unknown="ignore"), categories),
     )
-    model, table = (
-        make_pipeline(encode, LogisticRegression(max_iter=1000)),
-        table.fillna(dict.fromkeys(categories, "")),
-    )
-    held_out = [
-        cross_val_predict(
-            model, table, y, cv=PredefinedSplit(p), method="predict_proba"
-        )[:, 1]
-        for p in plans
-    ]
-    found = intervals(y, groups, [(p, (p > 0.5).astype(int)) for p in held_out], seed)[
-        "auroc"
-    ]
+    model = make_pipeline(encode, LogisticRegression(max_iter=1000))
+    held_out: dict[int | str, Array] = defaultdict(lambda: np.zeros(len(table)))
+    for train, test, name in splits:
+        model.fit(table.iloc[train], dataset.y[train])
+        held_out[name["repeat"]][test] = model.predict_proba(table.iloc[test])[:, 1]
+    repeats = [(p, (p > 0.5).astype(int)) for p in held_out.values()]
+    found = intervals(dataset.y, dataset.subjects, repeats, seed)["auroc"]
     return dict(zip(("auroc_pooled", "auroc_low", "auroc_high"), found, strict=True))
 
 
 def covariates_table(
-    table: pd.DataFrame, y: Array, groups: Array, plans: list[Array], seed: int
+    table: pd.DataFrame, dataset: Dataset, splits: list[Split], seed: int
 ) -> pd.DataFrame:
     rows = [
         {"covariate": name}
-        | _association(table[name], y, groups)
-        | _auroc(table[[name]], y, groups, plans, seed)
+        | _association(table[name], dataset.y, dataset.subjects)
+        | _auroc(table[[name]], dataset, splits, seed)
         for name in table
     ]
     if len(rows) > 1:
-        rows.append({"covariate": TOGETHER} | _auroc(table, y, groups, plans, seed))
+        rows.append({"covariate": TOGETHER} | _auroc(table, dataset, splits, seed))
     return pd.DataFrame(rows)

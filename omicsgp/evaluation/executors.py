@@ -9,18 +9,20 @@ import threading
 import time
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, islice
-from typing import Any
+from typing import Any, TypeAlias
 
+import psutil
 from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
 
 from omicsgp.datasets.dataset import Dataset
-from omicsgp.evaluation.tasks import FitResult, FoldResult, Task, run_fold
+from omicsgp.evaluation.tasks import Task, TaskResult, run_task
 from omicsgp.settings import Settings
 
-Finished = Generator[tuple[Task, FoldResult], None, None]
-Executor = Callable[[Dataset, Settings, Iterable[Task]], Finished]
+Finished = Generator[tuple[Task, TaskResult], None, None]
+Executor: TypeAlias = Callable[[Dataset, Settings, Iterable[Task]], Finished]
 
 ATTEMPTS = 2  # for a task whose worker dies
 _ONE_THREAD = dict.fromkeys(
@@ -29,31 +31,34 @@ _ONE_THREAD = dict.fromkeys(
 _held: list[Any] = []  # in a worker: the dataset and the settings, sent once
 
 
-def lost(task: Task, cause: str) -> FoldResult:
-    return dict.fromkeys(task.grid, FitResult(error=cause))
-
-
 def in_process(dataset: Dataset, settings: Settings, tasks: Iterable[Task]) -> Finished:
     for task in tasks:
-        yield task, run_fold(dataset, settings, task)
+        yield task, run_task(dataset, settings, task)
+
+
+def wait_for_exit(pid: int) -> None:
+    """Return once it has ended. On Windows a child's parent ID never shows that."""
+    with suppress(psutil.NoSuchProcess):
+        process = psutil.Process(pid)
+        while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(0.5)
 
 
 def _start_worker(parent: int) -> None:
     def exit_with_parent() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.5)
+        wait_for_exit(parent)
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
     threading.Thread(target=exit_with_parent, daemon=True).start()
 
 
-def _work(task: Task, *first_time: Any) -> FoldResult | None:
+def _work(task: Task, *first_time: Any) -> TaskResult | None:
     """None from a process without the data: loky replaces one whose memory has
     grown.
     """
     _held.extend(first_time)
-    return run_fold(_held[0], _held[1], task) if _held else None
+    return run_task(_held[0], _held[1], task) if _held else None
 
 
 class _Worker:
@@ -65,7 +70,7 @@ class _Worker:
         self.data = dataset, settings
         self.pool: ProcessPoolExecutor | None = None
 
-    def submit(self, task: Task) -> Future[FoldResult | None]:
+    def submit(self, task: Task) -> Future[TaskResult | None]:
         if self.pool is not None:
             try:
                 return self.pool.submit(_work, task)
@@ -84,9 +89,12 @@ class _Worker:
 
 @dataclass(frozen=True)
 class Processes:
-    """Folds on local worker processes.
+    """An executor that runs folds on local worker processes.
 
-    Tasks are drawn as workers fall idle, so they may be many.
+    Parameters
+    ----------
+    jobs : int
+        The number of processes. With 1, folds run in this process.
     """
 
     jobs: int
@@ -119,8 +127,8 @@ class Processes:
                     if attempt < ATTEMPTS:
                         running[worker.submit(task)] = worker, task, attempt + 1
                         continue
-                    result = lost(
-                        task, "its worker process died, perhaps for lack of memory"
+                    result = task.lost(
+                        "its worker process died, perhaps for lack of memory"
                     )
                 if following := next(waiting, None):
                     running[worker.submit(following)] = worker, following, 1

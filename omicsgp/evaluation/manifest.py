@@ -3,14 +3,15 @@
 import hashlib
 import json
 import platform
-from dataclasses import asdict
 from functools import cache
 from importlib.metadata import version
 from typing import Any
 
 from omicsgp import __version__
 from omicsgp.datasets.dataset import Dataset
+from omicsgp.evaluation.configurations import primary_configuration
 from omicsgp.names import file_name
+from omicsgp.pipeline.own_models import identity
 from omicsgp.settings import AXES, Settings
 
 FORMAT_VERSION = 1
@@ -29,22 +30,35 @@ def versions() -> dict[str, str]:
     }
 
 
-def build_manifest(dataset: Dataset, settings: Settings) -> dict[str, Any]:
+def provenance(dataset: Dataset, settings: Settings) -> dict[str, Any]:
+    """What a run, an audit or a model was made from.
+
+    The fingerprint changes with anything that could change its results.
+    """
     described = dataset.describe()
-    identity = [
-        __version__,
-        asdict(settings),
-        described["digest"],
-        sorted(dataset.checksums.values()),
-    ]
+    everything = {
+        "omicsgp": __version__,
+        "settings": settings.record() | {"estimators": identity(settings.estimators)},
+        "data": described["digest"],
+        "files": sorted(dataset.checksums.values()),
+        "metadata": None if dataset.metadata is None else dataset.metadata.to_csv(),
+    }
+    return {
+        "fingerprint": checksum(everything),
+        "dataset": described,
+        "settings": settings.record(),
+        "inputs": dataset.checksums,
+        "versions": dict(versions()),
+    }
+
+
+def build_manifest(dataset: Dataset, settings: Settings) -> dict[str, Any]:
     return {
         "format_version": FORMAT_VERSION,
         "status": "unfinished",
-        "fingerprint": checksum(identity),
-        "dataset": described,
-        "settings": json.loads(json.dumps(asdict(settings))),
-        "inputs": dataset.checksums,
-        "versions": dict(versions()),
+        **provenance(dataset, settings),
+        "primary": primary_configuration(settings)._asdict(),
+        "warnings": list(dataset.warnings),
         "left_out": dataset.left_out,
         "failures": [],
     }

@@ -1,108 +1,97 @@
 """Cross-validate a grid: do the work that is missing, and gather the tables."""
 
+import json
 from collections.abc import Callable, Iterator
 from contextlib import closing
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
-import pandas as pd
 
+from omicsgp.arrays import Array
 from omicsgp.datasets.dataset import Dataset
-from omicsgp.evaluation.covariates import covariates_table
+from omicsgp.decisions import Decision
+from omicsgp.evaluation.configurations import FitKey
 from omicsgp.evaluation.executors import Executor, in_process
-from omicsgp.evaluation.manifest import build_manifest
-from omicsgp.evaluation.permutations import with_p_values
+from omicsgp.evaluation.manifest import build_manifest, checksum
+from omicsgp.evaluation.plan import RunPlan
 from omicsgp.evaluation.run_folder import Run, claim, open_run
-from omicsgp.evaluation.saved_work import SavedTasks
-from omicsgp.evaluation.study import RunPlan
-from omicsgp.evaluation.tables import (
-    features_table,
-    fits_table,
-    scored_tables,
-    summarize,
-    traces_table,
-)
-from omicsgp.evaluation.tasks import Task, single_threaded
+from omicsgp.evaluation.tables import run_tables
+from omicsgp.evaluation.tasks import Scores, Task, TaskResult, single_threaded
+from omicsgp.files import write_text
 from omicsgp.settings import Settings
 
-Progress = Callable[[int, int], None]  # (folds done, folds in all)
+Progress: TypeAlias = Callable[[int, int], None]
 
 
-def _complete(
-    study: RunPlan, work: SavedTasks, executor: Executor, progress: Progress
+def _arrays(lists: dict[str, list[float]]) -> dict[str, Array]:
+    return {name: np.array(values) for name, values in lists.items()}
+
+
+def _scores(saved: dict[str, Any]) -> Scores:
+    decisions = {
+        rule: Decision(np.array(own["probability"]), own["threshold"], own["note"])
+        for rule, own in saved["decisions"].items()
+    }
+    return Scores(
+        decisions,
+        _arrays(saved["columns"]),
+        saved["diagnostics"],
+        _arrays(saved["arrays"]),
+        saved["error"],
+    )
+
+
+class SavedTasks:
+    """One JSON file for each finished task, so that an interrupted run can resume.
+
+    Floats survive JSON exactly, so a resumed run writes the same bytes.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    def _path(self, task: Task) -> Path:
+        return self.folder / f"{checksum(task.identity)[:16]}.json"
+
+    def load(self, task: Task) -> TaskResult:
+        try:
+            content = json.loads(self._path(task).read_bytes())
+            return {FitKey(*key): _scores(saved) for key, saved in content}
+        except (FileNotFoundError, ValueError, KeyError, TypeError):
+            return {}  # a damaged file is work still to do
+
+    def add(self, task: Task, result: TaskResult) -> None:
+        whole = self.load(task) | result
+        content = [(key, asdict(scores)) for key, scores in whole.items()]
+        text = json.dumps(content, default=lambda array: array.tolist())
+        write_text(self._path(task), text)
+
+
+def _do_missing(
+    plan: RunPlan, saved: SavedTasks, executor: Executor, progress: Progress
 ) -> None:
     """Do every fit that has no saved result or that failed before."""
     done = 0
 
     def missing() -> Iterator[Task]:
         nonlocal done
-        for task in study.tasks():
-            saved = work.load(task.id)
-            if grid := {
-                key: rules
-                for key, rules in task.grid.items()
-                if key not in saved or saved[key].error
-            }:
-                progress(done, study.task_count)
+        for task in plan.tasks():
+            good = [key for key, scores in saved.load(task).items() if not scores.error]
+            grid = {key: rules for key, rules in task.grid.items() if key not in good}
+            if grid:
+                progress(done, plan.task_count)
                 yield replace(task, grid=grid)
             else:
                 done += 1
 
-    with closing(executor(study.dataset, study.settings, missing())) as finished:
+    with closing(executor(plan.dataset, plan.settings, missing())) as finished:
         for task, result in finished:
-            work.save(task.id, work.load(task.id) | result)
+            saved.add(task, result)
             done += 1
-            progress(done, study.task_count)
-
-
-def _tables(
-    study: RunPlan, work: SavedTasks
-) -> tuple[dict[str, pd.DataFrame], list[str]]:
-    dataset, grid, seed = study.dataset, study.grid, study.settings.seed
-    folds = {task.id: work.load(task.id) for task in study.real_tasks()}
-    failures = [
-        failure for fold, result in folds.items() for failure in fold.failures(result)
-    ]
-    groups = np.array(dataset.samples) if dataset.groups is None else dataset.groups
-    samples = pd.DataFrame({"sample": dataset.samples, "y": dataset.y, "group": groups})
-    predictions, metrics = scored_tables(dataset, grid, study.plans, folds)
-    summary = summarize(predictions, metrics, samples, seed)
-    if study.settings.permutations:
-        summary, among_shuffles = with_p_values(summary, grid, study.shuffles(), work)
-        failures += among_shuffles
-    tables = {
-        "predictions": predictions,
-        "metrics": metrics,
-        "summary": summary,
-        "fits": fits_table(grid, folds),
-        "samples": samples,
-    }
-    optional = {
-        "traces": traces_table(grid, folds),
-        "features": features_table(dataset, grid, folds),
-        "covariates": covariates_table(
-            study.covariates, dataset.y, groups, study.plans, seed
-        ),
-    }
-    return tables | {
-        name: table for name, table in optional.items() if len(table)
-    }, failures
-
-
-def _gather(
-    study: RunPlan, name: str, manifest: dict[str, Any], work: SavedTasks
-) -> Run:
-    with single_threaded():
-        tables, failures = _tables(study, work)
-    outcome = {
-        "status": "failed" if failures else "complete",
-        "failures": failures,
-        "tables": {name: len(table) for name, table in tables.items()},
-    }
-    return Run(name, manifest | outcome, tables)
+            progress(done, plan.task_count)
 
 
 def cross_validate(
@@ -114,20 +103,49 @@ def cross_validate(
     executor: Executor = in_process,
     progress: Progress = lambda done, total: None,
 ) -> Run:
-    """Run the grid. With `out`, the run is saved there as it goes, and resumed if it
-    was begun before.
+    """Fit and score every configuration of a grid on the same folds.
+
+    Parameters
+    ----------
+    dataset : Dataset
+    settings : Settings, optional
+        By default the `paper` preset.
+    out : path, optional
+        The run folder. The run is saved there as it goes, resumed if it was begun, and
+        only opened if it is finished.
+    overwrite : bool
+        Whether to replace a run that `out` already holds.
+    executor : Executor
+        Where folds run: by default in this process. See `Processes` and `Cluster`.
+    progress : callable
+        Called with the number of folds done, and of folds in all.
+
+    Returns
+    -------
+    Run
+        A fit that failed raises nothing here; it is listed in `failures`.
     """
-    study = RunPlan(dataset, settings or Settings())
-    manifest = build_manifest(dataset, study.settings)
+    plan = RunPlan(dataset, settings or Settings())
+    manifest = build_manifest(plan.dataset, plan.settings)
+
+    def complete(name: str, work: Path) -> Run:
+        saved = SavedTasks(work)
+        _do_missing(plan, saved, executor, progress)
+        with single_threaded():
+            tables, failures = run_tables(plan, saved.load)
+        outcome = {
+            "status": "failed" if failures else "complete",
+            "failures": failures,
+            "tables": {name: len(table) for name, table in tables.items()},
+        }
+        return Run(name, manifest | outcome, tables)
+
     if out is None:
         with TemporaryDirectory() as scratch:
-            work = SavedTasks(Path(scratch))
-            _complete(study, work, executor, progress)
-            return _gather(study, dataset.name, manifest, work)
+            return complete(dataset.name, Path(scratch))
     with claim(Path(out), manifest) as folder:
         if folder.prepare(overwrite):
             return open_run(out)
-        _complete(study, folder.work, executor, progress)
-        run = _gather(study, folder.path.resolve().name, manifest, folder.work)
+        run = complete(folder.path.resolve().name, folder.work)
         folder.write(run)
         return run

@@ -2,7 +2,7 @@
 
 import json
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,44 +10,91 @@ from typing import Any
 
 import pandas as pd
 from filelock import FileLock, Timeout
+from pandas.api.types import is_numeric_dtype
 
-from omicsgp.errors import InputError
+from omicsgp.errors import InputError, listing
+from omicsgp.evaluation.configurations import (
+    CONFIGURATION,
+    Configuration,
+    FitKey,
+    build_grid,
+    configurations_in,
+    primary_configuration,
+)
 from omicsgp.evaluation.manifest import FORMAT_VERSION, checksum
-from omicsgp.evaluation.saved_work import SavedTasks
-from omicsgp.files import PARTIAL, read_csv, write_csv, write_json
+from omicsgp.evaluation.tables import (
+    METRIC_COLUMNS,
+    PREDICTION_COLUMNS,
+    SUMMARY_COLUMNS,
+    ranked_features,
+)
+from omicsgp.files import PARTIAL, TEXT_COLUMNS, read_csv, write_csv, write_json
+from omicsgp.graphs.embedding import NO_GRAPH
 from omicsgp.settings import Settings
 
-MANIFEST, LOCK, WORK = "manifest.json", ".omicsgp.lock", ".omicsgp-work"
-ALWAYS = ("predictions", "metrics", "summary", "fits", "samples")
-OPTIONAL = ("traces", "features", "covariates")
+MANIFEST, WORK = "manifest.json", ".omicsgp-work"
+AUROC = ("auroc_pooled", "auroc_low", "auroc_high")
+# Each table, with the columns that its readers count on.
+COLUMNS: dict[str, Sequence[str]] = {
+    "predictions": PREDICTION_COLUMNS,
+    "metrics": METRIC_COLUMNS,
+    "summary": SUMMARY_COLUMNS,
+    "fits": (*FitKey._fields, "note"),
+    "samples": ("sample", "y", "group"),
+    "traces": (*FitKey._fields, "repeat", "fold", "step", "elbo"),
+    "features": ("feature", "view", "inclusion_probability", "effect", "inclusion_sd"),
+    "covariates": ("covariate", "missing", *AUROC),
+}
+NEVER_EMPTY = {"repeat", "fold", "y", "probability", "threshold", "predicted"}
+# Each preset's first model, for folders whose manifest names no primary configuration.
+FIRST_MODELS = {"paper": "gp", "recommended": "gp-ensemble"}
 
 
 @dataclass(frozen=True)
 class Run:
-    """A run's manifest and its tables, each under the name of its file."""
+    """The results of `cross_validate`.
+
+    Parameters
+    ----------
+    name : str
+        The name of its folder, or of its dataset where it has none.
+    manifest : dict
+        The content of manifest.json.
+    tables : dict of DataFrame
+        Each table under the name of its file, such as "metrics" or "features".
+    """
 
     name: str
     manifest: dict[str, Any]
     tables: dict[str, pd.DataFrame]
 
+    def __repr__(self) -> str:
+        size = f"{len(self.summary)} configurations, {self.dataset['samples']} samples"
+        return f"<Run {self.name!r}: {size}, {self.manifest['status']}>"
+
     @property
     def settings(self) -> Settings:
-        return Settings(**self.manifest["settings"])
+        """Those that it ran with. Your own models are mere names in them."""
+        return Settings.from_record(self.manifest["settings"])
 
     @property
     def dataset(self) -> dict[str, Any]:
+        """The size, classes and views of its dataset."""
         return self.manifest["dataset"]
 
     @property
     def summary(self) -> pd.DataFrame:
+        """A row of metrics for each configuration."""
         return self.tables["summary"]
 
     @property
     def predictions(self) -> pd.DataFrame:
+        """A row for each configuration, repeat and held-out sample."""
         return self.tables["predictions"]
 
     @property
     def failures(self) -> list[str]:
+        """Each fit that failed, with the reason."""
         return self.manifest["failures"]
 
 
@@ -63,7 +110,86 @@ def read_manifest(folder: Path) -> dict[str, Any] | None:
     return manifest if ours and "status" in manifest else None
 
 
+def _fault(table: pd.DataFrame, columns: Sequence[str], rows: int | None) -> str | None:
+    """How a table differs from any that omicsgp writes."""
+    if rows is not None and len(table) != rows:
+        return f"has {len(table)} rows, not {rows}"
+    if lacking := [name for name in columns if name not in table]:
+        if len(lacking) == len(columns):
+            return "is no longer separated by commas under its header"
+        return f"lacks the columns {listing(lacking)}"
+    for name in columns:
+        if name in TEXT_COLUMNS or table.empty:
+            continue
+        if not is_numeric_dtype(table[name]):
+            return f"has text or decimal commas in the column {name!r}"
+        if name in NEVER_EMPTY and table[name].isna().any():
+            return f"has an empty cell in the column {name!r}"
+    return None
+
+
+def _altered(path: Path, fault: str) -> InputError:
+    return InputError(
+        f"{path} {fault}. It was cut short, edited or saved again by a spreadsheet. "
+        "Restore it, or repeat the command that wrote it with --overwrite."
+    )
+
+
+def read_table(
+    path: Path, columns: Sequence[str], rows: int | None = None
+) -> pd.DataFrame:
+    """A table that omicsgp wrote, if it still is what was written."""
+    try:
+        table = read_csv(path)
+        whole = path.read_bytes().endswith((b"\n", b"\r"))
+    except (OSError, ValueError) as error:
+        raise _altered(path, f"cannot be read ({str(error).strip()})") from None
+    if fault := _fault(table, columns, rows):
+        raise _altered(path, fault)
+    if not whole:
+        raise _altered(path, "stops within its last line")
+    return table
+
+
+def _check_names(folder: Path, run: Run) -> None:
+    """A spreadsheet turns the sample 001 into 1, and the rule 0.5 into 0,5."""
+    samples = run.tables["samples"]["sample"]
+    if samples.duplicated().any() or set(samples) != set(run.predictions["sample"]):
+        fault = "names other samples than predictions.csv does"
+        if len(run.predictions):
+            raise _altered(folder / "samples.csv", fault)
+    expected = set(configurations_in(build_grid(run.settings)))
+    for name in ("summary", "metrics", "predictions"):
+        found = run.tables[name][CONFIGURATION].drop_duplicates().to_numpy()
+        if strange := set(map(tuple, found)) - expected:
+            fault = f"has {' '.join(min(strange))!r}, which this run never fitted"
+            raise _altered(folder / f"{name}.csv", fault)
+
+
+def _read_run(folder: Path, manifest: dict[str, Any]) -> Run:
+    settings = Settings.from_record(manifest["settings"])
+    if "primary" not in manifest:
+        first = Configuration(FIRST_MODELS[settings.preset], NO_GRAPH, "none", "0.5")
+        manifest["primary"] = primary_configuration(settings, first)._asdict()
+    manifest.setdefault("warnings", [])
+    tables = {}
+    for name, rows in manifest["tables"].items():
+        columns = list(COLUMNS.get(name, ()))
+        if name == "summary" and settings.permutations:
+            columns += ["p_value", "p_value_adjusted"]
+        tables[name] = read_table(folder / f"{name}.csv", columns, rows)
+    if "features" in tables:  # in case a spreadsheet sorted it
+        tables["features"] = ranked_features(tables["features"])
+    run = Run(folder.resolve().name, manifest, tables)
+    _check_names(folder, run)
+    return run
+
+
 def open_run(folder: str | Path) -> Run:
+    """Open the run in `folder`, which this release or an earlier one wrote.
+
+    Returns the `Run`. A folder that is unfinished or altered raises `InputError`.
+    """
     folder = Path(folder)
     manifest = read_manifest(folder)
     if manifest is None:
@@ -80,48 +206,34 @@ def open_run(folder: str | Path) -> Run:
         raise InputError(
             f"The run in {folder} is unfinished. Repeat its command to finish it."
         )
-    tables = {}
-    for name, rows in manifest["tables"].items():
-        path = folder / f"{name}.csv"
-        try:
-            tables[name] = read_csv(path)
-        except (OSError, ValueError) as error:
-            raise InputError(
-                f"Cannot read {path} ({error}). Repeat the run with --overwrite."
-            ) from None
-        if len(tables[name]) != rows:
-            raise InputError(
-                f"{path} has {len(tables[name])} rows, not {rows}. Repeat the run with "
-                "--overwrite."
-            )
-    return Run(folder.resolve().name, manifest, tables)
+    try:
+        return _read_run(folder, manifest)
+    except (KeyError, TypeError) as error:
+        raise _altered(folder / MANIFEST, f"has a wrong entry ({error})") from None
 
 
 class RunFolder:
     """A folder that this process has locked for one run."""
 
     def __init__(self, path: Path, manifest: dict[str, Any]) -> None:
-        self.path, self.manifest = path, manifest
+        self.path = path
+        self.manifest = manifest
         # Folds fitted under other library versions are not mixed with new ones.
-        self.work = SavedTasks(
-            path / WORK / checksum([manifest["fingerprint"], manifest["versions"]])[:16]
-        )
+        stamp = checksum([manifest["fingerprint"], manifest["versions"]])[:16]
+        self.work = path / WORK / stamp
 
     def _files(self, names: Iterable[str]) -> list[Path]:
-        return [
-            self.path / f"{name}.csv" for name in ALWAYS + OPTIONAL if name in names
-        ]
+        return [self.path / f"{name}.csv" for name in COLUMNS if name in names]
 
     def prepare(self, overwrite: bool) -> bool:
         """Make the folder this run's. Returns whether the run is already complete."""
         found = read_manifest(self.path)
-        # An unfinished run lists no tables yet, but it checked that their names were
-        # free.
-        written = (
-            [self.path / MANIFEST, *self._files(found.get("tables", ALWAYS + OPTIONAL))]
-            if found
-            else []
-        )
+        written = []
+        if found:
+            # An unfinished run lists no tables yet, but it checked that their names
+            # were free.
+            tables = found.get("tables", COLUMNS)
+            written = [self.path / MANIFEST, *self._files(tables)]
         if found and not overwrite:
             if found.get("fingerprint") != self.manifest["fingerprint"]:
                 raise InputError(
@@ -130,7 +242,7 @@ class RunFolder:
                 )
             if found["status"] == "complete" and all(file.exists() for file in written):
                 return True
-        for file in (self.path / MANIFEST, *self._files(ALWAYS + OPTIONAL)):
+        for file in (self.path / MANIFEST, *self._files(COLUMNS)):
             if file.exists() and file not in written:
                 raise InputError(
                     f"No run is known to have written {file}. Move it away, or choose "
@@ -164,7 +276,7 @@ def claim(path: Path, manifest: dict[str, Any]) -> Iterator[RunFolder]:
     if path.exists() and not path.is_dir():
         raise InputError(f"{path} is a file. Give --out a folder.")
     path.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(path / LOCK)
+    lock = FileLock(path / ".omicsgp.lock")
     try:
         lock.acquire(timeout=0)
     except Timeout:

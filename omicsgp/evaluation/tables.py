@@ -1,202 +1,231 @@
 """From the tasks' results to the run's tables."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 import pandas as pd
 
 from omicsgp.arrays import Array
 from omicsgp.datasets.dataset import Dataset
-from omicsgp.evaluation.configurations import CONFIGURATION, REFERENCES, Grid
-from omicsgp.evaluation.tasks import FitResult, FoldId, FoldResult
-from omicsgp.pipeline.models import FitKey
+from omicsgp.evaluation.configurations import CONFIGURATION, FitKey, Grid
+from omicsgp.evaluation.covariates import covariates_table
+from omicsgp.evaluation.plan import RunPlan, rule_for_shuffles
+from omicsgp.evaluation.tasks import Task, TaskResult
+from omicsgp.pipeline.models import REFERENCES
 from omicsgp.stats.intervals import intervals
-from omicsgp.stats.metrics import METRICS, score
+from omicsgp.stats.metrics import METRICS, auroc, score
+from omicsgp.stats.significance import p_values
 
+TOP = 10  # features that count toward a feature's stability
+STATISTICS = ("mean", "sd", "pooled", "low", "high")
 PREDICTION_COLUMNS = [
     *CONFIGURATION,
-    *(
-        "repeat",
-        "fold",
-        "sample",
-        "y",
-        "probability",
-        "threshold",
-        "predicted",
-        "latent_mean",
-        "latent_sd",
-    ),
+    *("repeat", "fold", "sample", "y", "probability", "threshold", "predicted"),
+    *("latent_mean", "latent_sd"),
+]
+METRIC_COLUMNS = [*CONFIGURATION, "repeat", "fold", *METRICS, "note"]
+SUMMARY_COLUMNS = [
+    *CONFIGURATION,
+    *(f"{metric}_{statistic}" for metric in METRICS for statistic in STATISTICS),
 ]
 
-
-def _of_fit(
-    key: FitKey, folds: dict[FoldId, FoldResult]
-) -> Iterator[tuple[dict[str, Any], FitResult]]:
-    for fold in sorted(folds):
-        yield (
-            key._asdict() | {"repeat": fold.repeat, "fold": fold.fold},
-            folds[fold][key],
-        )
+Finished = Sequence[tuple[Task, TaskResult]]
 
 
-def scored_tables(
-    dataset: Dataset, grid: Grid, plans: list[Array], folds: dict[FoldId, FoldResult]
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """predictions.csv and metrics.csv.
+def by_repeat(finished: Finished, key: FitKey, rule: str) -> list[tuple[Array, Array]]:
+    """Each repeat's probability and call for every sample; nothing if a fit failed."""
+    repeats: dict[int | str, tuple[Array, Array]] = {}
+    for task, result in finished:
+        if result[key].error:
+            return []
+        blank = np.zeros(len(task.y)), np.zeros(len(task.y), dtype=int)
+        probability, predicted = repeats.setdefault(task.split.name["repeat"], blank)
+        decision = result[key].decisions[rule]
+        probability[task.split.test] = decision.probability
+        predicted[task.split.test] = decision.predicted
+    return list(repeats.values())
 
-    A failed fit has no predictions, and empty metrics with the reason.
-    """
-    samples, predictions, metrics = np.array(dataset.samples), [], []
-    for key, rule in ((key, rule) for key, rules in grid.items() for rule in rules):
-        for place, result in _of_fit(key, folds):
-            place["rule"] = rule
-            if result.error:
-                metrics.append(place | {"note": f"failed: {result.error}"})
+
+def _fits_and_rules(grid: Grid) -> list[tuple[FitKey, str]]:
+    return [(key, rule) for key, rules in grid.items() for rule in rules]
+
+
+def _predictions(dataset: Dataset, grid: Grid, finished: Finished) -> pd.DataFrame:
+    """A failed fit has no rows."""
+    samples = np.array(dataset.samples)
+    parts = []
+    for key, rule in _fits_and_rules(grid):
+        for task, result in finished:
+            if result[key].error:
                 continue
-            test = plans[place["repeat"]] == place["fold"]
-            y, decision = dataset.y[test], result.decisions[rule]
-            predicted = (decision.probability > decision.threshold).astype(int)
-            scores = {
+            decision = result[key].decisions[rule]
+            columns = {
+                **key._asdict(),
+                "rule": rule,
+                **task.split.name,
+                "sample": samples[task.split.test],
+                "y": task.y[task.split.test],
                 "probability": decision.probability,
                 "threshold": decision.threshold,
-                "predicted": predicted,
+                "predicted": decision.predicted,
+                **result[key].columns,
             }
-            predictions.append(
-                pd.DataFrame(
-                    place | {"sample": samples[test], "y": y} | scores | result.columns
-                )
-            )
-            metrics.append(
-                place
-                | score(y, decision.probability, predicted)
-                | {"note": decision.note}
-            )
-    held_out = pd.concat(predictions or [pd.DataFrame()], ignore_index=True)
+            parts.append(pd.DataFrame(columns))
+    table = pd.concat(parts or [pd.DataFrame()], ignore_index=True)
+    return table.reindex(columns=list(dict.fromkeys([*PREDICTION_COLUMNS, *table])))
+
+
+def _fold_metrics(key: FitKey, rule: str, finished: Finished) -> pd.DataFrame:
+    """A failed fit has empty metrics, with the reason."""
+    rows = []
+    for task, result in finished:
+        row = {**key._asdict(), "rule": rule, **task.split.name}
+        if result[key].error:
+            row["note"] = f"failed: {result[key].error}"
+        else:
+            decision = result[key].decisions[rule]
+            y = task.y[task.split.test]
+            row |= score(y, decision.probability, decision.predicted)
+            row["note"] = decision.note
+        rows.append(row)
+    return pd.DataFrame(rows).reindex(columns=METRIC_COLUMNS)
+
+
+def _metrics_and_summary(
+    plan: RunPlan, finished: Finished
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """A configuration with a failed fold has no summary: the others would flatter
+    it.
+    """
+    y, subjects = plan.dataset.y, plan.dataset.subjects
+    metrics, summary = [], []
+    for key, rule in _fits_and_rules(plan.grid):
+        folds = _fold_metrics(key, rule, finished)
+        row = {**key._asdict(), "rule": rule}
+        if repeats := by_repeat(finished, key, rule):
+            for name, ends in intervals(
+                y, subjects, repeats, plan.settings.seed
+            ).items():
+                values = folds[name].mean(), folds[name].std(ddof=0), *ends
+                for statistic, value in zip(STATISTICS, values, strict=True):
+                    row[f"{name}_{statistic}"] = value
+        metrics.append(folds)
+        summary.append(row)
     return (
-        held_out.reindex(
-            columns=list(dict.fromkeys([*PREDICTION_COLUMNS, *held_out.columns]))
-        ),
-        pd.DataFrame(metrics).reindex(
-            columns=[*CONFIGURATION, "repeat", "fold", *METRICS, "note"]
-        ),
+        pd.concat(metrics, ignore_index=True),
+        pd.DataFrame(summary).reindex(columns=SUMMARY_COLUMNS),
     )
 
 
-def fits_table(grid: Grid, folds: dict[FoldId, FoldResult]) -> pd.DataFrame:
+def _fits(grid: Grid, finished: Finished) -> pd.DataFrame:
     rows = []
-    for key in (key for key in grid if key.model not in REFERENCES):
-        for place, result in _of_fit(key, folds):
-            row = place | result.diagnostics
-            row["note"] = (
-                f"failed: {result.error}" if result.error else row.pop("warning", "")
-            )
+    for key in grid:
+        if key.model in REFERENCES:
+            continue
+        for task, result in finished:
+            row = {**key._asdict(), **task.split.name, **result[key].diagnostics}
+            row["note"] = row.pop("warning", "")
+            if result[key].error:
+                row["note"] = f"failed: {result[key].error}"
             rows.append(row)
     table = pd.DataFrame(rows)
-    return table.reindex(
-        columns=[
-            *table.columns.drop(["seconds", "note"], errors="ignore"),
-            "seconds",
-            "note",
-        ]
-    )
+    last = ["seconds", "note"]
+    return table.reindex(columns=[*table.columns.drop(last, errors="ignore"), *last])
 
 
-def traces_table(grid: Grid, folds: dict[FoldId, FoldResult]) -> pd.DataFrame:
+def _traces(grid: Grid, finished: Finished) -> pd.DataFrame:
     """The ELBO at each step of each variational fit."""
     return pd.DataFrame(
-        place | {"step": step, "elbo": elbo}
+        {**key._asdict(), **task.split.name, "step": step, "elbo": elbo}
         for key in grid
-        for place, result in _of_fit(key, folds)
-        for step, elbo in enumerate(result.arrays.get("elbo", ()))
+        for task, result in finished
+        for step, elbo in enumerate(result[key].arrays.get("elbo", ()))
     )
 
 
-STATISTICS = ("mean", "sd", "pooled", "low", "high")
-
-
-def pooled(
-    rows: pd.DataFrame, samples: pd.DataFrame, seed: int
-) -> dict[str, tuple[float, float, float]]:
-    """One configuration's pooled metrics and their intervals, from its predictions."""
-    by_repeat = [
-        repeat.set_index("sample").loc[samples["sample"]]
-        for _, repeat in rows.groupby("repeat")
-    ]
-    repeats = [
-        (repeat["probability"].to_numpy(), repeat["predicted"].to_numpy())
-        for repeat in by_repeat
-    ]
-    return intervals(
-        samples["y"].to_numpy(), samples["group"].to_numpy(str), repeats, seed
-    )
-
-
-def summarize(
-    predictions: pd.DataFrame, metrics: pd.DataFrame, samples: pd.DataFrame, seed: int
-) -> pd.DataFrame:
-    """A configuration with a failed fold is left empty: the folds that happened to work
-    would flatter it.
-    """
-    held_out = predictions.groupby(CONFIGURATION, sort=False)
-    rows = []
-    for configuration, folds in metrics.groupby(CONFIGURATION, sort=False):
-        row = dict(zip(CONFIGURATION, configuration, strict=True))
-        if not folds["note"].str.startswith("failed").any():
-            for metric, ends in pooled(
-                held_out.get_group(configuration), samples, seed
-            ).items():
-                values = (folds[metric].mean(), folds[metric].std(ddof=0), *ends)
-                row |= {
-                    f"{metric}_{statistic}": value
-                    for statistic, value in zip(STATISTICS, values, strict=True)
-                }
-        rows.append(row)
-    columns = [
-        f"{metric}_{statistic}" for metric in METRICS for statistic in STATISTICS
-    ]
-    return pd.DataFrame(rows).reindex(columns=[*CONFIGURATION, *columns])
-
-
-TOP = 10
-
-
-def features_table(
-    dataset: Dataset, grid: Grid, folds: dict[FoldId, FoldResult]
-) -> pd.DataFrame:
-    """From the first model with a sparse part, without oversampling where the grid
-    allows.
+def _features(dataset: Dataset, grid: Grid, finished: Finished) -> pd.DataFrame:
+    """From the first model with a sparse part, without oversampling if the grid allows.
 
     A feature that a fold filtered out counts as 0 there. `stability` is the share of
     folds with it in their top ten.
     """
-    keys = [
-        key
-        for key in grid
-        if all("inclusion" in result[key].arrays for result in folds.values())
-    ]
+    results = [result for _, result in finished]
+    keys = [key for key in grid if all("inclusion" in r[key].arrays for r in results)]
     if not keys:
         return pd.DataFrame()
     key = min(keys, key=lambda key: key.sampler != "none")
     names = [
         (feature, view.name) for view in dataset.views for feature in view.features
     ]
-    inclusion, effect, top = np.zeros((3, len(folds), len(names)))
-    for i, result in enumerate(folds.values()):
+    inclusion, effect, top = np.zeros((3, len(results), len(names)))
+    for i, result in enumerate(results):
         found = result[key].arrays
-        inclusion[i, found["columns"]], effect[i, found["columns"]] = (
-            found["inclusion"],
-            found["effect"],
-        )
-        top[
-            i, found["columns"][np.argsort(-found["inclusion"], kind="stable")[:TOP]]
-        ] = 1
+        inclusion[i, found["columns"]] = found["inclusion"]
+        effect[i, found["columns"]] = found["effect"]
+        ranked = np.argsort(-found["inclusion"], kind="stable")
+        top[i, found["columns"][ranked[:TOP]]] = 1
     table = pd.DataFrame(names, columns=["feature", "view"]).assign(
         inclusion_probability=inclusion.mean(axis=0),
         effect=effect.mean(axis=0),
         stability=top.mean(axis=0),
         inclusion_sd=inclusion.std(axis=0),
     )
+    return ranked_features(table)
+
+
+def ranked_features(table: pd.DataFrame) -> pd.DataFrame:
     return table.sort_values(
         "inclusion_probability", ascending=False, kind="stable", ignore_index=True
     )
+
+
+def _pooled_aurocs(grid: Grid, finished: Finished) -> Array:
+    """Each configuration's AUROC under one shuffle; NaN where a fit failed."""
+    y = finished[0][0].y
+    aurocs = []
+    for key, rule in _fits_and_rules(grid):
+        repeats = by_repeat(finished, key, rule_for_shuffles(rule))
+        aurocs.append(np.mean([auroc(y, p) for p, _ in repeats] or np.nan))
+    return np.array(aurocs)
+
+
+def run_tables(
+    plan: RunPlan, load: Callable[[Task], TaskResult]
+) -> tuple[dict[str, pd.DataFrame], list[str]]:
+    """Every table by name, and the failures. One shuffle is in memory at a time."""
+    dataset, grid = plan.dataset, plan.grid
+    failures: list[str] = []
+
+    def results_of(tasks: list[Task]) -> Finished:
+        finished = [(task, load(task)) for task in tasks]
+        for task, result in finished:
+            failures.extend(task.failures(result))
+        return finished
+
+    def shuffled_aurocs() -> Iterator[Array]:
+        for tasks in plan.shuffles():
+            yield _pooled_aurocs(grid, results_of(tasks))
+
+    finished = results_of(plan.real_tasks())
+    metrics, summary = _metrics_and_summary(plan, finished)
+    if plan.settings.permutations:
+        observed = summary["auroc_pooled"].to_numpy(float)
+        own, adjusted = p_values(observed, shuffled_aurocs())
+        summary = summary.assign(p_value=own, p_value_adjusted=adjusted)
+    samples = {"sample": dataset.samples, "y": dataset.y, "group": dataset.subjects}
+    tables = {
+        "predictions": _predictions(dataset, grid, finished),
+        "metrics": metrics,
+        "summary": summary,
+        "fits": _fits(grid, finished),
+        "samples": pd.DataFrame(samples),
+    }
+    optional = {
+        "traces": _traces(grid, finished),
+        "features": _features(dataset, grid, finished),
+        "covariates": covariates_table(
+            plan.covariates, dataset, plan.splits, plan.settings.seed
+        ),
+    }
+    tables |= {name: table for name, table in optional.items() if len(table)}
+    return tables, failures

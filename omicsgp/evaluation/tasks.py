@@ -1,59 +1,36 @@
-"""One fold's work: train every model on the training rows, then score the held-out
+"""One split's work: train every model on its training rows, then score its test
 rows.
 """
 
 import time
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import cache
-from typing import Any, NamedTuple
+from functools import cache, cached_property
+from typing import Any
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from omicsgp.arrays import Array
 from omicsgp.datasets.dataset import Dataset
-from omicsgp.decisions import RULES, Decision
-from omicsgp.evaluation.configurations import REFERENCES, Grid
-from omicsgp.pipeline.classifier import Batch
-from omicsgp.pipeline.models import FitKey
-from omicsgp.pipeline.training import Trainer
-from omicsgp.pipeline.training_set import TrainingSet
+from omicsgp.decisions import Decision
+from omicsgp.design import Design
+from omicsgp.evaluation.configurations import FitKey, Grid
+from omicsgp.pipeline.models import REFERENCES
+from omicsgp.pipeline.training import TrainingSet
 from omicsgp.settings import Settings
+from omicsgp.splits import Split
 
 _thread_pools = cache(ThreadpoolController)
 
 
-class FoldId(NamedTuple):
-    repeat: int
-    fold: int
-    shuffle: int = 0  # 0 for the real labels
+@dataclass(frozen=True, repr=False)
+class Scores:
+    """One fitted model's scores for a task's test rows, or why it has none.
 
-    def failures(self, result: "FoldResult") -> list[str]:
-        place = (
-            f"shuffle {self.shuffle}, " * bool(self.shuffle)
-            + f"repeat {self.repeat}, fold {self.fold}"
-        )
-        return [
-            f"{' '.join(key)}, {place}: {fit.error}"
-            for key, fit in result.items()
-            if fit.error
-        ]
+    An executor only passes it on; its fields may change between releases.
+    """
 
-
-@dataclass(frozen=True)
-class Task:
-    id: FoldId
-    y: Array  # of all samples
-    test: Array  # mask over all samples
-    grid: Grid  # the fits that remain to be done
-
-
-@dataclass(frozen=True)
-class FitResult:
-    """One fitted model's scores for the held-out rows, in the dataset's order."""
-
-    decisions: dict[str, Decision] = field(default_factory=dict)
+    decisions: dict[str, Decision] = field(default_factory=dict)  # by rule
     # For predictions.csv, whatever the rule.
     columns: dict[str, Array] = field(default_factory=dict)
     diagnostics: dict[str, Any] = field(default_factory=dict)
@@ -61,91 +38,105 @@ class FitResult:
     error: str | None = None
 
 
-FoldResult = dict[FitKey, FitResult]
+TaskResult = dict[FitKey, Scores]
+
+
+@dataclass(frozen=True, repr=False)
+class Task:
+    """The unit of work: some models to fit and score on one split.
+
+    An executor only passes it on; its fields may change between releases.
+    """
+
+    split: Split
+    y: Array  # of all samples
+    grid: Grid  # the fits that remain to be done
+    shuffle: int = 0  # 0 for the real labels
+
+    @property
+    def identity(self) -> tuple[int | str, ...]:
+        """What tells it from the run's other tasks."""
+        name = tuple(self.split.name.values())
+        return (*name, self.shuffle) if self.shuffle else name
+
+    def failures(self, result: TaskResult) -> list[str]:
+        name = self.split.name
+        if self.shuffle:
+            name = {"shuffle": self.shuffle, **name}
+        place = ", ".join(f"{column} {value}" for column, value in name.items())
+        return [
+            f"{' '.join(key)}, {place}: {scores.error}"
+            for key, scores in result.items()
+            if scores.error
+        ]
+
+    def lost(self, cause: str) -> TaskResult:
+        return dict.fromkeys(self.grid, Scores(error=cause))
 
 
 def single_threaded() -> Any:
-    """Cap BLAS at one thread: small matrices gain nothing from more, and results then
-    match across --jobs.
+    """Cap BLAS at one thread.
+
+    Small matrices gain nothing from more, and results then match across --jobs.
     """
     return _thread_pools().limit(limits=1)
 
 
-def groups_of(dataset: Dataset, settings: Settings) -> Array | None:
-    """The groups to keep whole."""
-    return dataset.shared_groups if settings.use_groups else None
+class _Scorer:
+    """Holds what one task's models share. Only here do test rows meet a classifier."""
+
+    def __init__(self, dataset: Dataset, settings: Settings, task: Task) -> None:
+        self.dataset = replace(dataset, y=task.y)
+        self.settings = settings
+        self.task = task
+        self.test_rows: dict[int, Design] = {}  # by the preprocessor that made them
+
+    @cached_property
+    def training(self) -> TrainingSet:
+        task = self.task
+        return TrainingSet(self.dataset, self.settings, task.split.train, task.identity)
+
+    def reference(self, model: str) -> Scores:
+        train, test, _ = self.task.split
+        probability = np.full(len(test), self.task.y[train].mean())
+        return Scores({"0.5": Decision(probability, REFERENCES[model])})
+
+    def fitted(self, key: FitKey) -> Scores:
+        rules = self.task.grid[key]
+        classifier = self.training.train(*key, rules)
+        preprocessor = classifier.preprocessor
+        if id(preprocessor) not in self.test_rows:
+            views = [view.values[self.task.split.test] for view in self.dataset.views]
+            self.test_rows[id(preprocessor)] = preprocessor.apply(views)
+        started = time.perf_counter()
+        raw = classifier.ensemble.predict(self.test_rows[id(preprocessor)])
+        seconds = classifier.diagnostics["seconds"] + time.perf_counter() - started
+        if not ((raw.probability >= 0) & (raw.probability <= 1 + 1e-9)).all():
+            raise FloatingPointError("the model gave a value that is no probability")
+        probability = classifier.calibrate(raw.probability)
+        decisions = {r: self.training.decide(classifier, r, probability) for r in rules}
+        if self.task.shuffle:
+            return Scores(decisions)
+        columns = {"latent_mean": raw.latent_mean, "latent_sd": raw.latent_sd}
+        if classifier.calibrator is not None:
+            columns["uncalibrated_probability"] = raw.probability
+        arrays = classifier.arrays
+        if "inclusion" in arrays:
+            arrays = arrays | {"columns": self.training.columns}
+        diagnostics = classifier.diagnostics | {"seconds": round(seconds, 4)}
+        return Scores(decisions, columns, diagnostics, arrays)
+
+    def score(self, key: FitKey) -> Scores:
+        if key.model in REFERENCES:
+            return self.reference(key.model)
+        try:
+            return self.fitted(key)
+        except Exception as error:  # one failed fit must not lose the others
+            return Scores(error=f"{type(error).__name__}: {error}")
 
 
-def training_set(
-    dataset: Dataset, settings: Settings, y: Array, rows: Array, identity: tuple
-) -> TrainingSet:
-    groups = groups_of(dataset, settings)
-    views = [replace(view, values=view.values[rows]) for view in dataset.views]
-    return TrainingSet(
-        views, y[rows], None if groups is None else groups[rows], settings, identity
-    )
-
-
-def _score(
-    trainer: Trainer, held_out: Batch, key: FitKey, rules: tuple[str, ...]
-) -> FitResult:
-    started = time.perf_counter()
-    trained = trainer.train(key, rules)
-    raw = trained.classifier.uncalibrated(held_out)
-    prediction = trained.classifier.calibrate(raw)
-    columns = {"latent_mean": raw.latent_mean, "latent_sd": raw.latent_sd}
-    if trained.classifier.calibrator is not None:
-        columns["uncalibrated_probability"] = raw.probability
-    if not np.isfinite(prediction.probability).all():
-        raise FloatingPointError("the model gave a probability that is not a number")
-    return FitResult(
-        {
-            rule: RULES[rule].decide(trained.basis, prediction.probability)
-            for rule in rules
-        },
-        columns,
-        trained.diagnostics | {"seconds": round(time.perf_counter() - started, 4)},
-        trained.arrays
-        | ({"columns": trainer.data.columns} if "inclusion" in trained.arrays else {}),
-    )
-
-
-def _reference(task: Task, model: str) -> FitResult:
-    probability = np.full(task.test.sum(), task.y[~task.test].mean())
-    return FitResult({"0.5": Decision(probability, REFERENCES[model])})
-
-
-def _guarded(work: Callable[..., FitResult], *arguments: Any) -> FitResult:
-    try:
-        return work(*arguments)
-    except Exception as error:  # one failed fit must not lose the others
-        return FitResult(error=f"{type(error).__name__}: {error}")
-
-
-def run_fold(dataset: Dataset, settings: Settings, task: Task) -> FoldResult:
-    @cache
-    def prepared() -> tuple[Trainer, Batch]:
-        data = training_set(
-            dataset,
-            settings,
-            task.y,
-            ~task.test,
-            task.id if task.id.shuffle else task.id[:2],
-        )
-        return Trainer(data), Batch.of(
-            data.preprocessor, [view.values[task.test] for view in dataset.views]
-        )
-
-    def fit(key: FitKey) -> FitResult:
-        result = (
-            _reference(task, key.model)
-            if key.model in REFERENCES
-            else _score(*prepared(), key, task.grid[key])
-        )
-        return FitResult(result.decisions) if task.id.shuffle else result
-
+def run_task(dataset: Dataset, settings: Settings, task: Task) -> TaskResult:
+    scorer = _Scorer(dataset, settings, task)
+    by_sampler = sorted(task.grid, key=lambda key: key.sampler)
     with single_threaded():
-        return {
-            key: _guarded(fit, key)
-            for key in sorted(task.grid, key=lambda key: key.sampler)
-        }
+        return {key: scorer.score(key) for key in by_sampler}

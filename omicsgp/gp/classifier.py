@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import fields
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,25 +13,24 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from omicsgp.arrays import Array, Prediction
+from omicsgp.arrays import Array
+from omicsgp.design import GRAPH, VIEW, Design
 from omicsgp.errors import InputError
 from omicsgp.gp.hybrid import HybridGP
-from omicsgp.gp.problem import GPOptions
+from omicsgp.prediction import Ensemble, Prediction
+from omicsgp.settings import GPOptions
 
 
 class BinaryGP(ClassifierMixin, BaseEstimator):
-    """Validation and prediction for two classes.
-
-    A subclass fits `posterior_` in `_fit`.
-    """
+    """Validation and prediction for two classes. A subclass supplies `_fit`."""
 
     views: Sequence[int] | None
-    posterior_: Any
 
-    def _fit(self, x: Array, y: Array, views: tuple[int, ...]) -> None:
+    def _fit(self, design: Design, y: Array) -> Ensemble:
         raise NotImplementedError
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Fit to rows X, of shape (samples, features), and labels y of two values."""
         x, labels = validate_data(self, X, y, dtype=np.float64, order="C", copy=True)
         check_classification_targets(labels)
         self.classes_, codes = np.unique(labels, return_inverse=True)
@@ -48,20 +47,22 @@ class BinaryGP(ClassifierMixin, BaseEstimator):
                 f"views={views} must be positive widths within X's {x.shape[1]} "
                 "columns."
             )
-        self._fit(x, codes, views)
+        self._ensemble = self._fit(Design.of_columns(x, views), codes)
+        self._views = views
         return self
 
     def _predict(self, X: ArrayLike) -> Prediction:
         check_is_fitted(self)
-        return self.posterior_.predict(
-            validate_data(self, X, dtype=np.float64, reset=False)
-        )
+        x = validate_data(self, X, dtype=np.float64, reset=False)
+        return self._ensemble.predict(Design.of_columns(x, self._views))
 
     def predict_proba(self, X: ArrayLike) -> Array:
+        """Each row's probability of each of `classes_`, of shape (samples, 2)."""
         probability = self._predict(X).probability
         return np.column_stack([1 - probability, probability])
 
     def predict(self, X: ArrayLike) -> Array:
+        """Each row's more probable class."""
         positive = self._predict(X).probability > 0.5
         return self.classes_[positive.astype(int)]
 
@@ -77,27 +78,63 @@ class BinaryGP(ClassifierMixin, BaseEstimator):
 
 
 class GPClassifier(BinaryGP):
-    """GP classification with one kernel per block of columns; by default RBF with
-    Laplace inference.
+    """GP classification with one kernel term for each block of columns.
 
-    `views` gives the widths of the leading blocks, and any columns after them are a
-    graph embedding. `theta` fixes (log σ², log ℓ) for each block. The other parameters
-    are those of `omicsgp run`. After `fit`, see `theta_`, `log_evidence_` (the ELBO, if
-    variational), `elbo_trace_` and `diagnostics_`.
+    Parameters
+    ----------
+    kernel : {"rbf", "matern12", "matern32", "matern52"}
+        The shape of each view's term. A graph's term is always RBF.
+    inference : {"laplace", "mcmc", "variational"}
+        How the posterior is approximated.
+    views : sequence of int, optional
+        The widths of the leading blocks. Any columns after them are a graph embedding.
+        By default all columns are one view.
+    prior : {"lognormal", "gamma", "inverse-gamma"}
+        The prior on the variances and length scales.
+    constant : float
+        A term added to the kernel, which lets the latent function have an offset.
+    theta : sequence of float, optional
+        Fixes (log σ², log ℓ) for each block, instead of fitting them.
+    draws : int
+        Draws in each of the two MCMC chains.
+    inducing : int, optional
+        The number of inducing points, for variational inference on many rows.
+    optimize_inducing : bool
+        Whether to move the inducing points too.
+    random_state : int, RandomState or None
+        Seeds the chains and the choice of inducing points.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (2,)
+    theta_ : ndarray
+        The fitted (log σ², log ℓ) of each block.
+    log_evidence_ : float
+        The approximate log marginal likelihood; the ELBO, if variational.
+    elbo_trace_ : ndarray or None
+        The ELBO at each step of a variational fit.
+    diagnostics_ : dict
+        Convergence, and the mixing of the chains.
+
+    Examples
+    --------
+    >>> model = GPClassifier().fit([[0.0], [0.2], [2.0], [2.2]], ["a", "a", "b", "b"])
+    >>> model.predict([[2.1]]).tolist()
+    ['b']
     """
 
     def __init__(
         self,
-        kernel: str = "rbf",
-        inference: str = "laplace",
+        kernel: str = GPOptions.kernel,
+        inference: str = GPOptions.inference,
         *,
         views: Sequence[int] | None = None,
-        prior: str = "lognormal",
-        constant: float = 0.0,
+        prior: str = GPOptions.prior,
+        constant: float = GPOptions.constant,
         theta: Sequence[float] | None = None,
-        draws: int = 1000,
-        inducing: int | None = None,
-        optimize_inducing: bool = False,
+        draws: int = GPOptions.draws,
+        inducing: int | None = GPOptions.inducing,
+        optimize_inducing: bool = GPOptions.optimize_inducing,
         random_state: int | np.random.RandomState | None = 0,
     ) -> None:
         self.kernel = kernel
@@ -111,25 +148,24 @@ class GPClassifier(BinaryGP):
         self.optimize_inducing = optimize_inducing
         self.random_state = random_state
 
-    def _fit(self, x: Array, y: Array, views: tuple[int, ...]) -> None:
-        options = GPOptions(
-            **{option.name: getattr(self, option.name) for option in fields(GPOptions)}
-        )
+    def _fit(self, design: Design, y: Array) -> Ensemble:
+        names = [option.name for option in fields(GPOptions)]
+        options = GPOptions(**{name: getattr(self, name) for name in names})
         seed = check_random_state(self.random_state).randint(2**31 - 1)
         theta = None if self.theta is None else np.array(self.theta, dtype=float)
-        size = 2 * (len(views) + (sum(views) < x.shape[1]))
+        size = 2 * len(design.blocks)
         if theta is not None and (
             theta.shape != (size,) or not np.isfinite(theta).all()
         ):
             raise InputError(
                 f"theta needs {size} finite values: log σ² and log ℓ for each block."
             )
-        fit = HybridGP(views, options, seed).fit(x, y, theta)
-        self.posterior_, self.theta_, self.diagnostics_ = (
-            fit.posterior,
-            fit.theta,
-            fit.diagnostics,
-        )
-        self.log_evidence_, self.elbo_trace_ = fit.diagnostics["evidence"], fit.trace
+        fit = HybridGP(options, seed).fit(design, y, theta)
+        self.posterior_ = fit.posterior
+        self.theta_ = fit.theta
+        self.diagnostics_ = fit.diagnostics
+        self.log_evidence_ = fit.diagnostics["evidence"]
+        self.elbo_trace_ = fit.trace
         if "warning" in fit.diagnostics:
             warnings.warn(fit.diagnostics["warning"], ConvergenceWarning, stacklevel=3)
+        return Ensemble((fit.posterior,), ((VIEW, GRAPH),))

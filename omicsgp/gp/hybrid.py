@@ -6,12 +6,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from omicsgp.arrays import Array
+from omicsgp.design import VIEW, Design
 from omicsgp.errors import InputError, choose
 from omicsgp.gp import laplace, mcmc, variational
 from omicsgp.gp.inducing import choose_points
 from omicsgp.gp.kernels import KERNELS, Kernel
 from omicsgp.gp.priors import PRIORS
-from omicsgp.gp.problem import GPFit, GPOptions, Problem
+from omicsgp.gp.problem import GPFit, Problem
+from omicsgp.settings import GPOptions
 
 INFERENCE: dict[str, Callable[[Problem], GPFit]] = {
     "laplace": laplace.infer,
@@ -25,21 +27,10 @@ def check_options(options: GPOptions) -> None:
     choose(KERNELS, options.kernel, "kernel")
     choose(INFERENCE, options.inference, "inference method")
     choose(PRIORS, options.prior, "prior")
-    if options.draws < 10:
-        raise InputError(f"MCMC needs at least 10 draws, not {options.draws}.")
-    if options.inducing is not None and (
-        options.inducing < 1 or options.inference != "variational"
-    ):
-        raise InputError(
-            "--inducing takes a positive number of points, and needs --inference "
-            "variational."
-        )
+    if options.inducing is not None and options.inference != "variational":
+        raise InputError("--inducing needs --inference variational.")
     if options.optimize_inducing and options.inducing is None:
         raise InputError("--optimize-inducing needs --inducing M.")
-    if not options.constant >= 0:
-        raise InputError(
-            f"The kernel's constant term cannot be {options.constant}; use 0 or more."
-        )
 
 
 def check_exact_size(rows: int) -> None:
@@ -53,26 +44,22 @@ def check_exact_size(rows: int) -> None:
 
 @dataclass(frozen=True)
 class HybridGP:
-    """The model before it sees data.
+    """The model before it sees data. It has one kernel term for each block."""
 
-    Columns beyond the views' widths are a graph embedding.
-    """
-
-    views: tuple[int, ...]
     options: GPOptions
     seed: int = 0
 
-    def fit(self, x: Array, y: Array, theta: Array | None = None) -> GPFit:
+    def fit(self, design: Design, y: Array, theta: Array | None = None) -> GPFit:
         check_options(self.options)
-        widths, shapes = self.views, (self.options.kernel,) * len(self.views)
-        if rest := x.shape[1] - sum(widths):
-            widths, shapes = (*widths, rest), (*shapes, "rbf")
+        x, widths = design.matrix(), design.widths
+        shapes = tuple(
+            self.options.kernel if block.role == VIEW else "rbf"
+            for block in design.blocks
+        )
+        points = None
         if self.options.inducing is None:
             check_exact_size(len(x))
-            points, (kernel, distances) = (
-                None,
-                Kernel.fit(x, x, widths, shapes, self.options.constant),
-            )
+            kernel, distances = Kernel.fit(x, x, widths, shapes, self.options.constant)
         else:
             # The median distance from M evenly spaced rows, so that no N × N matrix is
             # formed.
@@ -98,27 +85,22 @@ class HybridGP:
         return fit
 
     def refit(self, fit: GPFit, x: Array, y: Array) -> GPFit:
-        """The posterior on other rows, under the kernel and hyperparameters of
-        `fit`.
-        """
-        kernel, points = (
-            fit.posterior.kernel,
-            fit.points if self.options.inducing else None,
-        )
+        """The posterior on other rows, with the kernel and hyperparameters of `fit`."""
+        kernel = fit.posterior.kernel
+        points = fit.points if self.options.inducing else None
         distances = kernel.distances(x if points is None else points, x)
-        return self._infer(
-            Problem(
-                x,
-                y,
-                kernel,
-                distances,
-                self.options,
-                self.seed,
-                fit.theta,
-                fit.mean,
-                points,
-            )
+        problem = Problem(
+            x,
+            y,
+            kernel,
+            distances,
+            self.options,
+            self.seed,
+            fit.theta,
+            fit.mean,
+            points,
         )
+        return self._infer(problem)
 
     def _infer(self, problem: Problem) -> GPFit:
         return INFERENCE[self.options.inference](problem)

@@ -124,8 +124,10 @@ def infer(problem: Problem) -> GPFit:
         )
     else:
         best = Optimum(problem.theta, 0, True)
-    at_hand = evidence.last and np.array_equal(evidence.last[0], best.point)
-    _, mode = evidence.last if evidence.last and at_hand else evidence.mode(best.point)
+    if evidence.last and np.array_equal(evidence.last[0], best.point):
+        mode = evidence.last[1]
+    else:
+        mode = evidence.mode(best.point)[1]
     posterior = SitePosterior(
         problem.kernel,
         problem.x,

@@ -2,15 +2,16 @@
 they are solved with.
 """
 
-from collections.abc import Iterable
-from dataclasses import InitVar, dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 
 import numpy as np
 from scipy.linalg import blas, lapack
 
-from omicsgp.arrays import Array, Prediction
+from omicsgp.arrays import UNSAVED, Array
 from omicsgp.gp.kernels import Gram, Kernel
 from omicsgp.gp.likelihood import expected_sigmoid
+from omicsgp.prediction import Prediction
 
 
 def cholesky(matrix: Array) -> Array:
@@ -31,7 +32,7 @@ class SiteFactor:
         self.root = np.sqrt(precision)
         b = k * self.root
         b *= self.root[:, None]
-        b.flat[:: len(b) + 1] += 1
+        np.fill_diagonal(b, b.diagonal() + 1)
         self.lower = cholesky(b)
 
     @property
@@ -40,12 +41,14 @@ class SiteFactor:
 
     def solve(self, v: Array) -> Array:
         """(K + W⁻¹)⁻¹ v."""
-        half = blas.dtrsv(self.lower, self.root * v, lower=1)
-        return self.root * blas.dtrsv(self.lower, half, lower=1, trans=1)
+        forward = blas.dtrsv(self.lower, self.root * v, lower=1)
+        backward = blas.dtrsv(self.lower, forward, lower=1, trans=1)
+        return self.root * backward
 
     def explained(self, columns: Array) -> Array:
         """cᵀ (K + W⁻¹)⁻¹ c for each column c."""
         scaled = (columns * self.root[:, None]).T
+        # Solved from the right, which suits the rows' order in memory.
         v = blas.dtrsm(
             1.0, self.lower, scaled, side=1, lower=1, trans_a=1, overwrite_b=1
         )
@@ -55,9 +58,9 @@ class SiteFactor:
         return lapack.dtrtri(self.lower, lower=1)[0]
 
     def b_inverse(self) -> Array:
-        half = lapack.dpotri(self.lower, lower=1)[0]
-        full = half + half.T
-        full.flat[:: len(full) + 1] /= 2
+        triangle = lapack.dpotri(self.lower, lower=1)[0]
+        full = triangle + triangle.T
+        np.fill_diagonal(full, triangle.diagonal())
         return full
 
 
@@ -65,8 +68,8 @@ class SiteFactor:
 class SitePosterior:
     """An equal mixture over draws of theta; a point estimate is one draw.
 
-    Each draw has latent mean `k*ᵀ alpha` and variance `k** − k*ᵀ (K + W⁻¹)⁻¹ k*` (eq.
-    28–29).
+    Each draw has latent mean `k*ᵀ alpha` and variance `k** − k*ᵀ (K + W⁻¹)⁻¹ k*`
+    (eq. 28–29).
     """
 
     kernel: Kernel
@@ -74,30 +77,26 @@ class SitePosterior:
     theta: Array  # (draws, 2 × blocks)
     alpha: Array  # (draws, n)
     precision: Array  # (draws, n): the diagonal of W
-    # A single draw's, if the fit has it at hand; it is never saved.
-    factor: InitVar[SiteFactor | None] = None
+    # A point estimate's factor, where the fit has it at hand.
+    factor: SiteFactor | None = field(default=None, metadata=UNSAVED)
 
-    def __post_init__(self, factor: SiteFactor | None) -> None:
-        vars(self)["_known"] = [factor] if factor else []
-
-    def _factors(self) -> Iterable[SiteFactor]:
-        if known := vars(self)["_known"]:
-            return known
+    def _factors(self) -> Iterator[SiteFactor]:
+        if self.factor is not None:
+            yield self.factor
+            return
         within = self.kernel.distances(self.rows, self.rows)
-        draws = zip(self.theta, self.precision, strict=True)
-        return (
-            SiteFactor(Gram(self.kernel, theta, within).matrix, precision)
-            for theta, precision in draws
-        )
+        for theta, precision in zip(self.theta, self.precision, strict=True):
+            yield SiteFactor(Gram(self.kernel, theta, within).matrix, precision)
 
     def predict(self, x: Array) -> Prediction:
-        across, draws = self.kernel.distances(self.rows, x), []
-        for theta, alpha, factor in zip(
-            self.theta, self.alpha, self._factors(), strict=True
-        ):
+        across = self.kernel.distances(self.rows, x)
+        draws = []
+        for draw, factor in enumerate(self._factors()):
+            theta = self.theta[draw]
             cross = Gram(self.kernel, theta, across).matrix
+            mean = self.alpha[draw] @ cross
             variance = self.kernel.variance(theta) - factor.explained(cross)
-            draws.append(logistic_prediction(alpha @ cross, variance))
+            draws.append(logistic_prediction(mean, variance))
         return Prediction.mixture(draws)
 
 

@@ -9,24 +9,15 @@ from typing import Any, Protocol
 import numpy as np
 from scipy.optimize import minimize
 
-from omicsgp.arrays import Array, Prediction
+from omicsgp.arrays import Array
 from omicsgp.gp.kernels import Kernel
+from omicsgp.prediction import Prediction
+from omicsgp.settings import GPOptions
 
 BOUND = 10.0  # on each log hyperparameter; the priors keep the optimum well inside
 # Nats per unit of log theta; with the priors' curvature, under 0.001 nats are then left
 # to gain.
 FLAT = 0.02
-
-
-@dataclass(frozen=True)
-class GPOptions:
-    kernel: str = "rbf"
-    inference: str = "laplace"
-    prior: str = "lognormal"
-    constant: float = 0.0
-    draws: int = 1000
-    inducing: int | None = None
-    optimize_inducing: bool = False
 
 
 @dataclass(frozen=True)

@@ -11,10 +11,11 @@ import numpy as np
 from scipy.linalg import blas
 from scipy.special import expit, log_ndtr, logit, ndtr
 
-from omicsgp.arrays import Array, Prediction
+from omicsgp.arrays import Array
 from omicsgp.gp.hybrid import check_exact_size
 from omicsgp.gp.kernels import Gram, Kernel
 from omicsgp.gp.posterior import SiteFactor
+from omicsgp.prediction import Prediction
 
 # (expected number of features, slab variance). The model averages over them, so that
 # nothing needs tuning.

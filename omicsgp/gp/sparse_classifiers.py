@@ -4,65 +4,77 @@ Both expect standardised columns.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
-from omicsgp.arrays import Array, Prediction
+from omicsgp.arrays import Array
+from omicsgp.design import GRAPH, VIEW, Design
 from omicsgp.errors import InputError
 from omicsgp.gp.classifier import BinaryGP, GPClassifier
-from omicsgp.gp.problem import Posterior
 from omicsgp.gp.sparse import SparsePosterior
+from omicsgp.prediction import Ensemble
+from omicsgp.settings import GPOptions
 
 
 class SparseGPClassifier(BinaryGP):
-    """A few linear effects on top of a smooth GP. After `fit`, see
-    `inclusion_probability_` and `effect_`.
+    """A few linear effects on top of a smooth GP.
+
+    Parameters
+    ----------
+    views : sequence of int, optional
+        The widths of the blocks of columns, which must add up to all of them.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (2,)
+    inclusion_probability_ : ndarray of shape (features,)
+        The belief that each feature has a linear effect of its own.
+    effect_ : ndarray of shape (features,)
+        The change in log odds, roughly, for one unit of each feature.
     """
 
     def __init__(self, *, views: Sequence[int] | None = None) -> None:
         self.views = views
 
-    def _fit(self, x: Array, y: Array, views: tuple[int, ...]) -> None:
-        if sum(views) != x.shape[1]:
+    def _fit(self, design: Design, y: Array) -> Ensemble:
+        if design.blocks[-1].role != VIEW:
             raise InputError(
-                f"views={views} must add up to X's {x.shape[1]} columns: this model "
-                "takes no graph."
+                f"views={self.views} must add up to X's {sum(design.widths)} columns: "
+                "this model takes no graph."
             )
-        self.posterior_ = SparsePosterior.fit(x, y, views)
-        self.inclusion_probability_, self.effect_ = (
-            self.posterior_.inclusion,
-            self.posterior_.effect,
-        )
-
-
-@dataclass(frozen=True)
-class _Halves:
-    hybrid: Posterior
-    sparse: SparsePosterior
-
-    def predict(self, x: Array) -> Prediction:
-        return Prediction.mixture(
-            [
-                self.hybrid.predict(x),
-                self.sparse.predict(x[:, : self.sparse.rows.shape[1]]),
-            ]
-        )
+        self.posterior_ = SparsePosterior.fit(design.matrix(), y, design.widths)
+        self.inclusion_probability_ = self.posterior_.inclusion
+        self.effect_ = self.posterior_.effect
+        return Ensemble((self.posterior_,), ((VIEW,),))
 
 
 class EnsembleGPClassifier(BinaryGP):
-    """The mean of `gp_` and `sparse_`.
+    """The mean of a `GPClassifier` and a `SparseGPClassifier`.
 
-    The kernel, the inference and a graph embedding affect `gp_` only.
+    Parameters
+    ----------
+    kernel, inference, prior, constant, random_state
+        As in `GPClassifier`. They affect that half only.
+    views : sequence of int, optional
+        The widths of the leading blocks. Any columns after them are a graph embedding,
+        which the sparse half does not read.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (2,)
+    gp_ : GPClassifier
+    sparse_ : SparseGPClassifier
+    inclusion_probability_, effect_ : ndarray
+        Those of `sparse_`.
     """
 
     def __init__(
         self,
-        kernel: str = "rbf",
-        inference: str = "laplace",
+        kernel: str = GPOptions.kernel,
+        inference: str = GPOptions.inference,
         *,
         views: Sequence[int] | None = None,
-        prior: str = "lognormal",
+        prior: str = GPOptions.prior,
         constant: float = 1.0,
         random_state: int | np.random.RandomState | None = 0,
     ) -> None:
@@ -73,11 +85,12 @@ class EnsembleGPClassifier(BinaryGP):
         self.constant = constant
         self.random_state = random_state
 
-    def _fit(self, x: Array, y: Array, views: tuple[int, ...]) -> None:
-        self.gp_ = GPClassifier(**self.get_params()).fit(x, y)
-        self.sparse_ = SparseGPClassifier(views=views).fit(x[:, : sum(views)], y)
-        self.posterior_ = _Halves(self.gp_.posterior_, self.sparse_.posterior_)
-        self.inclusion_probability_, self.effect_ = (
-            self.sparse_.inclusion_probability_,
-            self.sparse_.effect_,
-        )
+    def _fit(self, design: Design, y: Array) -> Ensemble:
+        views = design.only([VIEW])
+        self.gp_ = GPClassifier(**self.get_params()).fit(design.matrix(), y)
+        self.sparse_ = SparseGPClassifier(views=views.widths).fit(views.matrix(), y)
+        self.inclusion_probability_ = self.sparse_.inclusion_probability_
+        self.effect_ = self.sparse_.effect_
+        halves = self.gp_.posterior_, self.sparse_.posterior_
+        self.posterior_ = Ensemble(halves, ((VIEW, GRAPH), (VIEW,)))
+        return self.posterior_

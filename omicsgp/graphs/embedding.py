@@ -10,6 +10,8 @@ from omicsgp.arrays import Array, Standardizer
 from omicsgp.graphs.bootstrap import ABSENT, Bootstrap
 from omicsgp.graphs.lioness import MAX_EDGE_NODES, Edges, Lioness
 
+NO_GRAPH = "vector"
+
 
 class FittedGraph(Protocol):
     """What a graph learns from the training rows.
@@ -65,12 +67,12 @@ def most_prevalent(abundance: Array, most: int) -> Array:
 
 @dataclass(frozen=True)
 class Embedding:
-    """A fitted graph: its nodes among the first view's columns, its reference and its
+    """A fitted graph: its nodes among the first view's columns, what it learned and its
     scaling.
     """
 
     nodes: Array
-    reference: FittedGraph
+    graph: FittedGraph
     steps: int
     standardizer: Standardizer
 
@@ -87,21 +89,21 @@ class Embedding:
         """The fitted graph and the training rows' own embeddings."""
         nodes = most_prevalent(abundance, graph.node_limit(max_nodes))
         values, abundance = values.take(nodes, axis=1), abundance.take(nodes, axis=1)
-        reference = graph.fit(values, abundance, seed)
-        raw = reference.embed(values, abundance, True, steps)
+        fitted = graph.fit(values, abundance, seed)
+        raw = fitted.embed(values, abundance, True, steps)
         standardizer = (
             Standardizer(np.zeros(1), np.ones(1))
             if graph.on_edges
             else Standardizer.fit(raw)
         )
-        return cls(nodes, reference, steps, standardizer), standardizer.apply(raw)
+        return cls(nodes, fitted, steps, standardizer), standardizer.apply(raw)
 
     def apply(self, values: Array, abundance: Array, training: bool = False) -> Array:
-        """Embed rows one at a time against the fixed reference."""
+        """Embed rows one at a time against the training rows."""
         values, abundance = (
             values.take(self.nodes, axis=1),
             abundance.take(self.nodes, axis=1),
         )
         return self.standardizer.apply(
-            self.reference.embed(values, abundance, training, self.steps)
+            self.graph.embed(values, abundance, training, self.steps)
         )

@@ -58,13 +58,16 @@ class _GraphTransformer(
         return embedded
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
+        """Learn the graph from rows X. The labels y are never read."""
         self._fit(X)
         return self
 
     def fit_transform(self, X: ArrayLike, y: object = None) -> Array:
+        """Learn the graph from rows X, and return their embeddings. y is not read."""
         return self._fit(X)
 
     def transform(self, X: ArrayLike) -> Array:
+        """The embedding of each row of X, whatever the other rows are."""
         check_is_fitted(self)
         x = self._rows(X, reset=False)
         seen = np.array([_digest(row) in self._training_rows for row in x])
@@ -78,7 +81,20 @@ class _GraphTransformer(
 
 
 class LionessEmbedding(_GraphTransformer):
-    """Each row diffused for `steps` steps over its LIONESS network."""
+    """Each row diffused for `steps` steps over its LIONESS network.
+
+    Parameters
+    ----------
+    steps : int
+        Steps of the random walk.
+    max_nodes : int
+        The most columns to use as nodes; the most prevalent are taken.
+
+    Attributes
+    ----------
+    embedding_ : object
+        The fitted graph. Its `nodes` are the columns that the output has.
+    """
 
     def __init__(self, steps: int = 5, max_nodes: int = 600) -> None:
         self.steps = steps
@@ -89,7 +105,20 @@ class LionessEmbedding(_GraphTransformer):
 
 
 class EdgeEmbedding(_GraphTransformer):
-    """Each row's signed LIONESS edge weights among at most 150 nodes."""
+    """Each row's signed LIONESS edge weights among at most 150 nodes.
+
+    The output has a column for each pair of nodes.
+
+    Parameters
+    ----------
+    max_nodes : int
+        The most columns to use as nodes; the most prevalent are taken.
+
+    Attributes
+    ----------
+    embedding_ : object
+        The fitted graph, with the chosen columns as its `nodes`.
+    """
 
     steps = 0
 
@@ -101,8 +130,25 @@ class EdgeEmbedding(_GraphTransformer):
 
 
 class BootstrapEmbedding(_GraphTransformer):
-    """Each row of non-negative abundances diffused over its bootstrap-filtered
-    co-occurrence network.
+    """Each row of abundances diffused over its filtered co-occurrence network.
+
+    Parameters
+    ----------
+    steps : int
+        Steps of the random walk.
+    max_nodes : int
+        The most columns to use as nodes; the most prevalent are taken.
+    replicates : int
+        Bootstrap replicates of the training rows.
+    alpha : float
+        An edge is kept inside the 1 − alpha band of its pair's mean weight.
+    random_state : int, RandomState or None
+        Seeds the replicates.
+
+    Attributes
+    ----------
+    embedding_ : object
+        The fitted graph. Its `nodes` are the columns that the output has.
     """
 
     def __init__(

@@ -1,10 +1,12 @@
-"""The scikit-learn baselines, with the settings that reproduce the paper's Tables
-2–4.
+"""The scikit-learn baselines. The paper's have the settings of its Tables 2–4.
+
+They take the run's seed itself, as those tables need.
 """
 
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from sklearn.base import ClassifierMixin
@@ -12,15 +14,20 @@ from sklearn.calibration import CalibratedClassifierCV
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import log_loss, pairwise_distances_argmin
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import LinearSVC
 
-from omicsgp.arrays import Array, Prediction
-from omicsgp.pipeline.fitted import Fitted, Rows
-from omicsgp.settings import Settings
+from omicsgp.arrays import Array
+from omicsgp.design import Design
+from omicsgp.pipeline.learner import Fit
+from omicsgp.prediction import Prediction
+from omicsgp.settings import CONVENTIONS, Settings
+from omicsgp.splits import inner_folds
 
-Build = Callable[[Rows, Settings], ClassifierMixin]
+BALANCED = 0.5  # the prior of a linear model whose classes weigh the same
+LASSO_PENALTIES = np.geomspace(0.01, 10, 10)
 
 
 @dataclass(frozen=True)
@@ -29,76 +36,135 @@ class SklearnPredictor:
     converged: bool
 
     @classmethod
-    def fit(cls, estimator: ClassifierMixin, rows: Rows) -> "SklearnPredictor":
+    def fit(cls, estimator: ClassifierMixin, x: Array, y: Array) -> "SklearnPredictor":
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
-            estimator.fit(rows.x, rows.y)
-        return cls(
-            estimator,
-            not any(issubclass(w.category, ConvergenceWarning) for w in caught),
-        )
+            estimator.fit(x, y)
+        stalled = any(issubclass(w.category, ConvergenceWarning) for w in caught)
+        return cls(estimator, not stalled)
 
     def predict(self, x: Array) -> Prediction:
         no_latent = np.full(len(x), np.nan)
-        return Prediction(self.estimator.predict_proba(x)[:, 1], no_latent, no_latent)
+        probability = np.asarray(self.estimator.predict_proba(x), dtype=float)[:, 1]
+        return Prediction(probability, no_latent, no_latent)
 
 
-def baseline(build: Build) -> Callable[[Rows, Settings, int], Fitted]:
-    """A model from a function that builds its estimator.
+def fit_estimator(
+    build: Callable[[Design, Array], ClassifierMixin],
+    design: Design,
+    y: Array,
+    prior: float | None = None,
+) -> Fit:
+    """`build` makes an unfitted estimator. Its prior is by default the rows' own."""
 
-    Baselines take the run's seed itself.
-    """
+    def refit(design: Design, y: Array) -> SklearnPredictor:
+        return SklearnPredictor.fit(build(design, y), design.matrix(), y)
 
-    def fit(rows: Rows, settings: Settings, seed: int) -> Fitted:
-        def refit(rows: Rows) -> SklearnPredictor:
-            return SklearnPredictor.fit(build(rows, settings), rows)
+    predictor = refit(design, y)
+    diagnostics = {"converged": predictor.converged}
+    return Fit(predictor, prior or float(y.mean()), refit, diagnostics)
 
-        predictor = refit(rows)
-        return Fitted(predictor, refit, {"converged": predictor.converged})
 
+def naive_bayes(design: Design, y: Array, settings: Settings, seed: int) -> Fit:
+    return fit_estimator(lambda *rows: GaussianNB(), design, y)
+
+
+def knn(design: Design, y: Array, settings: Settings, seed: int) -> Fit:
+    def build(design: Design, y: Array) -> ClassifierMixin:
+        return KNeighborsClassifier(min(5, len(y)), weights="distance")
+
+    return fit_estimator(build, design, y)
+
+
+def logistic(design: Design, y: Array, settings: Settings, seed: int) -> Fit:
+    def build(design: Design, y: Array) -> ClassifierMixin:
+        return LogisticRegression(
+            solver="saga",
+            max_iter=2000,
+            class_weight="balanced",
+            random_state=settings.seed,
+        )
+
+    return fit_estimator(build, design, y, BALANCED)
+
+
+def random_forest(design: Design, y: Array, settings: Settings, seed: int) -> Fit:
+    """Class weights only choose the splits: leaves are pure, so the prior stays."""
+    conventions = CONVENTIONS[settings.preset]
+
+    def build(design: Design, y: Array) -> ClassifierMixin:
+        return RandomForestClassifier(
+            conventions.forest_trees,
+            class_weight=conventions.forest_weights,
+            random_state=settings.seed,
+        )
+
+    return fit_estimator(build, design, y)
+
+
+def _groups_of_all_rows(design: Design, y: Array, groups: Array) -> Array:
+    """A synthetic row goes with the nearest real row of its class."""
+    if not design.synthetic:
+        return groups
+    x = design.matrix()
+    parents = np.flatnonzero(y[: design.real] == y[-1])
+    nearest = pairwise_distances_argmin(x[design.real :], x[parents])
+    return np.append(groups, groups[parents[nearest]])
+
+
+def _calibration_folds(
+    design: Design, y: Array, seed: int
+) -> int | list[tuple[Array, Array]]:
+    """Up to three folds with groups whole. Too few rows calibrate on themselves."""
+    if design.groups is not None:
+        groups = _groups_of_all_rows(design, y, design.groups)
+        if folds := inner_folds(y, groups, seed):
+            return [(fold.train, fold.test) for fold in folds]
+    elif (minority := int(np.bincount(y).min())) > 1:
+        return min(3, minority)
+    every = np.arange(len(y))
+    return [(every, every)]
+
+
+def linear_svm(design: Design, y: Array, settings: Settings, seed: int) -> Fit:
+    """The sigmoid is fitted without class weights, so it restores the rows' prior."""
+
+    def build(design: Design, y: Array) -> ClassifierMixin:
+        svm = LinearSVC(
+            C=0.5,
+            tol=1e-3,
+            max_iter=50_000,
+            dual=True,
+            class_weight="balanced",
+            random_state=settings.seed,
+        )
+        folds = _calibration_folds(design, y, seed)
+        return CalibratedClassifierCV(svm, method="sigmoid", cv=folds)
+
+    return fit_estimator(build, design, y)
+
+
+def lasso(design: Design, y: Array, settings: Settings, seed: int) -> Fit:
+    """L1 logistic regression, with C chosen on inner folds of the real rows."""
+    build = partial(
+        LogisticRegression,
+        l1_ratio=1,
+        solver="liblinear",
+        # liblinear penalises the intercept; scaling it up makes that negligible.
+        intercept_scaling=100,
+        max_iter=500,
+        random_state=settings.seed,
+    )
+    x = design.matrix()
+    folds = inner_folds(y[: design.real], design.groups, seed)
+    loss = np.zeros(len(LASSO_PENALTIES))
+    for train, test, _ in folds:
+        fitted, scored = x[train], x[test]
+        for i, c in enumerate(LASSO_PENALTIES):
+            predictor = SklearnPredictor.fit(build(C=c), fitted, y[train])
+            probability = predictor.predict(scored).probability
+            loss[i] += log_loss(y[test], probability, labels=[0, 1])
+    best = float(LASSO_PENALTIES[loss.argmin()]) if folds else 1.0
+    fit = fit_estimator(lambda *rows: build(C=best), design, y)
+    fit.diagnostics = {"C": best} | fit.diagnostics
     return fit
-
-
-@baseline
-def naive_bayes(rows: Rows, settings: Settings) -> ClassifierMixin:
-    return GaussianNB()
-
-
-@baseline
-def linear_svm(rows: Rows, settings: Settings) -> ClassifierMixin:
-    svm = LinearSVC(
-        C=0.5,
-        tol=1e-3,
-        max_iter=50_000,
-        dual=True,
-        class_weight="balanced",
-        random_state=settings.seed,
-    )
-    minority, every = int(np.bincount(rows.y).min()), np.arange(len(rows.y))
-    return CalibratedClassifierCV(
-        svm, method="sigmoid", cv=min(3, minority) if minority > 1 else [(every, every)]
-    )
-
-
-@baseline
-def logistic(rows: Rows, settings: Settings) -> ClassifierMixin:
-    return LogisticRegression(
-        solver="saga",
-        max_iter=2000,
-        class_weight="balanced",
-        random_state=settings.seed,
-    )
-
-
-@baseline
-def random_forest(rows: Rows, settings: Settings) -> ClassifierMixin:
-    if settings.preset == "recommended":
-        return RandomForestClassifier(500, random_state=settings.seed)
-    return RandomForestClassifier(
-        400, class_weight="balanced_subsample", random_state=settings.seed
-    )
-
-
-@baseline
-def knn(rows: Rows, settings: Settings) -> ClassifierMixin:
-    return KNeighborsClassifier(min(5, len(rows.y)), weights="distance")

@@ -1,69 +1,52 @@
 """A trained pipeline: everything between a sample's raw values and its probability."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from typing import Any
 
-import numpy as np
-
-from omicsgp.arrays import Array, Prediction
+from omicsgp.arrays import UNSAVED, Array
+from omicsgp.design import VIEW, Block, Design
 from omicsgp.graphs.embedding import Embedding
-from omicsgp.pipeline.fitted import Predictor
-from omicsgp.preprocessing import Preprocessor
+from omicsgp.prediction import Ensemble
+from omicsgp.preprocessing import ViewScaler
 from omicsgp.recalibration import Calibrator
 
 
 @dataclass(frozen=True)
-class Batch:
-    """Preprocessed rows, which remember their embeddings so that models can share
-    them.
-    """
+class Preprocessor:
+    """From raw views to a design: a block for each view, and one for a graph."""
 
-    x: Array
-    abundance: Array  # the first view's kept columns, on their original scale
-    _embedded: dict[int, tuple[Embedding, Array]] = field(default_factory=dict)
+    names: tuple[str, ...]
+    scalers: tuple[ViewScaler, ...]
+    embedding: Embedding | None = None
 
-    @classmethod
-    def of(cls, preprocessor: Preprocessor, views: Sequence[Array]) -> "Batch":
-        return cls(preprocessor.apply(views), preprocessor.views[0].select(views[0]))
+    def apply(self, views: Sequence[Array]) -> Design:
+        scaled = [s.apply(x) for s, x in zip(self.scalers, views, strict=True)]
+        return self.assemble(scaled, self.scalers[0].select(views[0]))
 
-    @property
-    def first_view(self) -> Array:
-        return self.x[:, : self.abundance.shape[1]]
-
-    def remember(self, embedding: Embedding, embedded: Array) -> None:
-        self._embedded[id(embedding)] = embedding, embedded
-
-    def design(self, embedding: Embedding | None) -> Array:
-        """The views, followed by the embedding if there is one."""
-        if embedding is None:
-            return self.x
-        if id(embedding) not in self._embedded:
-            self.remember(embedding, embedding.apply(self.first_view, self.abundance))
-        return np.hstack([self.x, self._embedded[id(embedding)][1]])
+    def assemble(self, scaled: Sequence[Array], abundance: Array) -> Design:
+        """`abundance` is the first view's kept columns, on their original scale."""
+        named = zip(self.names, scaled, strict=True)
+        design = Design(tuple(Block(name, VIEW, values) for name, values in named))
+        if self.embedding is None:
+            return design
+        return design.with_graph(self.embedding.apply(scaled[0], abundance))
 
 
-@dataclass(frozen=True)
-class Member:
-    predictor: Predictor
-    embedding: Embedding | None
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Classifier:
+    """The fitted steps inside a `Model`. Its fields may change between releases."""
+
     preprocessor: Preprocessor
-    members: tuple[Member, ...]
+    ensemble: Ensemble
     prior: float  # the prevalence that its probabilities carry
     calibrator: Calibrator | None = None
+    # What training found, for the rules and for the run's tables.
+    out_of_fold: Array | None = field(default=None, metadata=UNSAVED)
+    diagnostics: dict[str, Any] = field(default_factory=dict, metadata=UNSAVED)
+    arrays: dict[str, Array] = field(default_factory=dict, metadata=UNSAVED)
 
-    def uncalibrated(self, batch: Batch) -> Prediction:
-        return Prediction.mixture(
-            [m.predictor.predict(batch.design(m.embedding)) for m in self.members]
-        )
-
-    def calibrate(self, prediction: Prediction) -> Prediction:
-        """Only the probability changes; the latent moments stay the model's own."""
+    def calibrate(self, probability: Array) -> Array:
         if self.calibrator is None:
-            return prediction
-        return replace(
-            prediction, probability=self.calibrator.apply(prediction.probability)
-        )
+            return probability
+        return self.calibrator.apply(probability)

@@ -1,66 +1,130 @@
 """The table of models, and the check that settings name things that exist."""
 
-from collections.abc import Callable
-from typing import NamedTuple
+from dataclasses import replace
+from functools import partial
 
+import numpy as np
+
+from omicsgp.arrays import Array
 from omicsgp.decisions import RULES, THRESHOLD_METRICS
+from omicsgp.design import GRAPH, VIEW, Design
 from omicsgp.errors import InputError, choose
-from omicsgp.gp.hybrid import check_options
-from omicsgp.graphs.embedding import GRAPHS
-from omicsgp.pipeline import baselines, gp_models, lasso
-from omicsgp.pipeline.fitted import Fitted, Rows
+from omicsgp.gp.hybrid import HybridGP, check_options
+from omicsgp.gp.sparse import SparsePosterior
+from omicsgp.graphs.embedding import GRAPHS, NO_GRAPH
+from omicsgp.pipeline import baselines
+from omicsgp.pipeline.learner import Fit, Learner
+from omicsgp.pipeline.own_models import check_estimator, fit_own, import_estimator
+from omicsgp.prediction import Predictor
 from omicsgp.preprocessing import TRANSFORMS
 from omicsgp.recalibration import RECALIBRATIONS
 from omicsgp.sampling import SAMPLERS
-from omicsgp.settings import Settings
+from omicsgp.settings import PRESETS, Settings
 
-NO_GRAPH = "vector"
+# Rows that every run has. Both predict the training prevalence, with this threshold.
+REFERENCES = {"always-positive": 0.0, "prevalence": 0.5}
 
 
-class Learner(NamedTuple):
-    fit: Callable[[Rows, Settings, int], Fitted]  # (rows, settings, this fit's seed)
-    is_gp: bool = False
-    uses_graph: bool = False
-    takes_inducing: bool = False
+def _hybrid_gp(design: Design, y: Array, settings: Settings, seed: int) -> Fit:
+    model = HybridGP(settings, seed)
+    found = model.fit(design, y)
+
+    def refit(design: Design, y: Array) -> Predictor:
+        return model.refit(found, design.matrix(), y).posterior
+
+    by_block = {
+        "variance": np.exp(found.theta[::2]),
+        "lengthscale": np.exp(found.theta[1::2]),
+        "share": found.posterior.kernel.shares(found.theta),
+    }
+    diagnostics = {
+        f"{quantity}_{block.name}": float(value)
+        for quantity, values in by_block.items()
+        for block, value in zip(design.blocks, values, strict=True)
+    }
+    arrays = {} if found.trace is None else {"elbo": found.trace}
+    return Fit(
+        found.posterior, float(y.mean()), refit, diagnostics | found.diagnostics, arrays
+    )
+
+
+def _sparse_gp(design: Design, y: Array, settings: Settings, seed: int) -> Fit:
+    def refit(design: Design, y: Array) -> SparsePosterior:
+        return SparsePosterior.fit(design.matrix(), y, design.widths)
+
+    posterior = refit(design, y)
+    diagnostics = {
+        "expected_features": float(posterior.inclusion.sum()),
+        "ep_change": max(component.change for component in posterior.components),
+    }
+    arrays = {"inclusion": posterior.inclusion, "effect": posterior.effect}
+    return Fit(posterior, float(y.mean()), refit, diagnostics, arrays)
 
 
 LEARNERS = {
-    "gp": Learner(gp_models.hybrid, is_gp=True, uses_graph=True, takes_inducing=True),
-    "gp-sparse": Learner(gp_models.sparse, is_gp=True),
-    "naive-bayes": Learner(baselines.naive_bayes),
-    "linear-svm": Learner(baselines.linear_svm),
-    "logistic": Learner(baselines.logistic),
-    "random-forest": Learner(baselines.random_forest),
-    "knn": Learner(baselines.knn),
-    "lasso": Learner(lasso.fit),
+    "gp": Learner(
+        _hybrid_gp, reads=(VIEW, GRAPH), savable=True, cubic=True, takes_inducing=True
+    ),
+    "gp-sparse": Learner(_sparse_gp, savable=True, cubic=True),
+    "naive-bayes": Learner(baselines.naive_bayes, baseline=True),
+    "linear-svm": Learner(baselines.linear_svm, baseline=True),
+    "logistic": Learner(baselines.logistic, baseline=True),
+    "random-forest": Learner(baselines.random_forest, baseline=True),
+    "knn": Learner(baselines.knn, baseline=True),
+    "lasso": Learner(baselines.lasso, baseline=True),
 }
 # A model is the mean of one or more learners.
-MODELS: dict[str, tuple[str, ...]] = {name: (name,) for name in LEARNERS} | {
-    "gp-ensemble": ("gp", "gp-sparse")
-}
+MODELS: dict[str, tuple[str, ...]] = {name: (name,) for name in LEARNERS}
+MODELS["gp-ensemble"] = ("gp", "gp-sparse")
 
 
-class FitKey(NamedTuple):
-    """One fitted model, which serves every rule."""
+def learners_of(model: str) -> dict[str, Learner]:
+    """Any name that is not in the table is a model of the user's.
 
-    model: str
-    graph: str
-    sampler: str
-
-
-def is_gp(model: str) -> bool:
-    return all(LEARNERS[name].is_gp for name in MODELS[model])
+    Nothing is imported.
+    """
+    if model in MODELS:
+        return {name: LEARNERS[name] for name in MODELS[model]}
+    return {model: Learner(partial(fit_own, model))}
 
 
 def uses_graph(model: str) -> bool:
-    return any(LEARNERS[name].uses_graph for name in MODELS[model])
+    return any(GRAPH in learner.reads for learner in learners_of(model).values())
 
 
-def check_settings(settings: Settings) -> None:
+def can_be_saved(model: str) -> bool:
+    return all(learner.savable for learner in learners_of(model).values())
+
+
+def rules_of(model: str, settings: Settings) -> tuple[str, ...]:
+    baseline = any(learner.baseline for learner in learners_of(model).values())
+    return settings.baseline_rules if baseline else settings.rules
+
+
+def _own_estimators(settings: Settings) -> dict[str, object]:
+    estimators = {}
+    for name in settings.models:
+        if name in settings.estimators:
+            estimators[name] = settings.estimators[name]
+        elif ":" in name:
+            estimators[name] = import_estimator(name)
+    for name, estimator in estimators.items():
+        if name in MODELS or name in REFERENCES:
+            raise InputError(f"{name!r} is a built-in model. Give yours another name.")
+        check_estimator(name, estimator)
+    return estimators
+
+
+def checked(settings: Settings) -> Settings:
+    """The settings with the user's own models imported, if all that they name
+    exists.
+    """
+    estimators = _own_estimators(settings)
     for table, names, what in (
-        (MODELS, settings.models, "model"),
+        (PRESETS, [settings.preset], "preset"),
+        ([*MODELS, *estimators, "package.module:function"], settings.models, "model"),
         (SAMPLERS, settings.samplers, "sampler"),
-        ({NO_GRAPH: None, **GRAPHS}, settings.graphs, "graph"),
+        ([NO_GRAPH, *GRAPHS], settings.graphs, "graph"),
         (RULES, settings.rules + settings.baseline_rules, "rule"),
         (TRANSFORMS, [settings.transform], "transform"),
         (RECALIBRATIONS, [settings.recalibrate], "recalibration"),
@@ -68,12 +132,11 @@ def check_settings(settings: Settings) -> None:
     ):
         for name in names:
             choose(dict.fromkeys(table), name, what)
-    check_options(gp_models.gp_options(settings))
-    if (
-        settings.cost_fp != settings.cost_fn
-        and "confusion-matrix" not in settings.rules
-    ):
+    check_options(settings)
+    unequal_costs = settings.cost_fp != settings.cost_fn
+    if unequal_costs and "confusion-matrix" not in settings.rules:
         raise InputError(
             "--cost-fp and --cost-fn set the threshold of --rule confusion-matrix. Add "
             "that rule."
         )
+    return replace(settings, estimators=estimators)

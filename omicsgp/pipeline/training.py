@@ -1,134 +1,232 @@
-"""Train one model on a training set, with what its rules will need."""
+"""From training rows to a classifier: preprocess, build graphs, oversample, fit."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import time
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from omicsgp.arrays import Array
-from omicsgp.decisions import RULES, RuleInputs
-from omicsgp.pipeline.classifier import Classifier, Member
-from omicsgp.pipeline.models import LEARNERS, MODELS, NO_GRAPH, FitKey
-from omicsgp.pipeline.training_set import TrainingSet
+from omicsgp.arrays import Array, derive_seed
+from omicsgp.datasets.dataset import Dataset, View
+from omicsgp.decisions import RULES, Decision, RuleInputs
+from omicsgp.design import GRAPH, VIEW, Design
+from omicsgp.errors import InputError
+from omicsgp.graphs.embedding import GRAPHS, NO_GRAPH, Embedding
+from omicsgp.pipeline.classifier import Classifier, Preprocessor
+from omicsgp.pipeline.learner import Fit, Learner
+from omicsgp.pipeline.models import learners_of
+from omicsgp.prediction import Ensemble
+from omicsgp.preprocessing import ViewScaler
 from omicsgp.recalibration import RECALIBRATIONS
+from omicsgp.sampling import synthesize
+from omicsgp.settings import Settings
+from omicsgp.splits import Split, inner_folds
 
 
-@dataclass(frozen=True)
-class Trained:
-    classifier: Classifier
-    basis: RuleInputs
-    diagnostics: dict[str, Any]
-    arrays: dict[str, Array]
+def groups_of(dataset: Dataset, settings: Settings) -> Array | None:
+    """The groups to keep whole."""
+    return dataset.shared_groups if settings.use_groups else None
 
 
-class _Part:
-    """One learner fitted to the training set."""
-
-    def __init__(self, data: TrainingSet, key: FitKey) -> None:
-        self.data, self.key = data, key
-        rows = data.rows(key.graph, key.sampler)
-        self.fitted = LEARNERS[key.model].fit(rows, data.settings, data.seed(*key))
-        embedding, described = data.graph(key.graph)
-        self.member = Member(self.fitted.predictor, embedding)
-        self.prior = float(rows.y.mean())
-        sizes = {
-            "rows": rows.real,
-            "synthetic_rows": len(rows.y) - rows.real,
-            "features": data.real.x.shape[1],
-        }
-        self.diagnostics = _merged([sizes, described, self.fitted.diagnostics])
-
-    @cached_property
-    def out_of_fold(self) -> Array:
-        """Each real row's probability from an inner fit that saw neither it nor a row
-        made from it.
-        """
-        probability, real = (
-            np.empty(len(self.data.y)),
-            self.data.real.design(self.member.embedding),
+def _scaler(view: View, settings: Settings) -> ViewScaler:
+    try:
+        return ViewScaler.fit(
+            view.values, view.kind, settings.transform, settings.min_prevalence
         )
-        for inner, (_, scored) in enumerate(self.data.inner):
-            predictor = self.fitted.refit(
-                self.data.rows(self.key.graph, self.key.sampler, inner)
-            )
-            probability[scored] = predictor.predict(real[scored]).probability
-        return probability
+    except InputError as error:
+        raise InputError(f"In the view {view.name!r}, {error}.") from None
 
 
-def _merged(parts: Sequence[dict[str, Any]]) -> dict[str, Any]:
-    merged = {name: value for part in parts for name, value in part.items()}
-    if "warning" in merged:
-        merged["warning"] = "; ".join(
-            dict.fromkeys(part["warning"] for part in parts if "warning" in part)
-        )
+def _merged(parts: Iterable[dict[str, Any]]) -> dict[str, Any]:
+    """All the entries, with every distinct warning kept."""
+    merged: dict[str, Any] = {}
+    warnings = []
+    for part in parts:
+        merged |= part
+        if "warning" in part:
+            warnings += part["warning"].split("; ")
+    if warnings:
+        merged["warning"] = "; ".join(dict.fromkeys(warnings))
     return merged
 
 
-class Trainer:
-    """Trains models on one training set.
+class TrainingSet:
+    """Some rows of a dataset; by default all. It keeps nothing of the others.
 
-    Ask for one sampler's models together: they share its rows.
+    Each step is computed once and shared by all models. Train one sampler's models
+    together, as only the last sampler's rows are kept. `identity` names the split, so
+    that random streams depend on it and not on the order of work.
     """
 
-    def __init__(self, data: TrainingSet) -> None:
-        self.data = data
-        self._sampler: str | None = None
-        self._parts: dict[FitKey, _Part] = {}
+    def __init__(
+        self,
+        dataset: Dataset,
+        settings: Settings,
+        rows: Array | slice = slice(None),
+        identity: tuple[object, ...] = (),
+    ) -> None:
+        self.settings = settings
+        self.identity = identity
+        self.y = dataset.y[rows]
+        groups = groups_of(dataset, settings)
+        self.groups = None if groups is None else groups[rows]
+        views = [replace(view, values=view.values[rows]) for view in dataset.views]
+        names = tuple(view.name for view in views)
+        self.scalers = tuple(_scaler(view, settings) for view in views)
+        plain = Preprocessor(names, self.scalers)
+        self.real = replace(plain.apply([v.values for v in views]), groups=self.groups)
+        self.abundance = self.scalers[0].select(views[0].values)
+        # Where each kept column lies among all the views' features.
+        starts = np.cumsum([0, *(len(view.features) for view in views[:-1])])
+        kept = [start + s.kept for start, s in zip(starts, self.scalers, strict=True)]
+        self.columns = np.concatenate(kept)
+        self._graphs: dict[str, tuple[Preprocessor, Design, dict[str, Any]]] = {
+            NO_GRAPH: (plain, self.real, {})
+        }
+        self._sampler = ""
+        self._synthetic: dict[tuple[str, int | None], tuple[Array, Array]] = {}
+        self._fits: dict[tuple[str, str], Fit] = {}
 
-    def train(self, key: FitKey, rules: Sequence[str]) -> Trained:
-        data, settings = self.data, self.data.settings
-        if key.sampler != self._sampler:
-            self._sampler = key.sampler
-            self._parts.clear()
-            data.forget_synthetic()
-        parts = [self._part(learner, key) for learner in MODELS[key.model]]
-        diagnostics = [part.diagnostics for part in parts]
-        recalibration = RECALIBRATIONS[settings.recalibrate]
-        out_of_fold, calibrator, prior = None, None, parts[0].prior
-        if (
-            recalibration or any(RULES[rule].needs_out_of_fold for rule in rules)
-        ) and data.inner:
-            out_of_fold = np.mean([part.out_of_fold for part in parts], axis=0)
-        if recalibration and out_of_fold is None:
-            diagnostics.append(
-                {"warning": "the training samples were too few to recalibrate"}
+    def seed(self, *purpose: object) -> int:
+        return derive_seed(self.settings.seed, *self.identity, *purpose)
+
+    @cached_property
+    def inner(self) -> list[Split]:
+        return inner_folds(self.y, self.groups, self.seed("inner folds"))
+
+    def graph(self, name: str) -> tuple[Preprocessor, Design, dict[str, Any]]:
+        """With this graph: the preprocessor, the real rows, and its diagnostics."""
+        if name not in self._graphs:
+            embedding, embedded = Embedding.fit(
+                GRAPHS[name],
+                self.real.blocks[0].values,
+                self.abundance,
+                self.settings.steps,
+                self.settings.max_nodes,
+                self.seed(name),
             )
-        elif recalibration and out_of_fold is not None:
-            calibrator = recalibration.fit(out_of_fold, data.y)
-            out_of_fold = calibrator.apply(out_of_fold)
-            prior = float(data.y.mean()) if recalibration.restores_prevalence else prior
-        return Trained(
-            Classifier(
-                data.preprocessor,
-                tuple(part.member for part in parts),
-                prior,
-                calibrator,
-            ),
-            RuleInputs(
-                data.y,
-                out_of_fold,
-                prior,
-                settings.threshold_metric,
-                settings.cost_fp,
-                settings.cost_fn,
-            ),
-            _merged(diagnostics),
-            _merged([part.fitted.arrays for part in parts]),
-        )
+            described = embedding.graph.describe(self.abundance[:, embedding.nodes])
+            self._graphs[name] = (
+                replace(self._graphs[NO_GRAPH][0], embedding=embedding),
+                self.real.with_graph(embedded),
+                {"nodes": len(embedding.nodes), **described},
+            )
+        return self._graphs[name]
 
-    def _part(self, learner: str, model: FitKey) -> _Part:
-        key = FitKey(
-            learner,
-            model.graph if LEARNERS[learner].uses_graph else NO_GRAPH,
-            model.sampler,
+    def rows(
+        self, graph: str, sampler: str, inner: int | None = None
+    ) -> tuple[Design, Array]:
+        """All the rows and their labels, or those that one inner fold trains on.
+
+        Synthetic rows are made from those rows alone.
+        """
+        preprocessor, design, _ = self.graph(graph)
+        y = self.y
+        if inner is not None:
+            train = self.inner[inner].train
+            design, y = design.take(train), y[train]
+        if (sampler, inner) not in self._synthetic:
+            x = design.only([VIEW]).matrix()
+            seeds = self.settings.seed, self.seed(sampler, inner)
+            self._synthetic[sampler, inner] = synthesize(sampler, x, y, *seeds)
+        made, labels = self._synthetic[sampler, inner]
+        if not len(labels):
+            return design, y
+        scaled = np.split(made, np.cumsum(self.real.widths)[:-1], axis=1)
+        synthetic = preprocessor.assemble(scaled, self.scalers[0].abundance(scaled[0]))
+        return design.with_synthetic(synthetic), np.append(y, labels)
+
+    def train(
+        self, model: str, graph: str, sampler: str, rules: Sequence[str]
+    ) -> Classifier:
+        """One model, with what these rules will need."""
+        if sampler != self._sampler:
+            self._sampler = sampler
+            self._synthetic.clear()
+            self._fits.clear()
+        recalibration = RECALIBRATIONS[self.settings.recalibrate]
+        needs_inner = recalibration or any(RULES[r].needs_out_of_fold for r in rules)
+        learners = learners_of(model)
+        fits = []
+        for name, learner in learners.items():
+            own_graph = graph if GRAPH in learner.reads else NO_GRAPH
+            fit = self._fit(name, learner, own_graph)
+            if needs_inner and fit.out_of_fold is None and self.inner:
+                self._add_out_of_fold(fit, own_graph)
+            fits.append(fit)
+        seconds = {"seconds": sum(fit.seconds for fit in fits)}
+        held_out = [fit.out_of_fold for fit in fits if fit.out_of_fold is not None]
+        classifier = Classifier(
+            self.graph(graph)[0],
+            Ensemble(
+                tuple(fit.predictor for fit in fits),
+                tuple(learner.reads for learner in learners.values()),
+            ),
+            fits[0].prior,
+            out_of_fold=np.mean(held_out, axis=0) if held_out else None,
+            diagnostics=_merged([*(fit.diagnostics for fit in fits), seconds]),
+            arrays=_merged(fit.arrays for fit in fits),
         )
-        part = self._parts.get(key) or _Part(self.data, key)
-        if any(
-            learner in MODELS[name]
-            for name in self.data.settings.models
-            if name != learner
-        ):
-            self._parts[key] = part
-        return part
+        return self._recalibrated(classifier)
+
+    def decide(self, classifier: Classifier, rule: str, probability: Array) -> Decision:
+        """A rule's decision on these probabilities, from what training found."""
+        inputs = RuleInputs(
+            self.y,
+            classifier.out_of_fold,
+            classifier.prior,
+            self.settings.threshold_metric,
+            self.settings.cost_fp,
+            self.settings.cost_fn,
+        )
+        return RULES[rule].decide(inputs, probability)
+
+    def _fit(self, name: str, learner: Learner, graph: str) -> Fit:
+        if (name, graph) in self._fits:
+            return self._fits[name, graph]
+        design, y = self.rows(graph, self._sampler)
+        seed = self.seed(name, graph, self._sampler)
+        started = time.perf_counter()
+        fit = learner.fit(design, y, self.settings, seed)
+        fit.seconds = time.perf_counter() - started
+        sizes = {
+            "rows": design.real,
+            "synthetic_rows": design.synthetic,
+            "features": len(self.columns),
+        }
+        fit.diagnostics = _merged([sizes, self.graph(graph)[2], fit.diagnostics])
+        others = (model for model in self.settings.models if model != name)
+        if any(name in learners_of(model) for model in others):
+            self._fits[name, graph] = fit
+        return fit
+
+    def _add_out_of_fold(self, fit: Fit, graph: str) -> None:
+        """Each real row's probability, from a fit that saw no row made from it."""
+        real = self.graph(graph)[1]
+        probability = np.empty(len(self.y))
+        for inner, split in enumerate(self.inner):
+            design, y = self.rows(graph, self._sampler, inner)
+            started = time.perf_counter()
+            prediction = fit.refit(design, y).predict(real.take(split.test).matrix())
+            probability[split.test] = prediction.probability
+            fit.seconds += time.perf_counter() - started
+        fit.out_of_fold = probability
+
+    def _recalibrated(self, classifier: Classifier) -> Classifier:
+        recalibration = RECALIBRATIONS[self.settings.recalibrate]
+        if recalibration is None:
+            return classifier
+        if classifier.out_of_fold is None:
+            warning = {"warning": "the training samples were too few to recalibrate"}
+            diagnostics = _merged([classifier.diagnostics, warning])
+            return replace(classifier, diagnostics=diagnostics)
+        calibrator = recalibration.fit(classifier.out_of_fold, self.y)
+        restored = recalibration.restores_prevalence
+        return replace(
+            classifier,
+            calibrator=calibrator,
+            out_of_fold=calibrator.apply(classifier.out_of_fold),
+            prior=float(self.y.mean()) if restored else classifier.prior,
+        )

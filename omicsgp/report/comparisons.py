@@ -7,7 +7,7 @@ import pandas as pd
 from omicsgp.decisions import RULES
 from omicsgp.evaluation.configurations import CONFIGURATION, REFERENCES, Configuration
 from omicsgp.evaluation.run_folder import Run
-from omicsgp.pipeline.models import NO_GRAPH
+from omicsgp.graphs.embedding import NO_GRAPH
 from omicsgp.report.document import METRIC_NAMES, Element, Heading, Paragraph, Table
 from omicsgp.report.selection import primary
 from omicsgp.stats.significance import corrected_t_test, holm

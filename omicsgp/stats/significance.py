@@ -8,22 +8,20 @@ from scipy.stats import t
 from omicsgp.arrays import Array
 
 
-def corrected_t_test(differences: Array, folds: int) -> dict[str, float]:
-    """Nadeau and Bengio's test.
+def corrected_t_test(
+    differences: Array, folds: int, step: float, subjects: int
+) -> dict[str, float]:
+    """Nadeau and Bengio's test, on one difference of scores for each fold.
 
-    Folds share training rows, so the variance of their mean does not fall as 1/J.
+    Folds share training rows, so the variance of their mean does not fall as 1/J. Equal
+    differences do not mean that there is no spread: scores move by `step`, so rounding
+    alone gives them a variance. And no p-value is less than a sign test could give on
+    `subjects`, the size of the smaller class.
     """
     count, mean = len(differences), float(differences.mean())
-    error = np.sqrt((1 / count + 1 / (folds - 1)) * differences.var(ddof=1))
-    # Identical differences in a handful of folds show no spread to test against; only a
-    # sign test is left.
-    p_value = (
-        2 * t.sf(abs(mean) / error, count - 1)
-        if error > 1e-12
-        else 2.0 ** (1 - folds)
-        if abs(mean) > 1e-12
-        else 1.0
-    )
+    variance = max(differences.var(ddof=1), step**2 / 6)
+    error = np.sqrt((1 / count + 1 / (folds - 1)) * variance)
+    p_value = max(2 * t.sf(abs(mean) / error, count - 1), 2.0 ** (1 - subjects))
     half = t.ppf(0.975, count - 1) * error
     return {
         "difference": mean,

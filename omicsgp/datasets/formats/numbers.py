@@ -1,7 +1,7 @@
 """Turn rows of text into numbers, or say which cell is not one."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from io import BytesIO
 
 import numpy as np
@@ -22,38 +22,38 @@ def _grouped(mark: str) -> str:
     return rf"[+-]?[1-9]\d{{0,2}}(?:{re.escape(mark)}\d{{3}})+"
 
 
-def detect_decimal(rows: list[str], separator: str | None, place: Place) -> str:
-    """`point` or `comma`.
-
-    Where the only marks could as well group thousands, it refuses to guess.
+def ambiguous_mark(cells: Iterable[str], mark: str) -> str | None:
+    """The first cell with the mark, if in every one it could as well group
+    thousands.
     """
+    first = None
+    for cell in cells:
+        if mark in cell:
+            if not re.fullmatch(_grouped(mark), cell.strip()):
+                return None
+            first = first or cell
+    return first
+
+
+def detect_decimal(rows: list[str], separator: str | None, place: Place) -> str:
+    """`point` or `comma`. It refuses to guess where marks could group thousands."""
     commas = any("," in row for row in rows)
-    if not commas and separator != "semicolon":
-        return "point"
-    mark = "," if commas else "."
-    marked = (
-        (i, j, cell.strip())
-        for i, row in enumerate(rows)
-        if mark in row
-        for j, cell in enumerate(row.split("\t"))
-        if mark in cell
-    )
-    first = next(marked, None)
-    usual = commas and separator == "semicolon"
-    if (
-        first
-        and not usual
-        and all(re.fullmatch(_grouped(mark), cell) for *_, cell in (first, *marked))
-    ):
-        raise InputError(
-            f"{place(*first[:2])}: {first[2]!r} could have a decimal mark or a "
-            "thousands mark. Say which mark is the decimal one with --decimal point or "
-            "--decimal comma."
-        )
+    # Semicolons go with decimal commas, so there it is a point that is in doubt.
+    if commas != (separator == "semicolon"):
+        mark = "," if commas else "."
+        cells = (cell for row in rows if mark in row for cell in row.split("\t"))
+        if doubtful := ambiguous_mark(cells, mark):
+            i = next(i for i, row in enumerate(rows) if mark in row)
+            j = rows[i].split("\t").index(doubtful)
+            raise InputError(
+                f"{place(i, j)}: {doubtful.strip()!r} could have a decimal mark or a "
+                "thousands mark. Say which mark is the decimal one with --decimal "
+                "point or --decimal comma."
+            )
     return "comma" if commas and not any("." in row for row in rows) else "point"
 
 
-def _number(cell: str, decimal: str, stated: bool) -> float | None:
+def parse_number(cell: str, decimal: str, stated: bool = False) -> float | None:
     cell = cell.strip().replace("\u2212", "-")
     if is_missing(cell):
         return np.nan
@@ -135,7 +135,7 @@ def parse_numbers(
             continue
         for i, row in enumerate(chunk, start):
             for j, cell in enumerate(row.split("\t")):
-                if (value := _number(cell, decimal, stated)) is None:
+                if (value := parse_number(cell, decimal, stated)) is None:
                     marks = re.fullmatch(r"[\d\s+-]*[.,][\d.,\s]*", cell)
                     remedy = (
                         "Use one decimal mark, and state it with --decimal"

@@ -4,19 +4,17 @@ A row is one string with tabs between its cells: a list per row would cost gigab
 a wide table.
 """
 
-import codecs
 import csv
-import logging
+import math
 import re
-import warnings
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from io import BytesIO
 from itertools import chain
 
-import openpyxl
-from bs4 import UnicodeDammit
+from charset_normalizer import from_bytes
+from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
 from omicsgp.datasets.formats.base import SEPARATORS, ReadOptions, check_cells
 from omicsgp.datasets.formats.containers import ZIP, refusing_damage
@@ -25,8 +23,8 @@ from omicsgp.errors import InputError, choose
 # How well some rows, each a list of cells, suit the caller. It picks the separator, or
 # a workbook's sheet.
 Fitness = Callable[[list[list[str]]], float]
-# Undecodable text gets a message of our own.
-logging.getLogger("bs4.dammit").setLevel(logging.ERROR)
+# In order of preference: nearly any bytes are valid Windows-1252.
+ENCODINGS = {"utf_8": "utf-8", "utf_16": "utf-16", "cp1252": "windows-1252"}
 GLANCE = 4000  # characters of a row that detection looks at
 
 
@@ -119,28 +117,39 @@ def _glance(lines: Sequence[str], separator: str) -> list[list[str]]:
     ]
 
 
-def _lines(data: bytes, encoding: str | None, source: str) -> tuple[list[str], str]:
-    try:
-        given = [codecs.lookup(encoding).name] if encoding else []
-    except LookupError:
+def _decode(data: bytes, encoding: str | None, source: str) -> tuple[str, str]:
+    """The text, and the name of its encoding."""
+    if encoding:
+        try:
+            return data.decode(encoding), encoding
+        except LookupError:
+            raise InputError(
+                f"Unknown --encoding {encoding!r}. Try utf-8, utf-16-le or "
+                "windows-1252."
+            ) from None
+        except UnicodeError:
+            raise InputError(
+                f"{source} is not {encoding} text. Correct --encoding, or leave it out."
+            ) from None
+    # A table is no prose, so it is not judged by how much it looks like some.
+    fitting = from_bytes(data, cp_isolation=list(ENCODINGS), threshold=math.inf)
+    best = min(fitting, key=lambda m: list(ENCODINGS).index(m.encoding), default=None)
+    if best is None or "\0" in str(best):
         raise InputError(
-            f"Unknown --encoding {encoding!r}. Try utf-8, utf-16-le or windows-1252."
-        ) from None
-    decoded = UnicodeDammit(data, given, user_encodings=["utf-8", "windows-1252"])
-    text = decoded.unicode_markup or ""
-    if "\0" in text or (text and decoded.contains_replacement_characters):
-        raise InputError(
-            f"{source} is not readable text, xlsx, BIOM or qza. Save it as CSV or "
-            "xlsx, or name its encoding, such as --encoding utf-16-le for UTF-16 with "
-            "no byte-order mark."
+            f"{source} is not readable text, a workbook, BIOM or qza. Save it as CSV "
+            "or xlsx, or name its encoding, such as --encoding utf-16-le for UTF-16 "
+            "with no byte-order mark."
         )
-    lines = (
-        (text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text)
-        .rstrip("\x1a")
-        .split("\n")
-    )
+    return str(best), ENCODINGS[best.encoding]
+
+
+def _lines(data: bytes, encoding: str | None, source: str) -> tuple[list[str], str]:
+    text, encoding = _decode(data, encoding, source)
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    lines = text.rstrip("\x1a").split("\n")
     lines[0] = lines[0].lstrip("\ufeff")
-    return lines, decoded.original_encoding or "utf-8"
+    return lines, encoding
 
 
 def _text(data: bytes, options: ReadOptions, fitness: Fitness, source: str) -> Sheet:
@@ -178,67 +187,53 @@ def _cell_text(value: object) -> str:
     )
 
 
-def _never_calculated(data: bytes) -> bool:
-    """Whether formulas lack their results, as when a script wrote them.
-
-    They would pass for missing values.
-    """
-    with zipfile.ZipFile(BytesIO(data)) as archive:
-        pages = (
-            archive.read(name)
-            for name in archive.namelist()
-            if name.startswith("xl/worksheets/")
-        )
-        return any(
-            b"</f>" in page
-            and not re.search(rb"</f><v>[^<]", page)
-            and b't="str"' not in page
-            for page in pages
-        )
+def _never_calculated(data: bytes, number: int) -> bool:
+    """Whether a sheet's formulas lack their results, as when a script wrote them."""
+    page = zipfile.Path(BytesIO(data), f"xl/worksheets/sheet{number}.xml")
+    xml = page.read_bytes() if page.exists() else b""
+    calculated = re.search(rb"</f><v>[^<]", xml) or b't="str"' in xml
+    return b"</f>" in xml and not calculated
 
 
 def _workbook(
     data: bytes, options: ReadOptions, fitness: Fitness, source: str
 ) -> Sheet:
-    sheets = []
-    with (
-        refusing_damage(source, "an xlsx workbook"),
-        warnings.catch_warnings(action="ignore"),
-    ):
-        book = openpyxl.load_workbook(
-            BytesIO(data), read_only=True, data_only=not _never_calculated(data)
-        )
-        pages = {
-            page.title: page
-            for page in book.worksheets
-            if page.sheet_state == "visible" or options.sheet
-        }
-        for page in (
-            [choose(pages, options.sheet, f"sheet of {source}")]
-            if options.sheet
-            else pages.values()
-        ):
-            page.reset_dimensions()  # some programs record them wrongly
-            lines, rows, width = [], [], 0
-            for number, values in enumerate(page.iter_rows(values_only=True), 1):
-                if (
-                    number > (options.skip_rows or 0)
-                    and (row := "\t".join(map(_cell_text, values))).strip()
-                ):
-                    lines.append(number)
-                    rows.append(row)
-                    width = max(width, len(values))
-                    check_cells(width * len(rows), source)
-            rows = [row + "\t" * (width - 1 - row.count("\t")) for row in rows]
-            sheets.append(
-                Sheet(
-                    source, lines, rows, f"xlsx, sheet {page.title!r} of {len(pages)}"
+    sheets = {}
+    with refusing_damage(source, "a workbook"):
+        book = CalamineWorkbook.from_filelike(BytesIO(data))
+        names = [
+            s.name
+            for s in book.sheets_metadata
+            if s.visible == SheetVisibleEnum.Visible
+        ]
+        if options.sheet:
+            choose(dict.fromkeys(book.sheet_names), options.sheet, f"sheet of {source}")
+            names = [options.sheet]
+        for name in names:
+            page = book.get_sheet_by_name(name)
+            check_cells(page.height * page.width, source)
+            rows = {
+                number: "\t".join(map(_cell_text, values))
+                for number, values in enumerate(
+                    page.to_python(skip_empty_area=False), 1
                 )
-            )
-        return max(
+                if number > (options.skip_rows or 0)
+            }
+            rows = {number: row for number, row in rows.items() if row.strip()}
+            description = f"workbook, sheet {name!r} of {len(book.sheet_names)}"
+            sheets[name] = Sheet(source, list(rows), list(rows.values()), description)
+        best = max(
             sheets,
-            key=lambda sheet: fitness([cells(row[:GLANCE]) for row in sheet.rows[:50]]),
+            key=lambda name: fitness(
+                [cells(row[:GLANCE]) for row in sheets[name].rows[:50]]
+            ),
         )
+    if _never_calculated(data, book.sheet_names.index(best) + 1):
+        raise InputError(
+            f"{source}, sheet {best!r}: its formulas were never calculated, and would "
+            "pass for missing values. Open and save it in a spreadsheet."
+        )
+    return sheets[best]
 
 
 def read_sheet(

@@ -1,3 +1,5 @@
+"""The commands that read finished runs."""
+
 from pathlib import Path
 from typing import Annotated
 
@@ -5,14 +7,30 @@ import typer
 
 from omicsgp.cli.command import FAILED
 from omicsgp.cli.console import say
-from omicsgp.cli.options import option
+from omicsgp.cli.options import OutFolder, Title, option
+
+
+def report(
+    runs: Annotated[
+        list[Path] | None,
+        typer.Argument(help="Run folders [default: all under results/]."),
+    ] = None,
+    out: OutFolder = Path("results/report"),
+) -> None:
+    """Write a verdict, tables and figures from run and audit folders."""
+    from omicsgp.report.build import write_report
+
+    for path in write_report(runs or [Path("results")], out):
+        say(f"Wrote {path}")
 
 
 def check(
     run: Annotated[Path, typer.Argument(help="A run folder.")],
-    against: Annotated[Path, option("The reference summary.", "SUMMARY.csv")],
+    against: Annotated[
+        Path, option(Title.DATA, "The reference summary.", "SUMMARY.csv")
+    ],
     tolerance: Annotated[
-        float, option("The largest change allowed in a metric.", "X")
+        float, option(Title.DATA, "The largest change allowed in a metric.", "X")
     ] = 0.001,
 ) -> None:
     """Exit with status 1 if a metric moved or a row is gone."""

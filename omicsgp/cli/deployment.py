@@ -1,0 +1,209 @@
+"""The commands that work on all samples: fit, predict and graphs."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from omicsgp.cli.console import progress_bar, say, say_table, tell, warn
+from omicsgp.cli.data import DataOptions, LabelOptions, tell_left_out, typed
+from omicsgp.cli.files import FileOptions
+from omicsgp.cli.options import (
+    COST_SETTINGS,
+    FEATURE_SETTINGS,
+    MODEL_SETTINGS,
+    Changes,
+    OutFolder,
+    Overwrite,
+    SettingOptions,
+    Title,
+    one_configuration,
+    option,
+)
+from omicsgp.errors import InputError, listing
+
+
+def fit(
+    data: DataOptions,
+    given: Annotated[Changes, SettingOptions(*MODEL_SETTINGS)],
+    out: Annotated[Path, option(Title.OUTPUT, "The model file to write.", "MODEL")],
+    overwrite: Overwrite = False,
+) -> None:
+    """Train one GP model on all samples."""
+    from omicsgp.deployment.model import fit_model, trainable
+    from omicsgp.deployment.model_file import save_model
+    from omicsgp.evaluation.manifest import provenance
+
+    settings = trainable(data.settings(one_configuration(given), "recommended"))
+    dataset = data.load(settings)
+    data.files.protect(out)
+    if (
+        out.exists()
+        and not overwrite
+        and _fingerprint(out) != provenance(dataset, settings)["fingerprint"]
+    ):
+        raise InputError(
+            f"{out} exists and is not this model. Choose another --out, or add "
+            "--overwrite."
+        )
+    model = fit_model(dataset, settings)
+    save_model(model, out)
+    say(
+        f"Trained {' '.join(model.about['configuration'].values())}; threshold "
+        f"{model.threshold:.3f}."
+    )
+    say(
+        f"Wrote {out}. It contains the training rows, so share it as you would the "
+        "data."
+    )
+    say("Training says nothing of accuracy: use `omicsgp run` with the same options.")
+
+
+def _fingerprint(path: Path) -> str | None:
+    from omicsgp.deployment.model_file import load_model
+
+    try:
+        return load_model(path).about["fingerprint"]
+    except InputError:
+        return None
+
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def predict(
+    model: Annotated[Path, typer.Argument(help="A file from `omicsgp fit`.")],
+    files: FileOptions,
+    labels: LabelOptions,
+    costs: Annotated[Changes, SettingOptions(*COST_SETTINGS)],
+    out: Annotated[Path, option(Title.OUTPUT, "The predictions to write.", "CSV")],
+    prevalence: Annotated[
+        float | None,
+        option(
+            Title.DECISIONS, "The share of positives expected among new samples.", "P"
+        ),
+    ] = None,
+    margin: Annotated[
+        float,
+        option(
+            Title.DECISIONS,
+            "Flag probabilities this close to the threshold as ambiguous.",
+            "X",
+        ),
+    ] = 0.1,
+    overwrite: Overwrite = False,
+) -> None:
+    """Score new samples. With --metadata, also compare the scores with their labels."""
+    from omicsgp.deployment.model_file import load_model
+    from omicsgp.deployment.new_samples import read_new_samples
+    from omicsgp.deployment.predicting import Policy, read_truth, score_samples
+    from omicsgp.files import write_csv
+
+    policy = Policy(prevalence, margin=margin, **costs)
+    metadata = files.metadata_file()
+    if typed(labels) and metadata is None:
+        raise InputError("--label, --positive, --negative and --group need --metadata.")
+    files.protect(out, model)
+    if out.exists() and not overwrite and not _holds_predictions(out):
+        raise InputError(
+            f"{out} exists and holds no predictions. Choose another --out, or add "
+            "--overwrite."
+        )
+    trained = load_model(model)
+    new = read_new_samples(trained, files.table_files())
+    for description in new.descriptions:
+        tell(description)
+    tell_left_out(new.left_out)
+    for warning in new.warnings:
+        warn(warning)
+    truth = (
+        read_truth(trained, new.samples, metadata, labels.labelling())
+        if metadata
+        else None
+    )
+    table = score_samples(trained, new, policy)
+    write_csv(out, table if truth is None else table.assign(y=truth["y"]))
+    source = trained.about["dataset"]
+    say(f"Wrote {out} as CSV.")
+    if source["simulated"]:
+        say("The model was trained on simulated data.")
+    say(
+        f"{table['predicted'].sum()} of {len(table)} samples are called positive "
+        f"({listing(source['positive'])})."
+    )
+    say(
+        f"{table['ambiguous'].sum()} are ambiguous; {table['unfamiliar'].sum()} are "
+        "unlike any training sample."
+    )
+    if truth is not None:
+        _validate(table.join(truth))
+
+
+def _holds_predictions(path: Path) -> bool:
+    with path.open("rb") as handle:
+        return handle.readline(100).startswith(b"sample,probability,threshold,")
+
+
+def _validate(table: "pd.DataFrame") -> None:
+    from omicsgp.stats.intervals import intervals
+
+    tell_left_out(
+        dict.fromkeys(
+            table.loc[table["y"].isna(), "sample"],
+            "for the scores only, with no usable label",
+        )
+    )
+    known = table.dropna(subset="y")
+    held_out = [(known["probability"].to_numpy(), known["predicted"].to_numpy())]
+    # The model is fixed here, so there is no variation of training to allow for.
+    scores = intervals(
+        known["y"].to_numpy(int),
+        known["group"].to_numpy(str),
+        held_out,
+        seed=0,
+        allowance=1,
+    )
+    say(
+        f"\nAgainst the labels of {len(known)} samples, {known['y'].sum()} of them "
+        "positive:"
+    )
+    say_table(
+        ["metric", "value", "95% low", "95% high"],
+        [(name, *ends) for name, ends in scores.items()],
+    )
+
+
+def graphs(
+    data: DataOptions,
+    given: Annotated[Changes, SettingOptions(*FEATURE_SETTINGS)],
+    graph: Annotated[str, option(Title.MODELS, "lioness, bootstrap or edges.", "NAME")],
+    out: OutFolder,
+    max_edges: Annotated[
+        int,
+        option(
+            Title.OUTPUT,
+            "The strongest edges to write per sample; 0 for all.",
+            "N",
+            min=0,
+        ),
+    ] = 5000,
+    overwrite: Overwrite = False,
+) -> None:
+    """Write each sample's network and embedding, for inspection."""
+    from omicsgp.deployment.graph_export import write_networks
+
+    settings = data.settings(given | {"graphs": [graph], "models": ["gp"]})
+    dataset = data.load(settings)
+    with progress_bar("networks") as advance:
+        networks = write_networks(dataset, settings, out, max_edges, overwrite, advance)
+    say(
+        f"Wrote {len(networks)} edge lists to {out / 'edges'}, and "
+        f"{out / 'embeddings.csv'}."
+    )
+    if cut := (networks["edges"] > networks["edges_written"]).sum():
+        say(
+            f"{cut} lists hold only their {max_edges} strongest edges; --max-edges 0 "
+            "writes all."
+        )
+    say("All samples shaped these graphs. To score a graph, use `omicsgp run --graph`.")

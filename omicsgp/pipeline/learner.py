@@ -1,0 +1,35 @@
+"""What a method of classification states about itself, and what it hands back."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from omicsgp.arrays import Array
+from omicsgp.design import VIEW, Design
+from omicsgp.prediction import Predictor
+from omicsgp.settings import Settings
+
+
+@dataclass
+class Fit:
+    """One learner, fitted to one design."""
+
+    predictor: Predictor
+    prior: float  # the prevalence that its probabilities carry
+    refit: Callable[[Design, Array], Predictor]  # with the same hyperparameters
+    diagnostics: dict[str, Any] = field(default_factory=dict)
+    # Longer findings, such as the ELBO at each step.
+    arrays: dict[str, Array] = field(default_factory=dict)
+    # Each real row's probability from a fit that did not see it, once that is known.
+    out_of_fold: Array | None = None
+    seconds: float = 0.0
+
+
+@dataclass(frozen=True)
+class Learner:
+    fit: Callable[[Design, Array, Settings, int], Fit]  # the int is this fit's seed
+    reads: tuple[str, ...] = (VIEW,)  # the roles of the blocks that it is given
+    baseline: bool = False  # whether it gets the preset's shorter list of rules
+    savable: bool = False  # whether a model file can hold its predictor
+    cubic: bool = False  # whether its time grows as the cube of the rows
+    takes_inducing: bool = False  # whether inducing points lift that

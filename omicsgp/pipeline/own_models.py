@@ -1,0 +1,109 @@
+"""The user's own scikit-learn classifiers: importing, fitting and recognising them."""
+
+import hashlib
+import inspect
+import os
+import sys
+from importlib import import_module
+from typing import Any
+
+import cloudpickle
+from sklearn.base import clone
+
+from omicsgp.arrays import Array
+from omicsgp.design import Design
+from omicsgp.errors import InputError
+from omicsgp.pipeline.baselines import BALANCED, fit_estimator
+from omicsgp.pipeline.learner import Fit
+from omicsgp.settings import Settings
+
+
+def import_estimator(name: str) -> Any:
+    """What `package.module:function` returns.
+
+    It may name a class or an estimator too.
+    """
+    module_name, _, attribute = name.partition(":")
+    # Last, so that a file such as statistics.py cannot hide a library from omicsgp.
+    if os.getcwd() not in sys.path:
+        sys.path.append(os.getcwd())
+    try:
+        found = getattr(import_module(module_name), attribute)
+        is_estimator = hasattr(found, "fit") and not isinstance(found, type)
+        return found if is_estimator else found()
+    except Exception as error:  # the user's code may raise anything
+        raise InputError(
+            f"Cannot make the model {name!r} ({type(error).__name__}: {error}). Name a "
+            "module that is installed or in the working folder, without .py, and a "
+            "function in it that takes no argument."
+        ) from error
+
+
+def check_estimator(name: str, estimator: Any) -> None:
+    if isinstance(estimator, str):
+        raise InputError(
+            f"The model {name!r} was read from a file, and a file never names code to "
+            "run. Give the model yourself, in Settings.of(models=...)."
+        )
+    if isinstance(estimator, type):
+        raise InputError(f"The model {name!r} is a class. Give an instance of it.")
+    for method in ("fit", "predict_proba"):
+        if not hasattr(estimator, method):
+            raise InputError(
+                f"The model {name!r} is a {type(estimator).__name__} with no {method} "
+                "method. Give a scikit-learn classifier that states probabilities, or "
+                "wrap it in CalibratedClassifierCV."
+            )
+
+
+def _parameters(estimator: Any, name: str) -> dict[str, Any]:
+    """The parameters of this name, in the estimator and in those inside it."""
+    every = estimator.get_params() if hasattr(estimator, "get_params") else {}
+    return {key: value for key, value in every.items() if key.split("__")[-1] == name}
+
+
+def fit_own(name: str, design: Design, y: Array, settings: Settings, seed: int) -> Fit:
+    """A `random_state` that was left unset gets a seed, so that a run can be
+    repeated.
+    """
+    given = settings.estimators[name]
+    states = _parameters(given, "random_state")
+    unset = [key for key, state in states.items() if state is None]
+
+    def build(design: Design, y: Array) -> Any:
+        estimator = clone(given, safe=False)
+        for offset, key in enumerate(unset):
+            estimator.set_params(**{key: (seed + offset) % 2**32})
+        return estimator
+
+    balanced = "balanced" in _parameters(given, "class_weight").values()
+    return fit_estimator(build, design, y, BALANCED if balanced else None)
+
+
+def _source(code: Any) -> str:
+    """The text of the module that defines it; nothing for a notebook's cell."""
+    try:
+        return inspect.getsource(sys.modules[code.__module__])
+    except (OSError, TypeError, KeyError):
+        return ""
+
+
+def _pickled(value: Any) -> str:
+    return hashlib.sha256(cloudpickle.dumps(value)).hexdigest()
+
+
+def identity(value: Any) -> Any:
+    """JSON that changes with an estimator's parameters, and with its code."""
+    if isinstance(value, type):
+        return [value.__qualname__, _source(value) or _pickled(value)]
+    if hasattr(value, "get_params"):
+        return [identity(type(value)), identity(value.get_params(deep=False))]
+    if hasattr(value, "fit"):
+        return [identity(type(value)), identity(vars(value))]
+    if isinstance(value, dict):
+        return {str(key): identity(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [identity(item) for item in value]
+    if inspect.isfunction(value):
+        return [_source(value), _pickled(value)]
+    return _pickled(value)
