@@ -2,13 +2,14 @@ import hashlib
 import socket
 import threading
 import time
+from email.utils import formatdate
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
 from omicsgp import InputError
 from omicsgp.datasets import cohorts, fetch
-from omicsgp.datasets.fetch import Store
+from omicsgp.datasets.fetch import Store, Unreachable
 
 PATH, CONTENT = "COHORT/metadata.tsv", b"hello world\n"
 BLOB = "3b18e512dba79e4c8300dd08aeb37f8e728b8dad"  # from `git hash-object`
@@ -23,27 +24,59 @@ def pinned(monkeypatch):
 
 
 @pytest.fixture
+def waits(monkeypatch):
+    """The pauses that were asked for, none of which is taken."""
+    asked = []
+    monkeypatch.setattr(time, "sleep", asked.append)
+    return asked
+
+
+@pytest.fixture
 def server(pinned):
-    """A loopback server that gives the scripted answers in turn, repeating the last."""
+    """A loopback server that gives the scripted answers in turn, repeating the last.
+
+    An answer is a body, a status, a status with its Retry-After, or a way to be slow.
+    A slow answer goes on once `resume` is set.
+    """
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             answer = httpd.script[min(len(httpd.asked), len(httpd.script) - 1)]
             httpd.asked.append(self.path)
-            if answer == "stall":
-                return time.sleep(0.6)
-            self.send_response(answer if isinstance(answer, int) else 200)
+            match answer:
+                case "stall":
+                    httpd.resume.wait()
+                case "stall in the body":
+                    self.send(200, CONTENT[:4])
+                    httpd.resume.wait()
+                case "trickle":
+                    self.send(200, CONTENT[:4])
+                    httpd.resume.wait()
+                    self.wfile.write(CONTENT[4:])
+                case bytes():
+                    self.send(200, answer)
+                case int():
+                    self.send(answer, CONTENT)
+                case (status, retry_after):
+                    self.send(status, CONTENT, retry_after)
+
+        def send(self, status, body, retry_after=None):
+            self.send_response(status)
             self.send_header("Content-Length", str(len(CONTENT)))
+            if retry_after:
+                self.send_header("Retry-After", retry_after)
             self.end_headers()
-            self.wfile.write(answer if isinstance(answer, bytes) else CONTENT)
+            self.wfile.write(body)
 
         def log_message(self, *ignored):
             pass
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as httpd:
         httpd.asked, httpd.url = [], f"http://127.0.0.1:{httpd.server_port}"
+        httpd.resume = threading.Event()
         threading.Thread(target=httpd.serve_forever, args=(0.01,), daemon=True).start()
         yield httpd
+        httpd.resume.set()
         httpd.shutdown()
 
 
@@ -64,16 +97,67 @@ def test_passing_faults_are_retried_and_a_good_file_is_fetched_once(
         (CONTENT[:4], "cut short", 3),
         (CONTENT.upper(), f"expected blob checksum {BLOB}", 1),
         (404, "not have", 2),
+        (403, "HTTP status 403", 1),
+        (500, "HTTP status 500", 3),
     ],
 )
 def test_a_bad_download_is_refused_and_leaves_nothing(
     server, tmp_path, answer, message, requests
 ):
     server.script = [answer]
-    with pytest.raises(InputError, match=message):
+    with pytest.raises(InputError, match=message) as refusal:
         Store(tmp_path / "data", server.url).get(PATH)
+    assert not isinstance(refusal.value, Unreachable)
     assert len(server.asked) == requests
     assert not list(tmp_path.iterdir())
+
+
+def test_each_retry_says_why_and_waits_as_long_as_the_server_asks(
+    server, tmp_path, waits, caplog, monkeypatch
+):
+    monkeypatch.setattr(fetch, "PAUSE", 1)
+    server.script = [(429, "7"), (503, "not a time"), CONTENT]
+    assert Store(tmp_path, server.url).get(PATH).read_bytes() == CONTENT
+    assert waits == [7, 2]
+    assert caplog.messages == [
+        f"{server.url}/{PATH}: HTTP status 429. Trying again in 7 s.",
+        f"{server.url}/{PATH}: HTTP status 503. Trying again in 2 s.",
+    ]
+
+
+@pytest.mark.parametrize("retry_after", ["121", formatdate(2**33, usegmt=True)])
+def test_a_long_wait_is_refused(server, tmp_path, waits, retry_after):
+    server.script = [(429, retry_after), CONTENT]
+    with pytest.raises(Unreachable, match=f"Retry-After: {retry_after}"):
+        Store(tmp_path, server.url).get(PATH)
+    assert waits == []
+    assert len(server.asked) == 1
+
+
+@pytest.mark.parametrize(
+    ("answer", "cause"),
+    [
+        ("stall", "timed out"),
+        ("stall in the body", "timed out"),
+        ((503, "60"), "HTTP status 503"),
+    ],
+)
+def test_a_source_that_keeps_us_waiting_is_not_asked_for_other_files(
+    cli, server, waits, monkeypatch, answer, cause
+):
+    monkeypatch.setattr(fetch, "TIMEOUT", (3, 0.1 if cause == "timed out" else 20))
+    server.script = [answer]
+    said = cli("fetch --mirror", server.url, status=2).stderr
+    assert said.count(f"{cause}. Trying again") == 2
+    assert len(set(server.asked)) == 1
+
+
+def test_a_trickle_is_reported_while_it_lasts(server, tmp_path, caplog, monkeypatch):
+    monkeypatch.setattr(fetch, "SLOW", 0)
+    server.script = ["trickle"]
+    store = Store(tmp_path, server.url, lambda *progress: server.resume.set())
+    assert store.get(PATH).read_bytes() == CONTENT
+    assert f"{server.url}/{PATH} is slow: 4 bytes after" in caplog.messages[0]
 
 
 @pytest.mark.parametrize("below", ["", cohorts.SUBFOLDER])

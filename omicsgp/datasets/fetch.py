@@ -11,15 +11,21 @@ from urllib.parse import urlparse
 from urllib.request import url2pathname
 
 import requests
-from urllib3.exceptions import ReadTimeoutError
+from urllib3 import Retry
+from urllib3.exceptions import HTTPError as TransferError
+from urllib3.exceptions import InvalidHeader, MaxRetryError, ReadTimeoutError
 
 from omicsgp.datasets import cohorts
 from omicsgp.errors import InputError
 from omicsgp.files import atomic
 
-ATTEMPTS = 3
-PAUSE = 0.5  # seconds before the first retry; doubles each time
+RETRIES = 2
+PAUSE = 0.5  # urllib3's back-off factor, in seconds
+PASSING_STATUSES = (408, 429, *range(500, 600))
+LONGEST_WAIT = 120  # seconds of Retry-After that are worth sitting out
+SLOW = 15  # seconds between warnings that a download is still going
 TIMEOUT = (3.05, 20.0)  # seconds to connect, and of silence
+CHUNK_BYTES = 1 << 16
 MAX_BYTES = 1 << 30
 REMEDY = (
     "Give --mirror FOLDER_OR_URL (or set OMICSGP_MIRROR) to fetch from a copy of the "
@@ -30,9 +36,7 @@ log = logging.getLogger(__name__)
 
 
 class Unreachable(InputError):
-    """The source does not answer at all, so there is no point in asking it for other
-    files.
-    """
+    """The source is absent, stalled or busy, so it is no use asking for other files."""
 
 
 def mismatch(path: str, content: bytes) -> str | None:
@@ -45,9 +49,79 @@ def mismatch(path: str, content: bytes) -> str | None:
     return None
 
 
+def _cause(error: Exception) -> tuple[str, type[InputError]]:
+    """What went wrong, and what to raise if it keeps going wrong."""
+    match error:
+        case requests.HTTPError(response=requests.Response() as response):
+            cause = f"HTTP status {response.status_code}"
+            if "Retry-After" in response.headers:
+                return cause, Unreachable
+            return cause, InputError
+        case requests.Timeout() | ReadTimeoutError():
+            return "timed out", Unreachable
+        case TransferError():
+            return "transfer cut short", InputError
+        case _:
+            return "no connection", Unreachable
+
+
+def _wait_asked(retry: Retry, response: requests.Response) -> float:
+    """The seconds of the response's Retry-After, or 0 if it has none that is valid."""
+    header = response.headers.get("Retry-After", "0")
+    try:
+        seconds = retry.parse_retry_after(header)
+    except InvalidHeader:
+        return 0
+    if seconds > LONGEST_WAIT:
+        raise Unreachable(
+            f"Could not download {response.url}: the server asks for a wait of more "
+            f"than {LONGEST_WAIT} s (Retry-After: {header}). Try again later. {REMEDY}"
+        )
+    return seconds
+
+
+def _wait_to_retry(retry: Retry, url: str, error: Exception) -> Retry:
+    """Count a failed try, then say why it failed and wait, or give up."""
+    cause, refusal = _cause(error)
+    message = f"Could not download {url}: {cause}. {REMEDY}"
+    asked = 0.0
+    if isinstance(error, requests.HTTPError) and error.response is not None:
+        if not retry.is_retry("GET", error.response.status_code):
+            raise refusal(message) from None
+        asked = _wait_asked(retry, error.response)
+    try:
+        retry = retry.increment("GET", url, error=error)
+    except MaxRetryError:
+        raise refusal(message) from None
+    wait = asked or retry.get_backoff_time()
+    log.warning("%s: %s. Trying again in %.0f s.", url, cause, wait)
+    time.sleep(wait)
+    return retry
+
+
+def _stated_size(response: requests.Response) -> int | None:
+    """The file's size, which the length of a compressed body is not."""
+    length = response.headers.get("Content-Length", "")
+    if "Content-Encoding" in response.headers or not length.isdecimal():
+        return None
+    return int(length)
+
+
 @dataclass(frozen=True)
 class Store:
-    """The folder that holds the cohorts, and the source that fills it."""
+    """The folder that holds the cohorts, and the source that fills it.
+
+    Parameters
+    ----------
+    folder : Path
+        Where the verified files are kept. It is made when the first one arrives.
+    mirror : str, optional
+        A folder, or a `file`, `http` or `https` URL, that holds the cohorts' folders
+        or a clone of the collection. By default files come from the collection itself.
+    progress : callable, optional
+        Called as a file arrives, with its path in the collection, the bytes so far,
+        and the bytes in all (None if the source does not say).
+    """
 
     folder: Path
     mirror: str | None = None
@@ -55,12 +129,14 @@ class Store:
 
     @classmethod
     def default(cls) -> "Store":
+        """The store that OMICSGP_DATA (or ./data) and OMICSGP_MIRROR name."""
         return cls(
             Path(os.environ.get("OMICSGP_DATA") or "data"),
             os.environ.get("OMICSGP_MIRROR"),
         )
 
     def has(self, path: str) -> bool:
+        """Whether the file is here and matches its checksum."""
         local = self.folder / path
         return local.is_file() and mismatch(path, local.read_bytes()) is None
 
@@ -77,16 +153,17 @@ class Store:
 
     def _fetch(self, path: str) -> bytes:
         source = (self.mirror or cohorts.SOURCE).rstrip("/")
-        places = [path, f"{cohorts.SUBFOLDER}/{path}"] if self.mirror else [path]
+        places = [path]
+        if self.mirror:
+            places.append(f"{cohorts.SUBFOLDER}/{path}")
         url = urlparse(source)
         for place in places:
             if url.scheme in ("http", "https"):
                 content = self._download(f"{source}/{place}", path)
+            elif url.scheme == "file":
+                content = self._copy(Path(url2pathname(url.path)), place)
             else:
-                content = self._copy(
-                    Path(url2pathname(url.path) if url.scheme == "file" else source),
-                    place,
-                )
+                content = self._copy(Path(source), place)
             if content is None:
                 continue
             if problem := mismatch(path, content):
@@ -107,55 +184,41 @@ class Store:
         return (root / place).read_bytes() if (root / place).is_file() else None
 
     def _download(self, url: str, path: str) -> bytes | None:
-        """The body, or None for a 404. Faults that may pass are retried."""
-        started = time.monotonic()
-        for attempt in range(ATTEMPTS):
-            time.sleep(attempt and PAUSE * 2 ** (attempt - 1))
-            answered = False
+        """The body, or None for a 404. Faults that may pass are retried.
+
+        The loop is here because a Retry given to requests does not cover the body.
+        """
+        retry = Retry(RETRIES, status_forcelist=PASSING_STATUSES, backoff_factor=PAUSE)
+        while True:
             try:
                 with requests.get(url, stream=True, timeout=TIMEOUT) as response:
-                    answered = True
                     if response.status_code == 404:
                         return None
                     response.raise_for_status()
                     return self._body(response, path)
-            except requests.HTTPError:
-                cause = f"HTTP status {response.status_code}"
-                if response.status_code < 500 and response.status_code not in (
-                    408,
-                    429,
-                ):
-                    break
-            except requests.RequestException as error:
-                stalled = isinstance(error, requests.Timeout) or isinstance(
-                    error.args[0], ReadTimeoutError
-                )
-                cause = (
-                    "timed out"
-                    if stalled
-                    else "transfer cut short"
-                    if answered
-                    else "no connection"
-                )
-                if not answered and time.monotonic() - started > TIMEOUT[0]:
-                    break
-        raise (InputError if answered else Unreachable)(
-            f"Could not download {url}: {cause}. {REMEDY}"
-        )
+            except (requests.RequestException, TransferError) as error:
+                retry = _wait_to_retry(retry, url, error)
 
     def _body(self, response: requests.Response, path: str) -> bytes:
-        length = (
-            ""
-            if "Content-Encoding" in response.headers
-            else response.headers.get("Content-Length", "")
-        )
+        size = _stated_size(response)
         body = bytearray()
-        for chunk in response.iter_content(1 << 16):
+        started = warned = time.monotonic()
+        # read1 returns what has arrived, where read would wait for a whole chunk.
+        while chunk := response.raw.read1(CHUNK_BYTES, decode_content=True):
             body += chunk
             if len(body) > MAX_BYTES:
                 raise InputError(
                     f"Refused {response.url}: it is larger than any cohort file. "
                     f"{REMEDY}"
                 )
-            self.progress(path, len(body), int(length) if length.isdigit() else None)
+            self.progress(path, len(body), size)
+            now = time.monotonic()
+            if now - warned >= SLOW:
+                log.warning(
+                    "%s is slow: %d bytes after %.0f s.",
+                    response.url,
+                    len(body),
+                    now - started,
+                )
+                warned = now
         return bytes(body)
