@@ -13,22 +13,24 @@ from pathlib import Path
 from typing import IO, Any
 
 import pandas as pd
+from pandas.api.types import is_numeric_dtype
 
 PARTIAL = ".omicsgp-partial"
 _FORMULA = r"'*(?:[=@\t\r]|[+-](?![\d.]*$))"
+_ESCAPE = f"^'(?={_FORMULA})"
 TEXT_COLUMNS = (
-    *(
-        "model",
-        "graph",
-        "sampler",
-        "rule",
-        "sample",
-        "group",
-        "note",
-        "feature",
-        "view",
-    ),
-    *("covariate", "protocol", "labels"),
+    "model",
+    "graph",
+    "sampler",
+    "rule",
+    "sample",
+    "group",
+    "note",
+    "feature",
+    "view",
+    "covariate",
+    "protocol",
+    "labels",
 )
 
 
@@ -52,9 +54,13 @@ def sha256(path: Path) -> str:
         return hashlib.file_digest(handle, "sha256").hexdigest()
 
 
-def write_text(path: Path, text: str) -> None:
+def write_bytes(path: Path, content: bytes) -> None:
     with atomic(path) as handle:
-        handle.write(text.encode())
+        handle.write(content)
+
+
+def write_text(path: Path, text: str) -> None:
+    write_bytes(path, text.encode())
 
 
 def write_json(path: Path, content: Any) -> None:
@@ -62,15 +68,22 @@ def write_json(path: Path, content: Any) -> None:
 
 
 def _as_text(cell: object) -> object:
-    return f"'{cell}" if isinstance(cell, str) and re.match(_FORMULA, cell) else cell
+    if isinstance(cell, str) and re.match(_FORMULA, cell):
+        return f"'{cell}"
+    return cell
 
 
 def write_csv(path: Path, table: pd.DataFrame) -> None:
-    """A name that a spreadsheet would take for a formula gets a leading apostrophe."""
-    table = table.copy(deep=False)
-    for column in table.select_dtypes(exclude=["number", "bool"]):
-        if any(_as_text(cell) is not cell for cell in table[column].unique()):
-            table[column] = table[column].map(_as_text)
+    """A name that a spreadsheet would take for a formula gets a leading apostrophe,
+    in a cell or in the header.
+    """
+    table = table.rename(columns=_as_text)
+    for position, dtype in enumerate(table.dtypes):  # names may repeat
+        if is_numeric_dtype(dtype):
+            continue
+        cells = table.iloc[:, position]
+        if any(_as_text(cell) is not cell for cell in cells.unique()):
+            table.isetitem(position, cells.map(_as_text))
     with atomic(path) as handle:
         table.to_csv(handle, index=False, lineterminator="\n")
 
@@ -82,7 +95,5 @@ def read_csv(path: Path) -> pd.DataFrame:
         path, dtype=dict.fromkeys(text, str), keep_default_na=False, na_values=[""]
     )
     for column in text:
-        table[column] = (
-            table[column].fillna("").str.replace(f"^'(?={_FORMULA})", "", regex=True)
-        )
-    return table
+        table[column] = table[column].fillna("").str.replace(_ESCAPE, "", regex=True)
+    return table.rename(columns=lambda name: re.sub(_ESCAPE, "", name))

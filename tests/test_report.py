@@ -1,11 +1,14 @@
 import json
 import shutil
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pandas as pd
 
 from omicsgp.files import read_csv, write_csv
+from omicsgp.report.document import Plot
 from omicsgp.report.markdown import escape
+from omicsgp.report.plotting import new_figure, save
 
 
 def test_the_report_covers_every_run_and_drops_what_is_stale(cli, small_run):
@@ -51,3 +54,32 @@ def test_names_stay_text_in_markdown_and_spreadsheets(tmp_path):
         "NA",
     ]
     assert read_csv(tmp_path / "t.csv")["sample"].tolist() == names
+
+
+def test_headers_stay_text_in_spreadsheets(tmp_path):
+    names = ["sample", "=1+1", "'=quoted", "@a", "-1", "'plain"]
+    write_csv(tmp_path / "t.csv", pd.DataFrame([["s", 1, 2, 3, 4, 5]], columns=names))
+    header = (tmp_path / "t.csv").read_text().split()[0]
+    assert header == "sample,'=1+1,''=quoted,'@a,-1,'plain"
+    assert read_csv(tmp_path / "t.csv").columns.tolist() == names
+
+
+def test_a_feature_may_share_its_name_with_a_column_of_text(tmp_path):
+    table = pd.DataFrame([["=a", 1.5]], columns=["sample", "sample"])
+    write_csv(tmp_path / "t.csv", table)
+    assert (tmp_path / "t.csv").read_text() == "sample,sample\n'=a,1.5\n"
+
+
+def test_any_name_leaves_a_figure_valid_xml(tmp_path):
+    name = "".join(map(chr, range(32))) + "\ufffe\uffff--><&end"
+
+    def draw():
+        figure = new_figure(6, 3)
+        axes = figure.add_subplot(title=name)
+        axes.barh([name], [1], label=name)
+        axes.legend()
+        return figure
+
+    embedded = save(Plot("named", "", draw), tmp_path)
+    assert ElementTree.fromstring(embedded).tag == "{http://www.w3.org/2000/svg}svg"
+    assert (tmp_path / "named.svg").read_bytes() == embedded

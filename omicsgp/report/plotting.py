@@ -1,15 +1,16 @@
 """The look that all figures share, and saving them."""
 
+import re
 import warnings
-from io import BytesIO
+from io import BytesIO, StringIO
 from pathlib import Path
 from typing import Any
 
 import matplotlib
-from cycler import cycler
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 
-from omicsgp.files import atomic
+from omicsgp.files import write_bytes
 from omicsgp.report.document import Plot
 
 # Okabe and Ito's colours. Lines and markers differ too, so that colour never carries
@@ -33,6 +34,9 @@ STYLE: dict[Any, Any] = {
     "text.parse_math": False,
     "svg.hashsalt": "omicsgp",
 }
+DPI = 130
+# XML allows these nowhere, and matplotlib copies them from a label into the SVG.
+NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 def new_figure(width: float, height: float) -> Figure:
@@ -41,13 +45,14 @@ def new_figure(width: float, height: float) -> Figure:
 
 def save(plot: Plot, folder: Path) -> bytes:
     """Write the PNG and the SVG, and return the SVG."""
+    png, svg = BytesIO(), StringIO()
     with matplotlib.rc_context(STYLE), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")
+        warnings.filterwarnings("ignore", "(?s)Glyph .* missing")
         figure = plot.draw()
-        for extension, metadata in (("png", None), ("svg", {"Date": None})):
-            image = BytesIO()
-            figure.savefig(image, format=extension, dpi=130, metadata=metadata)
-            with atomic(folder / f"{plot.name}.{extension}") as handle:
-                handle.write(image.getvalue())
-            figure.set_layout_engine("none")  # the first format has settled the layout
-    return image.getvalue()
+        figure.savefig(png, format="png", dpi=DPI)
+        figure.set_layout_engine("none")  # the PNG has settled the layout
+        figure.savefig(svg, format="svg", dpi=DPI, metadata={"Date": None})
+    valid_svg = NOT_XML.sub(" ", svg.getvalue()).encode()
+    write_bytes(folder / f"{plot.name}.png", png.getvalue())
+    write_bytes(folder / f"{plot.name}.svg", valid_svg)
+    return valid_svg
