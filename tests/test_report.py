@@ -1,5 +1,7 @@
 import json
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -7,8 +9,8 @@ import pandas as pd
 
 from omicsgp.files import read_csv, write_csv
 from omicsgp.report.document import Plot
-from omicsgp.report.markdown import escape
 from omicsgp.report.plotting import new_figure, save
+from omicsgp.report.rendering import escape
 
 
 def test_the_report_covers_every_run_and_drops_what_is_stale(cli, small_run):
@@ -83,3 +85,8 @@ def test_any_name_leaves_a_figure_valid_xml(tmp_path):
     embedded = save(Plot("named", "", draw), tmp_path)
     assert ElementTree.fromstring(embedded).tag == "{http://www.w3.org/2000/svg}svg"
     assert (tmp_path / "named.svg").read_bytes() == embedded
+
+
+def test_the_verdict_does_not_load_matplotlib():
+    code = "import sys, omicsgp.report.verdict; print('matplotlib' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code]).strip() == b"False"

@@ -23,9 +23,8 @@ from omicsgp import (
 )
 from omicsgp.evaluation.configurations import Configuration
 from omicsgp.evaluation.plan import RunPlan
-from omicsgp.report.calibration import chance_ece
 from omicsgp.report.comparisons import compare
-from omicsgp.report.verdict import signal, verdict
+from omicsgp.report.verdict import chance_ece, signal, verdict
 from omicsgp.stats.intervals import intervals
 from omicsgp.stats.significance import corrected_t_test, holm, p_values, shuffle_labels
 

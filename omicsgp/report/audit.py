@@ -8,7 +8,6 @@ from matplotlib.figure import Figure
 
 from omicsgp.evaluation.audit_folder import Audit
 from omicsgp.files import write_text
-from omicsgp.report import markdown
 from omicsgp.report.document import (
     METRIC_NAMES,
     MIXED_GROUPS,
@@ -19,6 +18,7 @@ from omicsgp.report.document import (
     Table,
 )
 from omicsgp.report.plotting import COLOURS, GUIDE, new_figure, save
+from omicsgp.report.rendering import as_markdown
 
 MISTAKES = {
     "oversample-first": "Oversampling before the split",
@@ -31,28 +31,31 @@ NOTABLE = 0.1  # of shuffled AUROC above the sound protocol's
 def reading(audit: Audit) -> list[str]:
     auroc = audit.table.set_index(["protocol", "labels"])["auroc"]
     data = audit.about["dataset"]
-    sentences = [
-        f"On {data['name']}{' (simulated data)' * data['simulated']}, "
-        f"{audit.configuration.label} has AUROC {auroc['sound', 'real']:.2f} under the "
-        f"sound protocol, and {auroc['sound', 'shuffled']:.2f} over "
-        f"{audit.about['shuffles']} shuffles of the labels. What another protocol adds "
-        "on shuffled labels is leakage." + MIXED_GROUPS * bool(data["mixed_groups"])
-    ]
+    name = data["name"]
+    if data["simulated"]:
+        name += " (simulated data)"
+    opening = (
+        f"On {name}, {audit.configuration.label} has AUROC "
+        f"{auroc['sound', 'real']:.2f} under the sound protocol, and "
+        f"{auroc['sound', 'shuffled']:.2f} over {audit.about['shuffles']} shuffles of "
+        "the labels. What another protocol adds on shuffled labels is leakage."
+    )
+    if data["mixed_groups"]:
+        opening += MIXED_GROUPS
+    sentences = [opening]
+    chance = max(auroc["sound", "shuffled"], 0.5)
     for protocol, mistake in MISTAKES.items():
-        if (protocol, "real") in auroc:
-            fooled = (
-                auroc[protocol, "shuffled"]
-                > max(auroc["sound", "shuffled"], 0.5) + NOTABLE
-            )
+        if (protocol, "real") not in auroc:
+            continue
+        real, shuffled = auroc[protocol, "real"], auroc[protocol, "shuffled"]
+        if shuffled > chance + NOTABLE:
+            effect = "makes signal out of nothing"
+        else:
             effect = "invents little or nothing"
-            if fooled:
-                effect = "makes signal out of nothing"
-            sentences.append(
-                f"{mistake} gives {auroc[protocol, 'real']:.2f}, and "
-                f"{auroc[protocol, 'shuffled']:.2f} on shuffled labels: "
-                f"it {effect} "
-                "here."
-            )
+        sentences.append(
+            f"{mistake} gives {real:.2f}, and {shuffled:.2f} on shuffled labels: it "
+            f"{effect} here."
+        )
     return sentences
 
 
@@ -109,4 +112,4 @@ def audit_section(audit: Audit, name: str | None = None) -> list[Element]:
 
 def write_audit_page(audit: Audit, out: Path) -> None:
     save(_plot(audit, "audit"), out / "figures")
-    write_text(out / "audit.md", markdown.render(audit_section(audit, "audit")))
+    write_text(out / "audit.md", as_markdown(audit_section(audit, "audit")))

@@ -1,24 +1,25 @@
-"""The order of a report's sections."""
+"""Find the runs and audits that a report covers, and put its sections in order."""
 
-from collections.abc import Iterator, Sequence
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import TypeVar
 
-from omicsgp.evaluation.audit_folder import Audit
-from omicsgp.evaluation.run_folder import Run
+from omicsgp.errors import InputError
+from omicsgp.evaluation.audit_folder import ABOUT, Audit, open_audit
+from omicsgp.evaluation.run_folder import MANIFEST, Run, open_run
 from omicsgp.files import write_text
-from omicsgp.report import html, markdown
+from omicsgp.names import distinct, file_name
 from omicsgp.report.audit import audit_section
-from omicsgp.report.calibration import calibration_section
+from omicsgp.report.calibration import calibration_section, recalibration_section
 from omicsgp.report.comparisons import comparisons_section, covariates_section
-from omicsgp.report.curves import curves_section
 from omicsgp.report.document import Element, Heading, Paragraph
 from omicsgp.report.features import features_section
-from omicsgp.report.methods import methods_section
-from omicsgp.report.output import write_assets
-from omicsgp.report.recalibration import recalibration_section
-from omicsgp.report.scores import data_section, grid_section
+from omicsgp.report.methods import data_section, methods_section
+from omicsgp.report.rendering import as_html, as_markdown, write_assets
+from omicsgp.report.scores import curves_section, grid_section
 from omicsgp.report.selection import title
-from omicsgp.report.sources import find_sources
 from omicsgp.report.structured_paper import structured_paper_section
 from omicsgp.report.uncertainty import uncertainty_section
 from omicsgp.report.variational_paper import (
@@ -41,6 +42,57 @@ RUN_SECTIONS = (
     methods_section,
 )
 
+T = TypeVar("T", Run, Audit)
+log = logging.getLogger(__name__)
+
+
+def _find(
+    folders: Sequence[Path], marker: str, open_folder: Callable[[Path], T]
+) -> list[T]:
+    """A folder that was named must open; one that was found inside another may be
+    skipped.
+    """
+    found: dict[Path, T] = {}
+    for folder in folders:
+        if (folder / marker).exists():
+            found[folder.resolve()] = open_folder(folder)
+            continue
+        for inside in sorted(folder.glob(f"*/{marker}")):
+            try:
+                found[inside.parent.resolve()] = open_folder(inside.parent)
+            except InputError as error:
+                log.warning("Skipped: %s", error)
+    names = distinct(file_name(source.name) for source in found.values())
+    return [
+        replace(source, name=name)
+        for source, name in zip(found.values(), names, strict=True)
+    ]
+
+
+def _is_or_holds_a_source(folder: Path) -> bool:
+    patterns = (MANIFEST, ABOUT, f"*/{MANIFEST}", f"*/{ABOUT}")
+    return any(any(folder.glob(pattern)) for pattern in patterns)
+
+
+def _find_sources(folders: Sequence[Path]) -> tuple[list[Run], list[Audit]]:
+    """Each folder is a run or an audit, or holds some.
+
+    A run brings the audit named after it, where there is one.
+    """
+    for folder in folders:
+        if not _is_or_holds_a_source(folder):
+            raise InputError(
+                f"{folder} is not a run folder and holds none. Use `omicsgp run` first."
+            )
+    beside = [Path(f"{folder.resolve()}-audit") for folder in folders]
+    runs = _find(folders, MANIFEST, open_run)
+    audits = _find([*folders, *beside], ABOUT, open_audit)
+    if not runs and not audits:
+        raise InputError(
+            "There is no finished run to report on. Use `omicsgp run` first."
+        )
+    return runs, audits
+
 
 def _blocks(runs: Sequence[Run], audits: Sequence[Audit]) -> Iterator[Element]:
     yield Heading("omicsgp report", 1)
@@ -48,10 +100,13 @@ def _blocks(runs: Sequence[Run], audits: Sequence[Audit]) -> Iterator[Element]:
         yield Heading("Verdict")
     for run in runs:
         yield Heading(title(run), 3)
-        yield from (Paragraph(text, lead=i == 0) for i, text in enumerate(verdict(run)))
+        first, *rest = verdict(run)
+        yield Paragraph(first, lead=True)
+        yield from map(Paragraph, rest)
     for run in runs:
         yield Heading(title(run))
-        yield from (block for section in RUN_SECTIONS for block in section(run))
+        for section in RUN_SECTIONS:
+            yield from section(run)
     for audit in audits:
         yield from audit_section(audit)
     yield from structured_paper_section(runs)
@@ -59,18 +114,32 @@ def _blocks(runs: Sequence[Run], audits: Sequence[Audit]) -> Iterator[Element]:
 
 
 def write_report(folders: Sequence[str | Path], out: str | Path) -> list[Path]:
-    """Report on these run and audit folders, or on those inside them.
+    """Write one report on runs and audits.
 
-    Returns the pages written.
+    Parameters
+    ----------
+    folders : sequence of str or Path
+        Run folders, audit folders, or folders that hold some. A run brings the audit
+        in the folder `<run>-audit` beside it, where there is one.
+    out : str or Path
+        The folder for the pages, with `tables/` and `figures/` inside it. The tables
+        and figures of an earlier report there are replaced or removed.
+
+    Returns
+    -------
+    list of Path
+        The pages written: `report.md`, then `report.html`.
+
+    Raises
+    ------
+    InputError
+        If a folder holds no run or audit, or one that was named cannot be read.
     """
-    blocks, out = (
-        list(_blocks(*find_sources([Path(folder) for folder in folders]))),
-        Path(out),
-    )
-    pages = {
-        "report.md": markdown.render(blocks),
-        "report.html": html.render(blocks, write_assets(blocks, out)),
-    }
+    out = Path(out)
+    runs, audits = _find_sources([Path(folder) for folder in folders])
+    blocks = list(_blocks(runs, audits))
+    figures = write_assets(blocks, out)
+    pages = {"report.md": as_markdown(blocks), "report.html": as_html(blocks, figures)}
     for name, text in pages.items():
         write_text(out / name, text)
     return [out / name for name in pages]

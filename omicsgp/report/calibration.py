@@ -1,12 +1,12 @@
-"""How well probabilities match what happened."""
+"""How well probabilities match what happened, and what recalibration changes."""
 
+import math
 from functools import partial
-from itertools import cycle, islice
 
-import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from omicsgp.decisions import RULES
 from omicsgp.evaluation.configurations import CONFIGURATION, Configuration
 from omicsgp.evaluation.run_folder import Run
 from omicsgp.report.document import (
@@ -18,8 +18,14 @@ from omicsgp.report.document import (
     Table,
     mean_and_sd,
 )
-from omicsgp.report.plotting import COLOURS, GUIDE, new_figure
-from omicsgp.report.selection import distinguishing, first_of_each_model, title
+from omicsgp.report.plotting import COLOURS, GUIDE, MARKERS, new_figure
+from omicsgp.report.selection import (
+    configurations,
+    distinguishing,
+    first_of_each_model,
+    fitted_rows,
+    title,
+)
 from omicsgp.stats.metrics import bin_of, score
 
 SCORES = ("ece", "brier", "nll")
@@ -27,32 +33,12 @@ CAPTION = (
     "The dashed line is perfect calibration. A marker's area shows how many "
     "predictions are in its bin."
 )
-
-
-def chance_ece(run: Run, configuration: Configuration, draws: int = 200) -> float:
-    """The 95th percentile of the ECE when labels are drawn from the stated
-    probabilities.
-
-    The samples of a group with one label share a draw, as they share that label.
-    """
-    samples, rng = run.tables["samples"], np.random.default_rng(0)
-    stated = configuration.rows(run.predictions).pivot(
-        index="repeat", columns="sample", values="probability"
-    )
-    pure = samples.groupby("group")["y"].transform("nunique") == 1
-    unit = np.where(
-        pure, pd.factorize(samples["group"])[0], len(samples) + np.arange(len(samples))
-    )
-    found = []
-    for probability in islice(cycle(stated[samples["sample"]].to_numpy()), draws):
-        y = (rng.random(2 * len(samples))[unit] < probability).astype(int)
-        found.append(score(y, probability, y)["ece"])
-    return float(np.quantile(found, 0.95))
+STAGES = {"before": "uncalibrated_probability", "after": "probability"}
 
 
 def reliability_figure(run: Run, chosen: list[Configuration]) -> Figure:
     columns = 2 if len(chosen) == 4 else min(len(chosen), 3)
-    rows = -(-len(chosen) // columns)
+    rows = math.ceil(len(chosen) / columns)
     figure = new_figure(max(2.9 * columns, 4), 2.8 * rows + 0.5)
     for panel, configuration in enumerate(chosen, 1):
         held_out = configuration.rows(run.predictions)
@@ -78,9 +64,8 @@ def reliability_figure(run: Run, chosen: list[Configuration]) -> Figure:
 
 def calibration_section(run: Run) -> list[Element]:
     summary = run.summary
-    data = summary[
-        [*CONFIGURATION, *(column for column in summary if column.startswith(SCORES))]
-    ]
+    scores = [column for column in summary if column.startswith(SCORES)]
+    data = summary[CONFIGURATION + scores]
     view = distinguishing(summary)
     for metric in SCORES:
         view[METRIC_NAMES[metric]] = mean_and_sd(summary, metric)
@@ -104,3 +89,78 @@ def calibration_section(run: Run) -> list[Element]:
             )
         )
     return blocks
+
+
+def _before_and_after(run: Run, configuration: Configuration) -> dict[str, object]:
+    held_out = configuration.rows(run.predictions)
+    y = held_out["y"].to_numpy()
+    predicted = held_out["predicted"].to_numpy()
+    row: dict[str, object] = {
+        "model": configuration.model,
+        "graph": configuration.graph,
+        "sampler": configuration.sampler,
+    }
+    scores = {}
+    for stage, column in STAGES.items():
+        row[f"mean_probability_{stage}"] = held_out[column].mean()
+        scores[stage] = score(y, held_out[column].to_numpy(), predicted)
+    for metric in SCORES:
+        for stage in STAGES:
+            row[f"{metric}_{stage}"] = scores[stage][metric]
+    return row
+
+
+def _recalibration_figure(run: Run, chosen: list[Configuration]) -> Figure:
+    figure = new_figure(max(2.9 * len(chosen), 4), 3.1)
+    panels = figure.subplots(1, len(chosen), squeeze=False)[0]
+    for axes, configuration in zip(panels, chosen, strict=True):
+        held_out = configuration.rows(run.predictions)
+        for (stage, column), marker in zip(STAGES.items(), MARKERS, strict=False):
+            bins = held_out.groupby(bin_of(held_out[column].to_numpy()))
+            axes.plot(
+                bins[column].mean(),
+                bins["y"].mean(),
+                marker=marker,
+                markersize=4,
+                label=stage,
+            )
+        axes.plot([0, 1], [0, 1], **GUIDE)
+        axes.set(
+            title=configuration.label,
+            xlabel="Mean predicted probability",
+            ylabel="Share of positives",
+        )
+        axes.legend()
+    return figure
+
+
+def recalibration_section(run: Run) -> list[Element]:
+    rows = fitted_rows(run)
+    batch_rules = [name for name, rule in RULES.items() if rule.reads_batch]
+    rows = rows[~rows["rule"].isin(batch_rules)]
+    chosen = configurations(rows.drop_duplicates(["model", "graph", "sampler"]))
+    if STAGES["before"] not in run.predictions or not chosen:
+        return []
+    prevalence = run.dataset["positives"] / run.dataset["samples"]
+    first = chosen[0]
+    drawn = [
+        other
+        for other in chosen
+        if other.model == first.model and other.graph == first.graph
+    ]
+    table = pd.DataFrame(_before_and_after(run, each) for each in chosen)
+    return [
+        Heading("Recalibration", 3),
+        Paragraph(
+            f"Held-out probabilities before and after {run.settings.recalibrate} "
+            "recalibration, which is fitted inside each training fold. Their mean "
+            "should be near the prevalence, "
+            f"{prevalence:.3f}; oversampling pulls it toward 0.5."
+        ),
+        Table(f"{run.name}-recalibration", table),
+        Plot(
+            f"{run.name}-recalibration",
+            "Reliability before and after.",
+            partial(_recalibration_figure, run, drawn),
+        ),
+    ]

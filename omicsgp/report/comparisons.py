@@ -100,17 +100,10 @@ def comparisons_section(run: Run) -> list[Element]:
     if table.empty:
         return []
     shown = table[table["metric"] == "auroc"]
-    view = shown[
-        ["family", "against", "difference", "low", "high", "p_value_adjusted"]
-    ].copy()
-    view.insert(
-        1,
-        "configuration",
-        [
-            Configuration(*row).label
-            for row in shown[list(Configuration._fields)].to_numpy()
-        ],
-    )
+    labels = [Configuration(*row).label for row in shown[CONFIGURATION].to_numpy()]
+    view = shown[["family", "against", "difference", "low", "high", "p_value_adjusted"]]
+    view = view.copy()
+    view.insert(1, "configuration", labels)
     others = ", ".join(
         METRIC_NAMES[name] for name in table["metric"].unique() if name != "auroc"
     )

@@ -5,9 +5,30 @@ Their text is plain; each renderer escapes it.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import pandas as pd
-from matplotlib.figure import Figure
+
+if TYPE_CHECKING:  # the verdict uses this module, and draws nothing
+    from matplotlib.figure import Figure
+
+METRIC_NAMES = {
+    "auroc": "AUROC",
+    "auprc": "AUPRC",
+    "f1": "F1",
+    "mcc": "MCC",
+    "brier": "Brier",
+    "nll": "NLL",
+    "ece": "ECE",
+    "accuracy": "accuracy",
+    "balanced_accuracy": "balanced accuracy",
+    "precision": "precision",
+    "recall": "recall",
+}
+MIXED_GROUPS = (
+    " Some groups hold both labels and are shuffled only within themselves, so "
+    "differences between those groups survive a shuffle."
+)
 
 
 @dataclass(frozen=True)
@@ -29,18 +50,19 @@ class Table:
     view: pd.DataFrame | None = None  # for readers, where that differs
 
     def cells(self) -> tuple[list[str], list[list[str]]]:
+        """The header and the rows, as readers see them."""
         shown = self.data if self.view is None else self.view
         columns = [[cell(value, name) for value in shown[name]] for name in shown]
-        return [name.replace("_", " ") for name in shown], [
-            list(row) for row in zip(*columns, strict=True)
-        ]
+        header = [name.replace("_", " ") for name in shown]
+        rows = [list(row) for row in zip(*columns, strict=True)]
+        return header, rows
 
 
 @dataclass(frozen=True)
 class Plot:
     name: str  # of its files under figures/
     caption: str
-    draw: Callable[[], Figure]
+    draw: Callable[[], "Figure"]
 
 
 Element = Heading | Paragraph | Table | Plot
@@ -51,9 +73,9 @@ def cell(value: object, column: str) -> str:
         return "–"
     if not isinstance(value, float):
         return str(value)
-    return (
-        "<0.001" if column.startswith("p_value") and value < 0.001 else f"{value:.3f}"
-    )
+    if column.startswith("p_value") and value < 0.001:
+        return "<0.001"
+    return f"{value:.3f}"
 
 
 def p_text(p_value: float) -> str:
@@ -70,22 +92,3 @@ def with_interval(row: pd.Series) -> str:
 def mean_and_sd(table: pd.DataFrame, metric: str) -> list[str]:
     pairs = zip(table[f"{metric}_mean"], table[f"{metric}_sd"], strict=True)
     return ["–" if pd.isna(mean) else f"{mean:.3f} ± {sd:.3f}" for mean, sd in pairs]
-
-
-METRIC_NAMES = {
-    "auroc": "AUROC",
-    "auprc": "AUPRC",
-    "f1": "F1",
-    "mcc": "MCC",
-    "brier": "Brier",
-    "nll": "NLL",
-    "ece": "ECE",
-    "accuracy": "accuracy",
-    "balanced_accuracy": "balanced accuracy",
-    "precision": "precision",
-    "recall": "recall",
-}
-MIXED_GROUPS = (
-    " Some groups hold both labels and are shuffled only within themselves, so "
-    "differences between those groups survive a shuffle."
-)

@@ -1,7 +1,6 @@
 """The features and views that drive the prediction."""
 
 from functools import partial
-from typing import Any
 
 import pandas as pd
 from matplotlib.figure import Figure
@@ -17,40 +16,43 @@ SHOWN = 15
 LONGEST_LABEL = 42
 
 
+def _label(name: str) -> str:
+    if len(name) <= LONGEST_LABEL:
+        return name
+    return name[: LONGEST_LABEL - 1] + "…"
+
+
 def _figure(top: pd.DataFrame) -> Figure:
     figure = new_figure(7, 1 + 0.25 * len(top))
     axes = figure.add_subplot(
         xlim=(0, 1), xlabel="Inclusion probability (mean and SD over folds)"
     )
-    for up, label, colour, hatch in (
-        (True, "higher", COLOURS[1], ""),
-        (False, "lower", COLOURS[0], "///"),
+    higher = top["effect"] > 0
+    for rows, label, colour, hatch in (
+        (top[higher], "higher", COLOURS[1], ""),
+        (top[~higher], "lower", COLOURS[0], "///"),
     ):
-        if len(rows := top[(top["effect"] > 0) == up]):
-            style: dict[str, Any] = {
-                "color": colour,
-                "hatch": hatch,
-                "edgecolor": "white",
-                "error_kw": {"linewidth": 0.8},
-            }
-            axes.barh(
-                rows.index,
-                rows["inclusion_probability"],
-                xerr=rows["inclusion_sd"],
-                label=f"{label} in positives",
-                **style,
-            )
-    labels = [
-        name if len(name) <= LONGEST_LABEL else name[: LONGEST_LABEL - 1] + "…"
-        for name in top["feature"]
-    ]
-    axes.set_yticks(top.index, labels)
+        if rows.empty:
+            continue
+        axes.barh(
+            rows.index,
+            rows["inclusion_probability"],
+            xerr=rows["inclusion_sd"],
+            label=f"{label} in positives",
+            color=colour,
+            hatch=hatch,
+            edgecolor="white",
+            error_kw={"linewidth": 0.8},
+        )
+    axes.set_yticks(top.index, [_label(name) for name in top["feature"]])
     axes.set_ylim(len(top) - 0.4, -0.6)
     axes.legend(loc="lower right")
     return figure
 
 
 def _ranking(run: Run) -> list[Element]:
+    if "features" not in run.tables:
+        return []
     features = run.tables["features"]
     top = features.head(SHOWN).assign(
         feature=lambda table: table["feature"].map(short_name)
@@ -61,13 +63,15 @@ def _ranking(run: Run) -> list[Element]:
         "change in log odds per SD. Stability is the share of folds that rank the "
         f"feature in their top {TOP}. These are associations, not causes."
     )
-    caveat = Paragraph(
-        "The model does not reliably beat chance on these data, so this list means "
-        "little.",
-        lead=True,
-    )
+    blocks: list[Element] = []
+    if not signal(run).found:
+        caveat = (
+            "The model does not reliably beat chance on these data, so this list means "
+            "little."
+        )
+        blocks.append(Paragraph(caveat, lead=True))
     return [
-        *([] if signal(run).found else [caveat]),
+        *blocks,
         Paragraph(text),
         Plot(
             f"{run.name}-features",
@@ -97,5 +101,7 @@ def _kernel_shares(run: Run) -> list[Element]:
 
 
 def features_section(run: Run) -> list[Element]:
-    blocks = (_ranking(run) if "features" in run.tables else []) + _kernel_shares(run)
-    return [Heading("What drives the prediction", 3), *blocks] if blocks else []
+    blocks = _ranking(run) + _kernel_shares(run)
+    if not blocks:
+        return []
+    return [Heading("What drives the prediction", 3), *blocks]

@@ -1,8 +1,7 @@
-"""A methods paragraph that can go into a manuscript."""
+"""What a run did: its data, its folds, and a methods paragraph for a manuscript."""
 
 from omicsgp.evaluation.run_folder import Run
 from omicsgp.report.document import Element, Heading, Paragraph
-from omicsgp.report.scores import splitting
 
 GP_PAPER = (
     "“Structured Gaussian Processes for Uncertainty-Aware Classification of "
@@ -23,6 +22,42 @@ COLLECTION = (
 )
 
 
+def splitting(run: Run) -> str:
+    data, settings = run.dataset, run.settings
+    folds = f"{settings.folds} stratified folds"
+    if settings.repeats > 1:
+        folds += f", repeated {settings.repeats} times"
+    if not data["groups"]:
+        return folds
+    if settings.use_groups:
+        return f"{folds}, keeping the {data['groups']} groups of {data['group']} whole"
+    return (
+        f"{folds}, split by sample although {data['group']} repeats, which inflates "
+        "scores"
+    )
+
+
+def data_section(run: Run) -> list[Element]:
+    data = run.dataset
+    views = " and ".join(
+        f"{view['name']} ({view['features']} features)" for view in data["views"]
+    )
+    samples = "simulated samples" if data["simulated"] else "samples"
+    text = (
+        f"{data['samples']} {samples} of "
+        f"{data['name']}, {data['positives']} of them positive ({data['label']}: "
+        f"{', '.join(data['positive'])}, against {', '.join(data['negative'])}). "
+        f"Features: {views}. Cross-validation: {splitting(run)}."
+    )
+    if left_out := run.manifest["left_out"]:
+        text += f" Samples left out: {len(left_out)}; manifest.json says why."
+    if run.failures:
+        text += (
+            f" Failed fits: {len(run.failures)}; their configurations have no scores."
+        )
+    return [Paragraph(text)]
+
+
 def methods_section(run: Run) -> list[Element]:
     settings, data = run.settings, run.dataset
     sentences = [
@@ -37,11 +72,9 @@ def methods_section(run: Run) -> list[Element]:
             f"The Gaussian process follows {GP_PAPER}, with the {settings.kernel} "
             f"kernel and {settings.inference} inference."
         )
-        if graphs := dict.fromkeys(
-            GRAPH_SOURCES.get(name, name)
-            for name in settings.graphs
-            if name != "vector"
-        ):
+        names = [name for name in settings.graphs if name != "vector"]
+        graphs = dict.fromkeys(GRAPH_SOURCES.get(name, name) for name in names)
+        if graphs:
             sentences.append(f"Per-sample graphs came from {' and '.join(graphs)}.")
     if {"gp-sparse", "gp-ensemble"} & set(settings.models):
         sentences.append(
@@ -64,8 +97,7 @@ def methods_section(run: Run) -> list[Element]:
         sentences.append(
             f"The data are from doi:{data['doi']}, as curated by {COLLECTION}."
         )
-    sentences.append(
-        "Software: "
-        f"{', '.join(f'{name} {v}' for name, v in run.manifest['versions'].items())}."
-    )
+    versions = run.manifest["versions"]
+    software = ", ".join(f"{name} {version}" for name, version in versions.items())
+    sentences.append(f"Software: {software}.")
     return [Heading("Methods", 3), Paragraph(" ".join(sentences))]

@@ -41,11 +41,11 @@ def differences(
         if configuration not in found.index:
             problems.append(f"{name}: the row is missing")
             continue
-        for column, value in found.loc[configuration].filter(expected.columns).items():
-            if not np.isclose(
-                value, reference[column], rtol=0, atol=tolerance, equal_nan=True
-            ):
+        row = found.loc[configuration].filter(expected.columns)
+        for column, value in row.items():
+            wanted = reference[column]
+            if not np.isclose(value, wanted, rtol=0, atol=tolerance, equal_nan=True):
                 problems.append(
-                    f"{name}: {column} is {value:.6g}, expected {reference[column]:.6g}"
+                    f"{name}: {column} is {value:.6g}, expected {wanted:.6g}"
                 )
     return problems

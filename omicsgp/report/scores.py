@@ -1,46 +1,28 @@
-"""A run's data and its full grid of scores."""
+"""A run's grid of scores: as a table, as a heat map, and as ROC and precision-recall
+curves.
+"""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from sklearn.metrics import precision_recall_curve, roc_curve
 
 from omicsgp.evaluation.run_folder import Run
-from omicsgp.report.document import METRIC_NAMES, Element, Heading, Paragraph, Table
-from omicsgp.report.selection import distinguishing
+from omicsgp.report.document import (
+    METRIC_NAMES,
+    Element,
+    Heading,
+    Paragraph,
+    Plot,
+    Table,
+)
+from omicsgp.report.plotting import GUIDE, new_figure
+from omicsgp.report.selection import distinguishing, first_of_each_model, fitted_rows
 
 SHOWN = ("auprc", "f1", "accuracy", "balanced_accuracy", "mcc", "brier")
-
-
-def splitting(run: Run) -> str:
-    data, settings = run.dataset, run.settings
-    folds = (
-        f"{settings.folds} stratified folds"
-        + f", repeated {settings.repeats} times" * (settings.repeats > 1)
-    )
-    if not data["groups"]:
-        return folds
-    if settings.use_groups:
-        return f"{folds}, keeping the {data['groups']} groups of {data['group']} whole"
-    return (
-        f"{folds}, split by sample although {data['group']} repeats, which inflates "
-        "scores"
-    )
-
-
-def data_section(run: Run) -> list[Element]:
-    data = run.dataset
-    views = " and ".join(
-        f"{view['name']} ({view['features']} features)" for view in data["views"]
-    )
-    text = (
-        f"{data['samples']} {'simulated ' * data['simulated']}samples of "
-        f"{data['name']}, {data['positives']} of them positive ({data['label']}: "
-        f"{', '.join(data['positive'])}, against {', '.join(data['negative'])}). "
-        f"Features: {views}. Cross-validation: {splitting(run)}."
-    )
-    if left_out := run.manifest["left_out"]:
-        text += f" Samples left out: {len(left_out)}; manifest.json says why."
-    if run.failures:
-        text += (
-            f" Failed fits: {len(run.failures)}; their configurations have no scores."
-        )
-    return [Paragraph(text)]
+DARKEST = {"auroc": 0.5, "f1": 0.0}  # where each heat map's colours start
 
 
 def grid_section(run: Run) -> list[Element]:
@@ -48,6 +30,7 @@ def grid_section(run: Run) -> list[Element]:
     names = {"auroc_pooled": "AUROC", "auroc_low": "low", "auroc_high": "high"}
     names |= {name: name for name in ("p_value", "p_value_adjusted") if name in summary}
     names |= {f"{metric}_pooled": METRIC_NAMES[metric] for metric in SHOWN}
+    scores = summary[list(names)].rename(columns=names)
     return [
         Heading("Every configuration", 3),
         Paragraph(
@@ -56,9 +39,89 @@ def grid_section(run: Run) -> list[Element]:
             "Brier score to beat. low and high bound a 95% interval for AUROC, widened "
             "for the variation of training; the CSV file has one for every metric."
         ),
-        Table(
-            f"{run.name}-grid",
-            summary,
-            distinguishing(summary).join(summary[list(names)].rename(columns=names)),
+        Table(f"{run.name}-grid", summary, distinguishing(summary).join(scores)),
+    ]
+
+
+def _heat_map(rows: pd.DataFrame) -> Figure:
+    graph = np.where(rows["graph"] == "vector", "", ", " + rows["graph"])
+    rows = rows.assign(
+        row=rows["model"] + graph, column=rows["sampler"] + ", " + rows["rule"]
+    )
+    down, across = rows["row"].unique(), rows["column"].unique()
+    figure = new_figure(3 + 0.9 * max(len(across), 2), 1.7 + 0.3 * len(down))
+    panels = figure.subplots(1, 2, sharey=True)
+    for axes, (metric, floor) in zip(panels, DARKEST.items(), strict=True):
+        grid = rows.pivot(index="row", columns="column", values=f"{metric}_pooled")
+        values = grid.loc[down, across].to_numpy()
+        axes.pcolormesh(
+            np.arange(len(across) + 1) - 0.5,
+            np.arange(len(down) + 1) - 0.5,
+            values,
+            cmap="cividis",
+            vmin=floor,
+            vmax=1,
+            edgecolors="white",
+        )
+        for i, j in np.argwhere(~np.isnan(values)):
+            colour = "black" if values[i, j] > floor + 0.55 * (1 - floor) else "white"
+            axes.text(
+                j,
+                i,
+                f"{values[i, j]:.2f}",
+                ha="center",
+                va="center",
+                color=colour,
+                fontsize=8,
+            )
+        axes.set_xticks(
+            range(len(across)), across, rotation=40, ha="right", rotation_mode="anchor"
+        )
+        axes.set_yticks(range(len(down)), down)
+        axes.set(
+            title=METRIC_NAMES[metric], ylim=(len(down) - 0.5, -0.5), frame_on=False
+        )
+    return figure
+
+
+def _curves(run: Run) -> Figure:
+    figure = new_figure(7, 4)
+    roc, precision_recall = figure.subplots(1, 2)
+    for configuration in first_of_each_model(run):
+        held_out = configuration.rows(run.predictions)
+        y, probability = held_out["y"], held_out["probability"]
+        false_positives, true_positives, _ = roc_curve(y, probability)
+        roc.plot(false_positives, true_positives, label=configuration.label)
+        precision, recall, _ = precision_recall_curve(y, probability)
+        precision_recall.plot(recall[:-1], precision[:-1], drawstyle="steps-post")
+    roc.plot([0, 1], [0, 1], **GUIDE)
+    roc.set(title="ROC", xlabel="False positive rate", ylabel="True positive rate")
+    precision_recall.axhline(run.dataset["positives"] / run.dataset["samples"], **GUIDE)
+    precision_recall.set(
+        title="Precision and recall",
+        xlabel="Recall",
+        ylabel="Precision",
+        ylim=(-0.03, 1.03),
+    )
+    figure.legend(loc="outside lower center", ncols=3)
+    return figure
+
+
+def curves_section(run: Run) -> list[Element]:
+    rows = fitted_rows(run)
+    if rows.empty:
+        return []
+    return [
+        Heading("The grid at a glance", 3),
+        Plot(
+            f"{run.name}-heatmap",
+            "Pooled scores by sampler and rule; lighter is better.",
+            partial(_heat_map, rows),
+        ),
+        Plot(
+            f"{run.name}-curves",
+            "Each model's first configuration, over all held-out predictions. Grey "
+            "dashes are chance.",
+            partial(_curves, run),
         ),
     ]

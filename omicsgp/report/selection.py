@@ -16,9 +16,8 @@ def configurations(table: pd.DataFrame) -> list[Configuration]:
 
 def distinguishing(table: pd.DataFrame) -> pd.DataFrame:
     """The configuration's columns, without those that are the same in every row."""
-    return table[
-        [column for column in CONFIGURATION if table[column].nunique() > 1]
-    ].copy()
+    varying = [column for column in CONFIGURATION if table[column].nunique() > 1]
+    return table[varying].copy()
 
 
 def fitted_rows(run: Run) -> pd.DataFrame:
@@ -45,4 +44,6 @@ def primary(run: Run) -> Configuration | None:
 
 
 def title(run: Run) -> str:
-    return run.name + " (simulated data)" * run.dataset["simulated"]
+    if run.dataset["simulated"]:
+        return f"{run.name} (simulated data)"
+    return run.name

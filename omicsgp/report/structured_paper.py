@@ -23,24 +23,26 @@ from omicsgp.report.document import (
     Table,
     mean_and_sd,
 )
-from omicsgp.report.scores import splitting
+from omicsgp.report.methods import splitting
 from omicsgp.report.selection import configurations, fitted_rows
 
 
-class Protocol(NamedTuple):
+class PaperTable(NamedTuple):
+    """What one of the paper's tables is about, and how many folds it used."""
+
     cohort: str
     folds: int
     subject: str
 
 
 TABLES = {
-    2: Protocol("kim", 5, "baselines"),
-    3: Protocol("kostic", 5, "baselines"),
-    4: Protocol("sinha", 5, "baselines"),
-    5: Protocol("kim", 5, "GP models"),
-    6: Protocol("kostic", 10, "GP models"),
-    7: Protocol("sinha", 5, "GP models"),
-    8: Protocol("sinha", 10, "calibration"),
+    2: PaperTable("kim", 5, "baselines"),
+    3: PaperTable("kostic", 5, "baselines"),
+    4: PaperTable("sinha", 5, "baselines"),
+    5: PaperTable("kim", 5, "GP models"),
+    6: PaperTable("kostic", 10, "GP models"),
+    7: PaperTable("sinha", 5, "GP models"),
+    8: PaperTable("sinha", 10, "calibration"),
 }
 PUBLISHED_SAMPLES = {"kim": 240, "kostic": 103, "sinha": 131}
 GRID_AXES = {
@@ -52,7 +54,7 @@ GRID_AXES = {
     "permutations",
     "covariates",
 }
-PROTOCOL = (
+INTRODUCTION = (
     "Values are mean ± SD over folds. Here preprocessing, graphs, oversampling and "
     "thresholds are fitted on training rows only, and test folds hold real samples "
     "only. The baseline tables reproduce, except that the forests differ slightly and "
@@ -79,34 +81,30 @@ def _is_paper_run(run: Run, cohort: str) -> bool:
     preset.
     """
     data = run.dataset
-    usual = (
-        set(data["positive"]) == set(COHORTS[cohort].positive)
-        and data["label"] == LABEL
-    )
-    whole = data["name"] == cohort and data["samples"] == PUBLISHED_SAMPLES[cohort]
     return (
-        usual
-        and whole
-        and [v["name"] for v in data["views"]] == ["genera"]
+        data["name"] == cohort
+        and data["samples"] == PUBLISHED_SAMPLES[cohort]
+        and data["label"] == LABEL
+        and set(data["positive"]) == set(COHORTS[cohort].positive)
+        and [view["name"] for view in data["views"]] == ["genera"]
         and run.settings.preset == "paper"
     )
 
 
-def _departures(run: Run, protocol: Protocol) -> list[str]:
-    changed = run.settings.changes()
+def _departures(run: Run, paper: PaperTable) -> list[str]:
     found = [
-        f"{name} is {changed[name]}"
-        for name in changed
+        f"{name} is {value}"
+        for name, value in run.settings.changes().items()
         if name not in {*GRID_AXES, "folds", "use_groups"}
     ]
     if run.settings.use_groups and run.dataset["groups"]:
         found.append("the paper split by sample")
-    return found + [f"the paper used {protocol.folds} folds"] * (
-        run.settings.folds != protocol.folds
-    )
+    if run.settings.folds != paper.folds:
+        found.append(f"the paper used {paper.folds} folds")
+    return found
 
 
-def _beside(run: Run, published: pd.DataFrame, protocol: Protocol) -> pd.DataFrame:
+def _beside(run: Run, published: pd.DataFrame, paper: PaperTable) -> pd.DataFrame:
     """The published rows that this run also has, each with its measured values."""
     values = [column for column in published if column not in CONFIGURATION]
     measured = fitted_rows(run)[CONFIGURATION + values]
@@ -114,7 +112,7 @@ def _beside(run: Run, published: pd.DataFrame, protocol: Protocol) -> pd.DataFra
         columns={column: f"published_{column}" for column in values}
     )
     same = published.merge(measured, on=CONFIGURATION, how="left")
-    if protocol.subject == "baselines":
+    if paper.subject == "baselines":
         best = measured[measured["rule"] == "0.5"].sort_values(
             "f1_mean", ascending=False, kind="stable"
         )
@@ -134,48 +132,45 @@ def _beside(run: Run, published: pd.DataFrame, protocol: Protocol) -> pd.DataFra
 def _view(table: pd.DataFrame) -> pd.DataFrame:
     view = table[CONFIGURATION].copy()
     if "published_sampler" in table:
-        view = view.drop(columns=["graph", "rule"]).assign(
-            **{"published sampler": table["published_sampler"]}
-        )
-    for metric in (
-        column.removesuffix("_sd") for column in table if column.endswith("_sd")
-    ):
+        view = view.drop(columns=["graph", "rule"])
+        view["published sampler"] = table["published_sampler"]
+    for column in table:
+        metric = column.removesuffix("_mean")
         if metric in METRIC_NAMES:
-            view[METRIC_NAMES[metric]] = mean_and_sd(table, metric)
-            view[f"published {METRIC_NAMES[metric]}"] = mean_and_sd(
-                table, f"published_{metric}"
-            )
+            name = METRIC_NAMES[metric]
+            view[name] = mean_and_sd(table, metric)
+            view[f"published {name}"] = mean_and_sd(table, f"published_{metric}")
     if "published_sampler" in table:
         view["F1 with the published sampler"] = table["f1_at_published_sampler"]
     return view
 
 
 def _table(number: int, published: pd.DataFrame, runs: Sequence[Run]) -> list[Element]:
-    protocol = TABLES[number]
+    paper = TABLES[number]
     candidates = [
-        (run, _beside(run, published, protocol))
+        (run, _beside(run, published, paper))
         for run in runs
-        if _is_paper_run(run, protocol.cohort)
+        if _is_paper_run(run, paper.cohort)
     ]
     candidates = [(run, table) for run, table in candidates if len(table)]
     if not candidates:
         return []
     run, table = min(
         candidates,
-        key=lambda found: (len(_departures(found[0], protocol)), -len(found[1])),
+        key=lambda found: (len(_departures(found[0], paper)), -len(found[1])),
     )
-    text = f"From {run.name}: {splitting(run)}. {NOTES[protocol.subject]}"
-    if departures := _departures(run, protocol):
+    text = f"From {run.name}: {splitting(run)}. {NOTES[paper.subject]}"
+    if departures := _departures(run, paper):
         text += f" Protocols differ: {'; '.join(departures)}."
-    if protocol.subject != "calibration":
+    if paper.subject != "calibration":
         to_beat = run.summary.set_index("model").loc["always-positive", "f1_mean"]
         text += f" Calling every sample positive gives F1 {to_beat:.3f}."
     blocks: list[Element] = [
-        Heading(f"Table {number}: {protocol.subject} on {protocol.cohort}", 3),
+        Heading(f"Table {number}: {paper.subject} on {paper.cohort}", 3),
         Paragraph(text),
         Table(f"table{number}", table.assign(run=run.name), _view(table)),
     ]
-    if protocol.subject == "calibration":
+    if paper.subject == "calibration":
         blocks.append(
             Plot(
                 "figure1",
@@ -186,45 +181,45 @@ def _table(number: int, published: pd.DataFrame, runs: Sequence[Run]) -> list[El
     return blocks
 
 
+def _cohort_sizes(runs: Sequence[Run]) -> pd.DataFrame:
+    rows = []
+    for cohort in PAPER_COHORTS:
+        matching = [run for run in runs if _is_paper_run(run, cohort)]
+        if not matching:
+            continue
+        data = matching[-1].dataset
+        rows.append(
+            {
+                "cohort": cohort,
+                "samples": data["samples"],
+                "published_samples": PUBLISHED_SAMPLES[cohort],
+                "positives": data["positives"],
+                "subjects": data["groups"] or data["samples"],
+                "genera": data["views"][0]["features"],
+            }
+        )
+    return pd.DataFrame(rows)
+
+
 def structured_paper_section(runs: Sequence[Run]) -> list[Element]:
-    cohorts = {
-        name: run.dataset
-        for name in PAPER_COHORTS
-        for run in runs
-        if _is_paper_run(run, name)
-    }
-    if not cohorts:
+    sizes = _cohort_sizes(runs)
+    if sizes.empty:
         return []
-    sizes = [
-        {
-            "cohort": name,
-            "samples": data["samples"],
-            "published_samples": PUBLISHED_SAMPLES[name],
-        }
-        | {
-            "positives": data["positives"],
-            "subjects": data["groups"] or data["samples"],
-        }
-        | {"genera": data["views"][0]["features"]}
-        for name, data in cohorts.items()
-    ]
     blocks: list[Element] = [
         Heading("The structured-GP paper"),
-        Paragraph(PROTOCOL),
+        Paragraph(INTRODUCTION),
         Heading("Table 1: cohorts", 3),
-        Table("table1", pd.DataFrame(sizes)),
+        Table("table1", sizes),
     ]
+    published = read_csv(Path(__file__).with_name("published.csv"))
     absent = []
-    for number, rows in read_csv(Path(__file__).with_name("published.csv")).groupby(
-        "table"
-    ):
+    for number, rows in published.groupby("table"):
         found = _table(number, rows.drop(columns="table").dropna(axis=1), runs)
-        blocks += found
-        absent += [] if found else [f"{number} ({TABLES[number].cohort})"]
+        if found:
+            blocks += found
+        else:
+            absent.append(f"{number} ({TABLES[number].cohort})")
     if absent:
-        blocks.append(
-            Paragraph(
-                f"No run in this report supplies these tables: {', '.join(absent)}."
-            )
-        )
+        text = f"No run in this report supplies these tables: {', '.join(absent)}."
+        blocks.append(Paragraph(text))
     return blocks

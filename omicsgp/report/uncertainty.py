@@ -8,6 +8,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from scipy.special import entr
 from scipy.stats import ttest_ind
+from sklearn.metrics import confusion_matrix
 
 from omicsgp.evaluation.configurations import Configuration
 from omicsgp.evaluation.run_folder import Run
@@ -30,24 +31,25 @@ def per_sample(run: Run, configuration: Configuration) -> pd.DataFrame:
         .mean()
         .reset_index()
     )
-    p, predicted = (
-        samples["probability"],
-        (samples["probability"] > samples["threshold"]).astype(int),
-    )
-    samples = samples.assign(
-        y=samples["y"].astype(int), predicted=predicted, right=predicted == samples["y"]
-    )
-    return samples.assign(entropy=(entr(p) + entr(1 - p)) / np.log(2)).dropna(axis=1)
+    p = samples["probability"]
+    samples["y"] = samples["y"].astype(int)
+    samples["predicted"] = (p > samples["threshold"]).astype(int)
+    samples["right"] = samples["predicted"] == samples["y"]
+    samples["entropy"] = (entr(p) + entr(1 - p)) / np.log(2)
+    return samples.dropna(axis=1)
+
+
+def _measures(samples: pd.DataFrame) -> list[str]:
+    """The measures of uncertainty that the model gives."""
+    return [name for name in MEASURES if name in samples]
 
 
 def right_against_wrong(samples: pd.DataFrame) -> pd.DataFrame:
     """The variational-GP paper's test: Student's t for independent samples."""
     rows = []
-    for measure in (name for name in MEASURES if name in samples):
-        right, wrong = (
-            samples.loc[samples["right"] == outcome, measure]
-            for outcome in (True, False)
-        )
+    for measure in _measures(samples):
+        right = samples.loc[samples["right"], measure]
+        wrong = samples.loc[~samples["right"], measure]
         # Too few errors give NaN, shown as a dash.
         with warnings.catch_warnings(action="ignore"):
             test = ttest_ind(right, wrong)
@@ -66,22 +68,22 @@ def coverage(samples: pd.DataFrame) -> pd.DataFrame:
     """Accuracy on the most certain share of the samples."""
     kept = np.ceil(COVERAGES * len(samples) - 1e-9).astype(int)
     table = pd.DataFrame({"coverage": COVERAGES, "samples": kept})
-    for measure in (name for name in MEASURES if name in samples):
+    for measure in _measures(samples):
         right = samples.sort_values(measure, kind="stable")["right"].to_numpy()
         table[f"accuracy_by_{measure}"] = right.cumsum()[kept - 1] / kept
     return table
 
 
 def _figure(samples: pd.DataFrame) -> Figure:
-    measures, curve = [name for name in MEASURES if name in samples], coverage(samples)
+    measures = _measures(samples)
+    curve = coverage(samples)
     figure = new_figure(3 * len(measures) + 3, 3)
     *panels, last = figure.subplots(1, len(measures) + 1)
     for axes, measure in zip(panels, measures, strict=True):
         edges = np.histogram_bin_edges(samples[measure], 15)
         for outcome, name in ((True, "right"), (False, "wrong")):
-            counts = np.histogram(
-                samples.loc[samples["right"] == outcome, measure], edges
-            )[0]
+            values = samples.loc[samples["right"] == outcome, measure]
+            counts, _ = np.histogram(values, edges)
             shares = np.append(counts, 0) / max(counts.sum(), 1)
             axes.step(edges, shares, where="post", label=f"{name} ({counts.sum()})")
         axes.set(xlabel=MEASURES[measure], ylabel="Share of samples")
@@ -96,40 +98,61 @@ def _figure(samples: pd.DataFrame) -> Figure:
     return figure
 
 
+def _confusion(samples: pd.DataFrame) -> pd.DataFrame:
+    counts = confusion_matrix(samples["y"], samples["predicted"], labels=[0, 1])
+    return pd.DataFrame(
+        {
+            "actual": ["negative", "positive"],
+            "called_negative": counts[:, 0],
+            "called_positive": counts[:, 1],
+        }
+    )
+
+
+def _confidently_wrong(run: Run, samples: pd.DataFrame) -> list[Element]:
+    miss = (samples["probability"] - samples["y"]).abs()
+    miss = miss[(miss >= CONFIDENT) & ~samples["right"]]
+    worst_first = miss.sort_values(ascending=False).index
+    wrong = samples.loc[worst_first].drop(columns=["right", "entropy"])
+    text = (
+        f"Confidently wrong, with at least {CONFIDENT:.0%} on the other class: "
+        f"{len(wrong)} of {len(samples)} samples."
+    )
+    if len(wrong):
+        text += (
+            " Such samples are often mislabelled or swapped, so check their records."
+        )
+    if len(wrong) > MOST_LISTED:
+        text += f" The {MOST_LISTED} worst are shown."
+    return [
+        Paragraph(text),
+        Table(f"{run.name}-confidently-wrong", wrong, wrong.head(MOST_LISTED)),
+    ]
+
+
 def uncertainty_section(run: Run) -> list[Element]:
-    if (configuration := primary(run)) is None:
+    configuration = primary(run)
+    if configuration is None:
         return []
     samples = per_sample(run, configuration)
-    counts = np.bincount(2 * samples["y"] + samples["predicted"], minlength=4).reshape(
-        2, 2
-    )
-    confusion = {
-        "actual": ["negative", "positive"],
-        "called_negative": counts[:, 0],
-        "called_positive": counts[:, 1],
-    }
-    miss = (samples["probability"] - samples["y"]).abs()
-    confident = samples.loc[
-        miss[(miss >= CONFIDENT) & ~samples["right"]].sort_values(ascending=False).index
-    ]
-    confident = confident.drop(columns=["right", "entropy"])
-    grouped = (
-        " Samples of one group are not independent, so its p-values are too small."
-        * bool(run.dataset["groups"])
-    )
     curve = coverage(samples)
+    explanation = (
+        "Entropy is high near a probability of 0.5. Latent SD is high far from the "
+        "training samples, where a prediction can still be right. The t-test compares "
+        "right with wrong predictions."
+    )
+    if run.dataset["groups"]:
+        explanation += (
+            " Samples of one group are not independent, so its p-values are too small."
+        )
     return [
         Heading("Uncertainty", 3),
         Paragraph(
             f"For {configuration.label}. Each sample counts once, with its mean over "
             "repeats."
         ),
-        Table(f"{run.name}-confusion", pd.DataFrame(confusion)),
-        Paragraph(
-            "Entropy is high near a probability of 0.5. Latent SD is high far from the "
-            "training samples, where a prediction can still be right. The t-test "
-            f"compares right with wrong predictions.{grouped}"
-        ),
+        Table(f"{run.name}-confusion", _confusion(samples)),
+        Paragraph(explanation),
         Table(f"{run.name}-uncertainty", right_against_wrong(samples)),
         Plot(
             f"{run.name}-uncertainty",
@@ -138,12 +161,5 @@ def uncertainty_section(run: Run) -> list[Element]:
             partial(_figure, samples),
         ),
         Table(f"{run.name}-coverage", curve, curve.iloc[:12:2]),
-        Paragraph(
-            f"Confidently wrong, with at least {CONFIDENT:.0%} on the other class: "
-            f"{len(confident)} of {len(samples)} samples."
-            + " Such samples are often mislabelled or swapped, so check their records."
-            * bool(len(confident))
-            + f" The {MOST_LISTED} worst are shown." * (len(confident) > MOST_LISTED)
-        ),
-        Table(f"{run.name}-confidently-wrong", confident, confident.head(MOST_LISTED)),
+        *_confidently_wrong(run, samples),
     ]

@@ -19,8 +19,8 @@ from omicsgp.report.document import (
     Plot,
     Table,
 )
+from omicsgp.report.methods import splitting
 from omicsgp.report.plotting import COLOURS, new_figure
-from omicsgp.report.scores import splitting
 from omicsgp.report.selection import primary
 from omicsgp.stats.metrics import bin_of
 
@@ -38,34 +38,30 @@ PUBLISHED = {
 def _accuracy_gap(held_out: pd.DataFrame) -> float:
     """ECE with each bin's accuracy in the place of its share of positives."""
     gap = (held_out["predicted"] == held_out["y"]) - held_out["probability"]
-    return float(
-        gap.groupby(bin_of(held_out["probability"].to_numpy())).sum().abs().sum()
-        / len(held_out)
-    )
+    by_bin = gap.groupby(bin_of(held_out["probability"].to_numpy())).sum()
+    return float(by_bin.abs().sum() / len(held_out))
+
+
+def _likeness_to_paper(run: Run) -> tuple[bool, bool]:
+    return run.settings.inference == "variational", run.settings.kernel == "matern32"
 
 
 def variational_paper_section(runs: Sequence[Run]) -> list[Element]:
     candidates = [run for run in runs if run.dataset["name"] == "wdbc" and primary(run)]
     if not candidates:
         return []
-    run = max(
-        candidates,
-        key=lambda run: (
-            run.settings.inference == "variational",
-            run.settings.kernel == "matern32",
-        ),
-    )
+    run = max(candidates, key=_likeness_to_paper)
     configuration = primary(run)
     assert configuration is not None
-    row, held_out = (
-        configuration.rows(run.summary).iloc[0],
-        configuration.rows(run.predictions),
-    )
+    row = configuration.rows(run.summary).iloc[0]
+    held_out = configuration.rows(run.predictions)
     table = pd.DataFrame(
-        {"metric": METRIC_NAMES[metric], "published": value}
-        | {
-            statistic: row[f"{metric}_{statistic}"]
-            for statistic in ("mean", "sd", "pooled")
+        {
+            "metric": METRIC_NAMES[metric],
+            "published": value,
+            "mean": row[f"{metric}_mean"],
+            "sd": row[f"{metric}_sd"],
+            "pooled": row[f"{metric}_pooled"],
         }
         for metric, value in PUBLISHED.items()
     )
@@ -108,7 +104,8 @@ def _trace_figure(traces: pd.DataFrame) -> Figure:
 def convergence_section(run: Run) -> list[Element]:
     if "traces" not in run.tables:
         return []
-    traces, key = run.tables["traces"], ["model", "graph", "sampler"]
+    traces = run.tables["traces"]
+    key = ["model", "graph", "sampler"]
     first = traces.iloc[0][key]
     caption = (
         f"The ELBO of {', '.join(first)}, one line per fold. Steps raise the ELBO plus "

@@ -3,16 +3,17 @@
 from dataclasses import dataclass
 from math import comb
 
+import numpy as np
 import pandas as pd
 
 from omicsgp.evaluation.configurations import Configuration
 from omicsgp.evaluation.covariates import TOGETHER
 from omicsgp.evaluation.run_folder import Run
-from omicsgp.report.calibration import chance_ece
 from omicsgp.report.comparisons import compare, fold_scores
 from omicsgp.report.document import METRIC_NAMES, MIXED_GROUPS, p_text, with_interval
 from omicsgp.report.selection import configurations, fitted_rows, primary
 from omicsgp.splits import smaller_class
+from omicsgp.stats.metrics import score
 from omicsgp.stats.significance import corrected_t_test
 
 LEVEL = 0.05
@@ -27,60 +28,76 @@ class Signal:
     text: str
 
 
+def _against_shuffles(run: Run) -> Signal:
+    ranked = fitted_rows(run).sort_values(
+        "auroc_pooled", ascending=False, kind="stable"
+    )
+    best = ranked.iloc[0]
+    text = (
+        f"The best configuration, {configurations(ranked)[0].label}, has AUROC "
+        f"{with_interval(best)}; against the best of each of "
+        f"{run.settings.permutations} label shuffles, "
+        f"{p_text(best['p_value_adjusted'])}."
+    )
+    return Signal(bool(best["p_value_adjusted"] <= LEVEL), text)
+
+
+def _against_chance(run: Run, fixed: Configuration) -> Signal:
+    row = fixed.rows(run.summary).iloc[0]
+    text = (
+        f"The configuration fixed in advance, {fixed.label}, has AUROC "
+        f"{with_interval(row)}"
+    )
+    if row["auroc_low"] > 0.5:
+        return Signal(True, f"{text}, which is above the 0.5 of chance.")
+    return Signal(
+        False,
+        f"{text}, which is not clearly above the 0.5 of chance. That does not show "
+        "that there is none; --permutations tests the whole grid.",
+    )
+
+
+def _conclusion(run: Run, found: bool, evidence: str) -> Signal:
+    if not found:
+        return Signal(False, f"There is no reliable signal. {evidence}")
+    if run.dataset["groups"] and not run.settings.use_groups:
+        return Signal(
+            False,
+            "No reliable signal can be claimed, because one group's samples were "
+            f"split up. {evidence}",
+        )
+    return Signal(True, f"There is signal. {evidence}")
+
+
 def signal(run: Run) -> Signal:
     """With permutations, the best row against the best of each shuffle.
 
     Without, one row fixed in advance.
     """
-    rows, shuffles, fixed = fitted_rows(run), run.settings.permutations, primary(run)
-    samples = run.tables["samples"]
-    if shuffles and len(rows):
-        best = rows.sort_values("auroc_pooled", ascending=False, kind="stable").iloc[:1]
-        found = bool(best["p_value_adjusted"].iloc[0] <= LEVEL)
-        text = (
-            f"The best configuration, {configurations(best)[0].label}, has AUROC "
-            f"{with_interval(best.iloc[0])}; against the best of each of {shuffles} "
-            f"label shuffles, {p_text(best['p_value_adjusted'].iloc[0])}."
-        )
+    shuffles = run.settings.permutations
+    if shuffles and len(fitted_rows(run)):
+        test = _against_shuffles(run)
+        evidence = test.text
         if 1 / (shuffles + 1) > LEVEL:
-            return Signal(
-                False,
-                f"Too few shuffles to tell; use at least 19, and better 199. {text}",
-            )
-        text += MIXED_GROUPS * bool(run.dataset["mixed_groups"])
-    elif (
-        smaller_class(samples["y"].to_numpy(), samples["group"].to_numpy(str)) < FEWEST
-    ):
+            advice = "Too few shuffles to tell; use at least 19, and better 199."
+            return Signal(False, f"{advice} {evidence}")
+        if run.dataset["mixed_groups"]:
+            evidence += MIXED_GROUPS
+        return _conclusion(run, test.found, evidence)
+
+    samples = run.tables["samples"]
+    subjects = smaller_class(samples["y"].to_numpy(), samples["group"].to_numpy(str))
+    if subjects < FEWEST:
         return Signal(
             False,
             f"No reliable signal can be claimed with fewer than {FEWEST} subjects in "
             "a class.",
         )
-    elif fixed:
-        row = fixed.rows(rows).iloc[0]
-        found = bool(row["auroc_low"] > 0.5)
-        text = (
-            f"The configuration fixed in advance, {fixed.label}, has AUROC "
-            f"{with_interval(row)}, which "
-            f"{'is above' if found else 'is not clearly above'} the 0.5 of chance."
-        )
-        if not found:
-            text += (
-                " That does not show that there is none; --permutations tests the "
-                "whole grid."
-            )
-    else:
+    fixed = primary(run)
+    if fixed is None:
         return Signal(False, "No verdict on signal: the fits that it rests on failed.")
-    if found and run.dataset["groups"] and not run.settings.use_groups:
-        return Signal(
-            False,
-            "No reliable signal can be claimed, because one group's samples were "
-            f"split up. {text}",
-        )
-    return Signal(
-        found,
-        f"{'There is signal' if found else 'There is no reliable signal'}. {text}",
-    )
+    test = _against_chance(run, fixed)
+    return _conclusion(run, test.found, test.text)
 
 
 def _best_model(run: Run) -> str:
@@ -116,7 +133,8 @@ def _effect(comparisons: pd.DataFrame, family: str, subject: str, metric: str) -
     if rows.empty:
         return ""
     clear = rows[rows["p_value_adjusted"] <= LEVEL]
-    name, parts = METRIC_NAMES[metric], []
+    name = METRIC_NAMES[metric]
+    parts = []
     for verb, side in (
         ("raised", clear[clear["difference"] > 0]),
         ("lowered", clear[clear["difference"] < 0]),
@@ -128,18 +146,42 @@ def _effect(comparisons: pd.DataFrame, family: str, subject: str, metric: str) -
                 f"{abs(most['difference'].iloc[0]):.2f} for "
                 f"{configurations(most)[0].label}"
             )
-    return (
-        f"{subject} {' and '.join(parts) or f'made no reliable difference to {name}'}."
-    )
+    if not parts:
+        return f"{subject} made no reliable difference to {name}."
+    return f"{subject} {' and '.join(parts)}."
+
+
+def chance_ece(run: Run, configuration: Configuration, draws: int = 200) -> float:
+    """The 95th percentile of the ECE when labels are drawn from the stated
+    probabilities.
+
+    The samples of a group with one label share a draw, as they share that label.
+    """
+    samples = run.tables["samples"]
+    held_out = configuration.rows(run.predictions)
+    stated = held_out.pivot(index="repeat", columns="sample", values="probability")
+    by_repeat = stated[samples["sample"]].to_numpy()
+    # Of 2n random numbers, groups take from the first n and lone samples from the rest.
+    n = len(samples)
+    one_label = samples.groupby("group")["y"].transform("nunique") == 1
+    group_numbers, _ = pd.factorize(samples["group"])
+    unit = np.where(one_label, group_numbers, n + np.arange(n))
+    rng = np.random.default_rng(0)
+    found = []
+    for draw in range(draws):
+        probability = by_repeat[draw % len(by_repeat)]
+        y = (rng.random(2 * n)[unit] < probability).astype(int)
+        found.append(score(y, probability, y)["ece"])
+    return float(np.quantile(found, 0.95))
 
 
 def _calibration(run: Run, configuration: Configuration) -> str:
-    row, limit = configuration.rows(run.summary).iloc[0], chance_ece(run, configuration)
-    reading = (
-        "are consistent with being calibrated"
-        if row["ece_pooled"] <= limit
-        else "are not well calibrated"
-    )
+    row = configuration.rows(run.summary).iloc[0]
+    limit = chance_ece(run, configuration)
+    if row["ece_pooled"] <= limit:
+        reading = "are consistent with being calibrated"
+    else:
+        reading = "are not well calibrated"
     to_beat = run.summary.set_index("model").loc["prevalence", "brier_pooled"]
     return (
         f"The probabilities of {configuration.label} {reading}: ECE is "
@@ -153,30 +195,28 @@ def _confounding(run: Run, configuration: Configuration) -> str:
     if "covariates" not in run.tables:
         return ""
     table = run.tables["covariates"]
-    alone, model = table.iloc[-1], configuration.rows(run.summary).iloc[0]
-    reading = (
-        "so they may explain some of that"
-        if alone["auroc_low"] > 0.5
-        else "and do not clearly beat chance"
-    )
+    names = ", ".join(name for name in table["covariate"] if name != TOGETHER)
+    alone = table.iloc[-1]
+    model = configuration.rows(run.summary).iloc[0]
+    if alone["auroc_low"] > 0.5:
+        reading = "so they may explain some of that"
+    else:
+        reading = "and do not clearly beat chance"
     return (
-        "The covariates alone "
-        f"({', '.join(name for name in table['covariate'] if name != TOGETHER)}) reach "
-        f"AUROC {with_interval(alone)} beside the model's {model['auroc_pooled']:.2f}, "
-        f"{reading}."
+        f"The covariates alone ({names}) reach AUROC {with_interval(alone)} beside the "
+        f"model's {model['auroc_pooled']:.2f}, {reading}."
     )
 
 
 def verdict(run: Run) -> list[str]:
-    comparisons, fixed = (
-        compare(run.tables["metrics"], run.settings.folds),
-        primary(run),
-    )
+    """The paragraphs, of which the first says whether there is signal."""
+    comparisons = compare(run.tables["metrics"], run.settings.folds)
     effects = [
         _effect(comparisons, "graph", "Graphs", "auroc"),
         _effect(comparisons, "sampler", "Oversampling", "auroc"),
         _effect(comparisons, "sampler", "It", "f1"),
     ]
     paragraphs = [signal(run).text, _best_model(run), " ".join(filter(None, effects))]
-    paragraphs += [_calibration(run, fixed), _confounding(run, fixed)] if fixed else []
-    return list(filter(None, paragraphs))
+    if fixed := primary(run):
+        paragraphs += [_calibration(run, fixed), _confounding(run, fixed)]
+    return [text for text in paragraphs if text]

@@ -1,0 +1,99 @@
+"""Blocks as Markdown, as HTML, and as a folder of tables and figures."""
+
+import html
+import json
+import re
+from base64 import b64encode
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from omicsgp.files import write_csv, write_json, write_text
+from omicsgp.report.document import Element, Heading, Paragraph, Plot, Table
+from omicsgp.report.plotting import save
+
+INDEX = ".omicsgp-report.json"
+
+
+def escape(text: str) -> str:
+    """Text that no viewer reads as markup.
+
+    An underscore inside a word is harmless, and is left alone.
+    """
+    text = html.escape(" ".join(text.split()), quote=False)
+    return re.sub(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", text)
+
+
+def _markdown_row(cells: Iterable[str]) -> str:
+    return "| " + " | ".join(map(escape, cells)) + " |"
+
+
+def _markdown_block(block: Element) -> str:
+    match block:
+        case Heading():
+            return f"{'#' * block.level} {escape(block.text)}"
+        case Paragraph():
+            return escape(block.text)
+        case Plot():
+            image = f"![{escape(block.name)}](figures/{block.name}.png)"
+            return f"{image}\n\n{escape(block.caption)}"
+        case Table():
+            header, rows = block.cells()
+            lines = [header, ["---"] * len(header), *rows]
+            return "\n".join(map(_markdown_row, lines))
+
+
+def as_markdown(blocks: Iterable[Element]) -> str:
+    shown = []
+    for block in blocks:
+        if isinstance(block, Table) and block.data.empty:
+            continue
+        shown.append(_markdown_block(block))
+    return "\n\n".join(shown) + "\n"
+
+
+def as_html(blocks: Sequence[Element], figures: dict[str, bytes]) -> str:
+    """One page that needs no other file and no network.
+
+    Figures are embedded as images, in which no script can run. All text is escaped.
+    """
+    environment = Environment(
+        loader=PackageLoader("omicsgp.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+    )
+    return environment.get_template("report.html").render(
+        blocks=[(type(block).__name__, block) for block in blocks],
+        images={name: b64encode(svg).decode() for name, svg in figures.items()},
+    )
+
+
+def _remove_stale(out: Path, written: list[str]) -> None:
+    """An earlier report's tables and figures would pass for this one's.
+
+    Other files are left alone.
+    """
+    try:
+        earlier = set(json.loads((out / INDEX).read_bytes()))
+    except (OSError, ValueError):
+        earlier = set()
+    for path in (*out.glob("tables/*"), *out.glob("figures/*")):
+        if path.stem in earlier.difference(written):
+            path.unlink()
+    write_json(out / INDEX, written)
+
+
+def write_assets(blocks: Sequence[Element], out: Path) -> dict[str, bytes]:
+    """Tables as CSV and Markdown, figures as PNG and SVG. Returns each figure's SVG by
+    name.
+    """
+    plots = [block for block in blocks if isinstance(block, Plot)]
+    tables = [block for block in blocks if isinstance(block, Table)]
+    figures = {plot.name: save(plot, out / "figures") for plot in plots}
+    for table in tables:
+        write_csv(out / "tables" / f"{table.name}.csv", table.data)
+        write_text(out / "tables" / f"{table.name}.md", as_markdown([table]))
+    _remove_stale(out, [*figures, *(table.name for table in tables)])
+    return figures
