@@ -2,15 +2,20 @@ import json
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
 
 import pandas as pd
+import pytest
 
+from omicsgp import open_run
+from omicsgp.datasets.cohorts import COHORTS, LABEL
 from omicsgp.files import read_csv, write_csv
 from omicsgp.report.document import Plot
 from omicsgp.report.plotting import new_figure, save
-from omicsgp.report.rendering import escape
+from omicsgp.report.rendering import as_markdown, escape
+from omicsgp.report.structured_paper import structured_paper_section
 
 
 def test_the_report_covers_every_run_and_drops_what_is_stale(cli, small_run):
@@ -90,3 +95,49 @@ def test_any_name_leaves_a_figure_valid_xml(tmp_path):
 def test_the_verdict_does_not_load_matplotlib():
     code = "import sys, omicsgp.report.verdict; print('matplotlib' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code]).strip() == b"False"
+
+
+def paper_section(small_run, measured):
+    """The section for a run on sinha with these F1s, by model, graph and sampler."""
+    run = open_run(small_run)
+    sinha = run.dataset | {
+        "name": "sinha",
+        "samples": 131,
+        "label": LABEL,
+        "positive": list(COHORTS["sinha"].positive),
+        "views": [{"name": "genera", "features": 20}],
+    }
+    rows = [run.summary.query("model == 'always-positive'")]
+    for (model, graph, sampler), f1 in measured.items():
+        row = run.summary.head(1).assign(model=model, graph=graph, sampler=sampler)
+        rows.append(row.assign(rule="0.5", f1_mean=f1, brier_mean=0.25))
+    run = replace(
+        run,
+        manifest=run.manifest | {"dataset": sinha},
+        tables={"summary": pd.concat(rows, ignore_index=True)},
+    )
+    return as_markdown(structured_paper_section([run]))
+
+
+@pytest.mark.parametrize(
+    ("f1", "gap"),
+    [
+        (0.363, "0.002, for knn: 0.440 against 0.438"),
+        (0.063, "0.300, for naive-bayes: 0.063 against 0.363"),
+    ],
+)
+def test_a_baseline_table_states_its_measured_gap(small_run, f1, gap):
+    measured = {("naive-bayes", "vector", "none"): f1, ("knn", "vector", "smote"): 0.44}
+    text = paper_section(small_run, measured)
+    assert "The run has 2 of the 5 published rows." in text
+    assert f"The largest gap from the published F1 is {gap}." in text
+    assert "reproduce" not in text
+    assert "“Structured Gaussian Processes for Uncertainty-Aware" in text
+
+
+def test_the_gp_and_calibration_tables_state_their_measured_gaps(small_run):
+    text = paper_section(small_run, {("gp", "bootstrap", "smote"): 0.733})
+    label = "gp (bootstrap graph, smote)"
+    assert f"published F1 is 0.000, for {label}: 0.733 against 0.733." in text
+    assert f"published Brier score is 0.090, for {label}: 0.250 against 0.160." in text
+    assert "The GP tables do not" not in text

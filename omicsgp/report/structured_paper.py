@@ -10,7 +10,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from omicsgp.datasets.cohorts import COHORTS, LABEL, PAPER_COHORTS
-from omicsgp.evaluation.configurations import CONFIGURATION
+from omicsgp.evaluation.configurations import CONFIGURATION, Configuration
 from omicsgp.evaluation.run_folder import Run
 from omicsgp.files import read_csv
 from omicsgp.report.calibration import CAPTION, reliability_figure
@@ -23,7 +23,7 @@ from omicsgp.report.document import (
     Table,
     mean_and_sd,
 )
-from omicsgp.report.methods import splitting
+from omicsgp.report.methods import GP_PAPER, splitting
 from omicsgp.report.selection import configurations, fitted_rows
 
 
@@ -55,14 +55,13 @@ GRID_AXES = {
     "covariates",
 }
 INTRODUCTION = (
-    "Values are mean ± SD over folds. Here preprocessing, graphs, oversampling and "
-    "thresholds are fitted on training rows only, and test folds hold real samples "
-    "only. The baseline tables reproduce, except that the forests differ slightly and "
-    "AdaLoRAS has settings that the paper leaves open. The GP tables do not: on sinha, "
-    "which is 32% positive, the published rows imply test folds that are about 12% "
-    "positive without SMOTE and about 53% with it. The second is consistent with "
-    "oversampling before the split. How those rows were produced is not known, and "
-    "nothing here is tuned toward them."
+    f"These tables set measured values beside those published in {GP_PAPER}. Values "
+    "are mean ± SD over folds. Here preprocessing, graphs, oversampling and thresholds "
+    "are fitted on training rows only, and test folds hold real samples only. AdaLoRAS "
+    "has settings that the paper leaves open. On sinha, which is 32% positive, the "
+    "published GP rows imply test folds that are about 12% positive without SMOTE and "
+    "about 53% with it. The second is consistent with oversampling before the split. "
+    "How those rows were produced is not known, and nothing here is tuned toward them."
 )
 NOTES = {
     "baselines": (
@@ -145,6 +144,26 @@ def _view(table: pd.DataFrame) -> pd.DataFrame:
     return view
 
 
+def _largest_gap(table: pd.DataFrame, paper: PaperTable) -> str:
+    """A sentence on the row that is furthest from its published value."""
+    if paper.subject == "calibration":
+        column, name = "brier_mean", "Brier score"
+    else:
+        column, name = "f1_mean", "F1"
+    measured = table[column]
+    published = table[f"published_{column}"]
+    gaps = (measured - published).abs()
+    row = gaps.idxmax()
+    if paper.subject == "baselines":  # the two samplers may differ
+        label = table.loc[row, "model"]
+    else:
+        label = Configuration(*table.loc[row, CONFIGURATION]).label
+    return (
+        f"The largest gap from the published {name} is {gaps[row]:.3f}, for {label}: "
+        f"{measured[row]:.3f} against {published[row]:.3f}."
+    )
+
+
 def _table(number: int, published: pd.DataFrame, runs: Sequence[Run]) -> list[Element]:
     paper = TABLES[number]
     candidates = [
@@ -165,9 +184,11 @@ def _table(number: int, published: pd.DataFrame, runs: Sequence[Run]) -> list[El
     if paper.subject != "calibration":
         to_beat = run.summary.set_index("model").loc["always-positive", "f1_mean"]
         text += f" Calling every sample positive gives F1 {to_beat:.3f}."
+    coverage = f"The run has {len(table)} of the {len(published)} published rows."
     blocks: list[Element] = [
         Heading(f"Table {number}: {paper.subject} on {paper.cohort}", 3),
         Paragraph(text),
+        Paragraph(f"{coverage} {_largest_gap(table, paper)}"),
         Table(f"table{number}", table.assign(run=run.name), _view(table)),
     ]
     if paper.subject == "calibration":
