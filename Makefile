@@ -7,7 +7,7 @@ REGRESSION ?= simulated kim kostic sinha
 # Room for the rounding of another CPU or BLAS.
 TOLERANCE ?= 0.005
 
-.PHONY: demo test test-slow lint paper regression reference
+.PHONY: demo test test-slow test-floors lint paper regression reference
 .PHONY: benchmark benchmark-growth benchmark-variational benchmark-accuracy benchmark-null benchmark-wide
 
 demo: $(VENV)/.product
@@ -19,6 +19,10 @@ test: $(VENV)/.dev
 
 test-slow: $(VENV)/.dev
 	$(BIN)/pytest -q -n auto --maxprocesses 4 -m slow
+
+# The quick tests again, with each dependency at the oldest version that pyproject.toml allows.
+test-floors:
+	$(MAKE) test VENV=.venv-floors PINS="$$(sed -n 's/^ *"\(.*\)>=\(.*\)",$$/\1==\2/p' pyproject.toml | xargs)"
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
@@ -78,7 +82,7 @@ $(VENV)/.product: pyproject.toml | $(BIN)/python
 	touch $@
 
 $(VENV)/.dev: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install -q -e '.[dev]'
+	$(BIN)/pip install -q -e '.[dev]' $(PINS)
 	touch $@ $(VENV)/.product
 
 $(VENV)/.gpytorch: $(VENV)/.product

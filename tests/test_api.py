@@ -1,12 +1,18 @@
+import inspect
 import re
+import subprocess
+import sys
 from pathlib import Path
+from typing import get_args, get_type_hints
 
 import numpy as np
 import pytest
 from helpers import sparse_abundances
 from imblearn.utils import estimator_checks as imblearn_checks
 from sklearn.utils.estimator_checks import parametrize_with_checks
+from writers import cohort
 
+import omicsgp
 from omicsgp import (
     AdaLoRAS,
     BootstrapEmbedding,
@@ -17,6 +23,7 @@ from omicsgp import (
     SparseGPClassifier,
 )
 
+ROOT = Path(__file__).parents[1]
 ESTIMATORS = [
     GPClassifier(),
     GPClassifier(inference="variational", inducing=15),
@@ -52,10 +59,108 @@ def test_an_embedding_treats_each_row_alone(transformer):
 
 
 def test_the_documented_examples_run(tmp_path, monkeypatch):
-    page = (Path(__file__).parents[1] / "docs/python.md").read_text()
+    page = (ROOT / "docs/python.md").read_text()
     monkeypatch.chdir(tmp_path)
     names = {}
     for block in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
         exec(block, names)
     assert names["scores"].mean() > 0.6
     assert len(names["predictions"]) == 3
+    assert names["compared"].set_index("model").loc["nets", "auroc_pooled"] > 0.6
+
+
+EXPORTS = {name: getattr(omicsgp, name) for name in omicsgp.__all__}
+# Exported for annotations only: what they hold is not public.
+OPAQUE = {"Classifier", "Novelty", "Task", "Scores", "FitKey"}
+
+
+def callables(name):
+    """The export itself, and the public methods that omicsgp gives it."""
+    export = EXPORTS[name]
+    if name in OPAQUE or not export.__module__.startswith("omicsgp"):
+        return []
+    if not isinstance(export, type):
+        return [export]
+    methods = [getattr(export, own) for own in dir(export) if not own.startswith("_")]
+    methods = [m.fget if isinstance(m, property) else m for m in methods]
+    ours = [
+        method
+        for method in [export.__init__, *methods]
+        if inspect.isroutine(method) and method.__name__ != "<lambda>"
+    ]
+    return [m for m in ours if getattr(m, "__module__", "").startswith("omicsgp")]
+
+
+def classes_in(hint):
+    if isinstance(hint, type) and hint.__module__.startswith("omicsgp"):
+        yield hint
+    for part in hint if isinstance(hint, list) else get_args(hint):
+        yield from classes_in(part)
+
+
+@pytest.mark.parametrize("name", EXPORTS)
+def test_an_export_is_documented_and_its_types_are_exported(name):
+    assert re.search(rf"`{name}\b", (ROOT / "docs/python.md").read_text())
+    for function in callables(name):
+        is_constructor = function.__name__ == "__init__"
+        text = EXPORTS[name].__doc__ if is_constructor else function.__doc__
+        assert text, function
+        if is_constructor or function is EXPORTS[name]:
+            parameters = set(inspect.signature(EXPORTS[name]).parameters)
+            assert parameters <= set(re.findall(r"\w+", text))
+        for hint in get_type_hints(function).values():
+            assert {kind.__name__ for kind in classes_in(hint)} <= set(EXPORTS)
+
+
+@pytest.mark.slow
+def test_a_type_checker_sees_real_types(tmp_path):
+    program = "import omicsgp\nreveal_type(omicsgp.simulate().views)\nomicsgp.simulat()"
+    command = [sys.executable, "-m", "mypy", "--ignore-missing-imports", "-c", program]
+    said = subprocess.run(command, cwd=ROOT, capture_output=True, text=True).stdout
+    assert "tuple[omicsgp.datasets.dataset.View, ...]" in said
+    assert 'no attribute "simulat"' in said
+
+
+def test_reprs_are_one_short_line():
+    data = omicsgp.simulate(40)
+    settings = omicsgp.Settings.of("recommended", models="gp", rules="0.5", repeats=1)
+    assert repr(data) == (
+        "<Dataset 'simulated': 40 samples, 14 positive; genera (60), metabolites (40)>"
+    )
+    assert repr(omicsgp.cross_validate(data, settings)) == (
+        "<Run 'simulated': 3 configurations, 40 samples, complete>"
+    )
+    assert repr(omicsgp.fit_model(data, settings)) == (
+        "<Model gp: 40 samples of 'simulated'; genera (60), metabolites (40)>"
+    )
+    assert eval(repr(settings), {"Settings": omicsgp.Settings}) == settings
+
+
+def test_settings_choose_views_and_refuse_what_is_no_setting():
+    data = omicsgp.simulate(40)
+    settings = omicsgp.Settings.of(views="metabolites", models="gp", graphs="vector")
+    assert [view.name for view in omicsgp.fit_model(data, settings).views] == [
+        "metabolites"
+    ]
+    assert len(omicsgp.cross_validate(data, settings).dataset["views"]) == 1
+    with pytest.raises(omicsgp.InputError, match=r"no setting 'model'.*from 'models'"):
+        omicsgp.Settings.of(model="gp")
+
+
+def test_dataframes_load_as_their_files_do(tmp_path):
+    taxa, metabolites, metadata = cohort()
+    metadata = metadata.assign(sick=(metadata["status"] == "case") * 1.0)
+    for name, table in (("a", taxa), ("b", metabolites), ("m", metadata)):
+        table.to_csv(tmp_path / name)
+    files = omicsgp.load_tables(
+        [tmp_path / "a", tmp_path / "b"],
+        tmp_path / "m",
+        omicsgp.Labelling("status", "case"),
+    )
+    frames = omicsgp.load_tables(
+        [taxa, metabolites.T], metadata.reset_index(), omicsgp.Labelling("sick", 1)
+    )
+    assert (frames.samples, frames.y.tolist()) == (files.samples, files.y.tolist())
+    for ours, theirs in zip(frames.views, files.views, strict=True):
+        assert (ours.kind, ours.features) == (theirs.kind, theirs.features)
+        np.testing.assert_allclose(ours.values, theirs.values, rtol=1e-14)

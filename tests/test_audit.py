@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from omicsgp import load_dataset, simulate
+from omicsgp import InputError, Settings, load_dataset, simulate
 from omicsgp.evaluation.audit import audit
 from omicsgp.files import read_csv
 
@@ -57,3 +57,9 @@ def test_the_command_writes_an_audit_that_the_report_includes(cli):
         in cli(f"audit {options} --seed 1 --out results/a", status=2).stderr
     )
     assert "at least 10" in cli(f"audit {options} --shuffles 3", status=2).stderr
+
+
+def test_a_graph_of_one_feature_is_refused_as_such():
+    data = simulate(30, metabolites=1).with_views(["metabolites"])
+    with pytest.raises(InputError, match="edges graph needs at least two features"):
+        audit(data, Settings.of(graphs="edges"))

@@ -63,3 +63,12 @@ def test_the_report_sets_published_beside_measured(store, tmp_path):
     ]
     assert "the paper used 10 folds" in text
     assert (tmp_path / "figures/figure1.png").stat().st_size > 5000
+
+
+def test_twins_share_a_group(store):
+    if not store.mirror and not store.has(COHORTS["wandro"].path("genera")):
+        pytest.skip("needs the wandro cohort")
+    data = load_dataset("wandro", ["genera"], store=store)
+    twins = data.metadata.assign(group=data.groups).query("Twin_set != 'NA'")
+    assert twins.groupby("group")["Subject"].nunique().tolist() == [2, 2, 2, 2]
+    assert len(set(data.groups)) == data.metadata["Subject"].nunique() - 4

@@ -34,7 +34,11 @@ def read(tmp_path):
         path, options = tmp_path / "no-extension", ReadOptions(**options)
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
         table = orient(
-            read_matrix(path, options), "view", str(path), options, list(known)
+            read_matrix(path, options, str(path)),
+            "view",
+            str(path),
+            options,
+            list(known),
         )
         return pd.DataFrame(table.values, table.samples, table.features)
 

@@ -6,8 +6,9 @@ from hypothesis import strategies as st
 from scipy.special import expit, logit
 from sklearn.metrics import balanced_accuracy_score, f1_score
 
-from omicsgp import AdaLoRAS
+from omicsgp import AdaLoRAS, Settings, simulate
 from omicsgp.decisions import RULES, RuleInputs, best_threshold
+from omicsgp.pipeline.training import TrainingSet
 from omicsgp.sampling import allocate, synthesize
 
 
@@ -87,3 +88,17 @@ def test_an_uninformative_model_falls_back_to_the_training_prevalence():
     )
     np.testing.assert_allclose(decision.probability, 0.25)
     assert "training prevalence" in decision.note
+
+
+@pytest.mark.parametrize("model", ["logistic", "linear-svm", "random-forest"])
+def test_a_weighted_baseline_states_the_prior_that_it_carries(model):
+    """With no signal and few features, a model's mean probability is its prior."""
+    no_signal = {"taxon_shift": 0, "metabolite_shift": 0, "regrouped": 0}
+    data = simulate(500, prevalence=0.13, taxa=3, metabolites=2, **no_signal)
+    rows = TrainingSet(data, Settings(), np.arange(300))
+    classifier = rows.train(model, "vector", "none", ["0.5"])
+    new = classifier.preprocessor.apply([view.values[300:] for view in data.views])
+    probability = classifier.ensemble.predict(new).probability
+    assert probability.mean() == pytest.approx(classifier.prior, abs=0.04)
+    corrected = rows.decide(classifier, "confusion-matrix", probability).probability
+    assert corrected.mean() == pytest.approx(0.13, abs=0.04)

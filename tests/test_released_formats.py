@@ -3,11 +3,14 @@
 Add fixtures for a new version; never rewrite old ones.
 """
 
+import json
+from importlib import import_module
 from pathlib import Path
 
 import pandas as pd
 import pytest
 
+import omicsgp
 from omicsgp import load_model, open_run, predict, write_report
 
 FIXTURES = Path(__file__).with_name("fixtures")
@@ -39,3 +42,51 @@ def test_a_released_run_opens_whole_and_reports(folder, tmp_path):
     assert (
         f"{run.summary['auroc_pooled'][0]:.3f}" in (tmp_path / "report.md").read_text()
     )
+
+
+RELEASED_HOMES = {
+    "datasets.dataset": "Dataset View",
+    "datasets.fetch": "Store",
+    "datasets.formats.base": "ReadOptions",
+    "datasets.labels": "Labelling",
+    "datasets.named": "load_dataset",
+    "datasets.simulated": "simulate",
+    "datasets.user_files": "load_tables MetadataFile TableFile",
+    "deployment.model": "fit_model Model",
+    "deployment.model_file": "load_model save_model",
+    "deployment.predicting": "Policy predict",
+    "errors": "InputError",
+    "evaluation.audit": "audit",
+    "evaluation.cluster": "Cluster",
+    "evaluation.executors": "Processes",
+    "evaluation.run": "cross_validate",
+    "evaluation.run_folder": "open_run Run",
+    "gp.classifier": "GPClassifier",
+    "gp.sparse_classifiers": "EnsembleGPClassifier SparseGPClassifier",
+    "graphs.estimators": "BootstrapEmbedding EdgeEmbedding LionessEmbedding",
+    "report.build": "write_report",
+    "sampling": "AdaLoRAS",
+    "settings": "Settings",
+}
+
+
+@pytest.mark.parametrize("module", RELEASED_HOMES)
+def test_released_import_paths_work(module):
+    for name in RELEASED_HOMES[module].split():
+        assert getattr(import_module(f"omicsgp.{module}"), name) is getattr(
+            omicsgp, name
+        )
+
+
+def test_settings_keep_their_released_order():
+    manifest = json.loads((FIXTURES / "v1/run/manifest.json").read_text())
+    by_position = omicsgp.Settings(*manifest["settings"].values())
+    assert by_position == omicsgp.Settings(**manifest["settings"])
+
+
+def test_the_first_releases_examples_run_unchanged(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    exec((FIXTURES / "examples-0.1.txt").read_text(), names)
+    assert names["scores"].mean() > 0.6
+    assert len(names["predictions"]) == 3

@@ -3,6 +3,7 @@ import shutil
 import subprocess
 import sys
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -16,6 +17,7 @@ from omicsgp.report.document import Plot
 from omicsgp.report.plotting import new_figure, save
 from omicsgp.report.rendering import as_markdown, escape
 from omicsgp.report.structured_paper import structured_paper_section
+from omicsgp.report.verdict import verdict
 
 
 def test_the_report_covers_every_run_and_drops_what_is_stale(cli, small_run):
@@ -141,3 +143,61 @@ def test_the_gp_and_calibration_tables_state_their_measured_gaps(small_run):
     assert f"published F1 is 0.000, for {label}: 0.733 against 0.733." in text
     assert f"published Brier score is 0.090, for {label}: 0.250 against 0.160." in text
     assert "The GP tables do not" not in text
+
+
+def resave(name, change, **options):
+    path = Path("run", name)
+    change(read_csv(path)).to_csv(path, index=False, **options)
+
+
+def cut_short(name, characters, ending=b""):
+    path = Path("run", name)
+    path.write_bytes(path.read_bytes()[:-characters] + ending)
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda: resave("summary.csv", pd.DataFrame, sep=";", decimal=","), "commas"),
+        (lambda: resave("metrics.csv", pd.DataFrame, decimal=","), "decimal commas"),
+        (
+            lambda: resave("samples.csv", pd.DataFrame, encoding="utf-16"),
+            "cannot be read",
+        ),
+        (lambda: resave("summary.csv", lambda t: t.drop(columns="ece_sd")), "'ece_sd'"),
+        (
+            lambda: resave("metrics.csv", lambda t: t.replace("0.5", "0,5")),
+            "never fitted",
+        ),
+        (
+            lambda: resave("samples.csv", lambda t: t.replace("sim001", "1")),
+            "other samples",
+        ),
+        (lambda: cut_short("predictions.csv", 2), "last line"),
+        (lambda: cut_short("predictions.csv", 12, b"\n"), "empty cell"),
+        (lambda: cut_short("summary.csv", 4), "last line"),
+    ],
+)
+def test_an_altered_table_is_refused_with_the_cause(cli, small_run, damage, message):
+    shutil.copytree(small_run, "run")
+    damage()
+    said = cli("report run", status=2).stderr
+    assert message in said
+    assert "spreadsheet" in said
+
+
+def test_a_run_that_a_spreadsheet_sorted_and_saved_keeps_its_verdict(cli, small_run):
+    shutil.copytree(small_run, "run")
+    saved = {"encoding": "utf-8-sig", "lineterminator": "\r\n", "float_format": "%.9g"}
+    for name, column in (
+        ("metrics", "auroc"),
+        ("predictions", "probability"),
+        ("samples", "y"),
+        ("summary", "model"),
+    ):
+        resave(
+            f"{name}.csv",
+            partial(pd.DataFrame.sort_values, by=column, kind="stable"),
+            **saved,
+        )
+    assert verdict(open_run("run"))[:2] == verdict(open_run(small_run))[:2]

@@ -1,8 +1,11 @@
+import itertools
 import json
+import os
 import shutil
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import networkx as nx
 import numpy as np
@@ -15,6 +18,7 @@ from omicsgp import Settings, cross_validate, simulate
 from omicsgp.evaluation.configurations import CONFIGURATION, Configuration, build_grid
 from omicsgp.evaluation.run_folder import open_run
 from omicsgp.files import read_csv, write_csv
+from omicsgp.pipeline import training
 
 QUICK = "run --dataset simulated --model naive-bayes --sampler none --jobs 1"
 
@@ -151,3 +155,28 @@ def test_help_loads_no_heavy_library():
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "--folds" in done.stdout
     assert not [name for name in ("pandas", "sklearn", "numpy") if name in done.stderr]
+
+
+def test_a_shared_fit_is_timed_for_each_model_that_uses_it(monkeypatch):
+    clock = itertools.count()
+    monkeypatch.setattr(
+        training, "time", SimpleNamespace(perf_counter=lambda: 100 * next(clock))
+    )
+    settings = Settings.of(
+        "recommended", models="gp-ensemble,gp", rules="0.5", repeats=1
+    )
+    fits = cross_validate(simulate(**SMALL), settings).tables["fits"]
+    fitted = (fits["seconds"] // 100).groupby(fits["model"]).mean()
+    assert fitted.to_dict() == {"gp": 1, "gp-ensemble": 2}
+
+
+def test_a_windows_code_page_shows_any_name(tmp_path):
+    command = "run --dataset simulated --model knn --sampler none --jobs 1 --out 对照"
+    done = subprocess.run(
+        [sys.executable, "-m", "omicsgp", *command.split()],
+        cwd=tmp_path,
+        env=os.environ | {"PYTHONIOENCODING": "cp1252"},
+        capture_output=True,
+        check=True,
+    )
+    assert rb"Results are in \u5bf9\u7167" in done.stdout

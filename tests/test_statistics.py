@@ -81,7 +81,9 @@ def test_equal_gaps_are_no_weaker_evidence_than_nearly_equal_ones():
 
 
 def test_a_perfect_model_beats_the_reference():
-    run = cross_validate(simulate(**SMALL, metabolite_shift=9), replace(PLAIN, folds=5))
+    run = cross_validate(
+        simulate(**SMALL, metabolite_shift=9), replace(PLAIN, folds=5, transform="log")
+    )
     row = compare(run).query("model == 'naive-bayes' and metric == 'auroc'").iloc[0]
     assert row["difference"] == 0.5
     assert row["p_value_adjusted"] < 0.001

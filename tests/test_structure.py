@@ -2,11 +2,15 @@
 
 import ast
 import re
+import sys
+import tomllib
+from importlib.metadata import packages_distributions
 from pathlib import Path
 
 import pytest
 from typer.main import get_command
 
+import omicsgp
 from omicsgp.cli import app
 from omicsgp.datasets.formats.dialects import DIALECTS
 from omicsgp.datasets.formats.tables import STRUCTURED
@@ -24,8 +28,8 @@ from omicsgp.settings import PRESETS
 ROOT = Path(__file__).parents[1]
 LAYERS = [
     "stats",
-    "pipeline",
     "datasets",
+    "pipeline",
     "evaluation",
     "deployment",
     "report",
@@ -46,14 +50,38 @@ OPTIONS = {
 }
 
 
+def targets(source):
+    """Every name of the package that this code reaches, traced to its module."""
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.ImportFrom):
+            assert node.level == 0, "a relative import would escape these checks"
+            names = [f"{node.module}.{alias.name}" for alias in node.names]
+        elif isinstance(node, ast.Import):
+            names = [alias.name for alias in node.names]
+        elif isinstance(node, ast.Attribute):
+            names = [ast.unparse(node)]
+        else:
+            continue
+        for name in names:
+            if name.startswith("omicsgp."):
+                export = name.removeprefix("omicsgp.")
+                if export in omicsgp.__all__:
+                    name = f"{getattr(omicsgp, export).__module__}.{export}"
+                yield name
+
+
 def imports():
     for path in (ROOT / "omicsgp").rglob("*.py"):
         module = ".".join(path.relative_to(ROOT).with_suffix("").parts)
-        for node in ast.walk(ast.parse(path.read_text())):
-            if isinstance(node, ast.ImportFrom) and node.module.startswith("omicsgp"):
-                yield from (
-                    (module, f"{node.module}.{name.name}") for name in node.names
-                )
+        yield from ((module, target) for target in targets(path.read_text()))
+
+
+def is_leaky(target):
+    return re.match(r"omicsgp\.evaluation\.audit\b", target)
+
+
+def words(text):
+    return set(re.findall(r"[\w-]+(?:\.\d+)?", text))
 
 
 def layer(module):
@@ -70,12 +98,40 @@ def test_imports_point_one_way():
 
 
 def test_only_the_audit_command_reaches_the_leaky_protocols():
-    users = {
-        module
-        for module, target in imports()
-        if re.match(r"omicsgp\.evaluation\.audit\b", target)
-    }
+    users = {module for module, target in imports() if is_leaky(target)}
     assert users == {"omicsgp.cli.audit"}
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "from omicsgp import audit",
+        "from omicsgp.evaluation import audit as a",
+        "import omicsgp.evaluation.audit",
+        "import omicsgp; omicsgp.audit(data)",
+    ],
+)
+def test_that_guard_sees_every_way_in(code):
+    assert any(map(is_leaky, targets(code)))
+
+
+def test_what_is_imported_is_declared_and_nothing_else():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    required = project["dependencies"] + project["optional-dependencies"]["cluster"]
+    sources = "\n".join(path.read_text() for path in (ROOT / "omicsgp").rglob("*.py"))
+    modules = set(
+        re.findall(r"(?m)^ *(?:from (\w+)[\w.]* import |import (\w+)[\w. ]*$)", sources)
+    )
+    foreign = {a or b for a, b in modules} - {"omicsgp", *sys.stdlib_module_names}
+    owners = packages_distributions()
+    imported = {owners[name][0].lower().replace("_", "-") for name in foreign}
+    assert imported == {line.partition(">=")[0] for line in required}
+
+
+def test_help_has_titled_groups_with_the_papers_last(cli):
+    titles = re.findall(r"(?m)^(\S.*):$", cli("run --help").stdout)
+    assert titles[:2] == ["Data", "Classes and samples"]
+    assert titles[-2:] == ["The papers' methods", "Help"]
 
 
 def test_the_docs_name_every_option_and_no_other():
@@ -105,7 +161,9 @@ def test_the_docs_name_every_option_and_no_other():
 def test_help_and_docs_name_every_choice(option, table):
     text = next(p.help for p in COMMANDS["run"].params if option in p.opts)
     assert [
-        name for name in table if name not in text or f"`{name}`" not in REFERENCE
+        name
+        for name in table
+        if name not in words(text) or f"`{name}`" not in REFERENCE
     ] == []
 
 

@@ -17,7 +17,7 @@ from urllib3.exceptions import InvalidHeader, MaxRetryError, ReadTimeoutError
 
 from omicsgp.datasets import cohorts
 from omicsgp.errors import InputError
-from omicsgp.files import atomic
+from omicsgp.files import write_bytes
 
 RETRIES = 2
 PAUSE = 0.5  # urllib3's back-off factor, in seconds
@@ -146,9 +146,7 @@ class Store:
         if not self.has(path):
             if local.exists():
                 log.warning("%s does not match its checksum; fetching it again.", local)
-            content = self._fetch(path)
-            with atomic(local) as handle:
-                handle.write(content)
+            write_bytes(local, self._fetch(path))
         return local
 
     def _fetch(self, path: str) -> bytes:

@@ -22,13 +22,21 @@ def is_missing(text: str) -> bool:
 
 @dataclass(frozen=True)
 class Labelling:
-    """Which column holds the label, which of its values make each class, and which
-    column holds groups.
+    """How the metadata gives each sample its class.
+
+    Parameters
+    ----------
+    label : str
+        The column to predict.
+    positive, negative : list of str
+        The values of each class. Without `negative`, every other value is negative.
+    group : str, optional
+        The column of subjects or families, which are kept whole in every split.
     """
 
     label: str
     positive: Sequence[str]
-    negative: Sequence[str] = ()  # empty: every other value
+    negative: Sequence[str] = ()
     group: str | None = None
 
     def __post_init__(self) -> None:

@@ -3,7 +3,7 @@
 import re
 import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -28,30 +28,68 @@ SUBJECT = re.compile(
 
 @dataclass(frozen=True)
 class TableFile:
-    path: Path
-    # "taxa" or "other"; None to decide from its place and its values.
+    """A feature table, with what should not be guessed about it.
+
+    Parameters
+    ----------
+    path : path or DataFrame
+    kind : {"taxa", "other"}, optional
+        Taxa are scaled to relative abundance.
+    options : ReadOptions
+    name : str, optional
+        The name of its view; by default, the file's.
+    """
+
+    path: Path | pd.DataFrame
     kind: str | None = None
-    options: ReadOptions = ReadOptions()  # noqa: RUF009
-    name: str | None = None  # of its view; by default, the file's
+    options: ReadOptions = field(default_factory=ReadOptions)
+    name: str | None = None
 
     @classmethod
-    def of(cls, table: "str | Path | TableFile") -> "TableFile":
-        return table if isinstance(table, TableFile) else cls(Path(table))
+    def of(cls, table: "str | Path | pd.DataFrame | TableFile") -> "TableFile":
+        """The `table` as a TableFile, if it is not one."""
+        if isinstance(table, TableFile):
+            return table
+        return cls(Path(table) if isinstance(table, str) else table)
+
+    @property
+    def source(self) -> str:
+        """Its name in messages."""
+        return "table" if isinstance(self.path, pd.DataFrame) else str(self.path)
 
 
 @dataclass(frozen=True)
 class MetadataFile:
-    path: Path
+    """The samples' metadata, with what should not be guessed about it.
+
+    Parameters
+    ----------
+    path : path or DataFrame
+    id_column : str, optional
+        The column of sample IDs.
+    options : ReadOptions
+    """
+
+    path: Path | pd.DataFrame
     id_column: str | None = None
-    options: ReadOptions = ReadOptions()  # noqa: RUF009
+    options: ReadOptions = field(default_factory=ReadOptions)
 
     @classmethod
-    def of(cls, metadata: "str | Path | MetadataFile") -> "MetadataFile":
-        return metadata if isinstance(metadata, MetadataFile) else cls(Path(metadata))
+    def of(cls, metadata: "str | Path | pd.DataFrame | MetadataFile") -> "MetadataFile":
+        """The `metadata` as a MetadataFile, if it is not one."""
+        if isinstance(metadata, MetadataFile):
+            return metadata
+        return cls(Path(metadata) if isinstance(metadata, str) else metadata)
+
+    @property
+    def source(self) -> str:
+        """Its name in messages."""
+        return "the metadata" if isinstance(self.path, pd.DataFrame) else str(self.path)
 
     def read(
         self, label: str, axes: Sequence[Sequence[str]]
     ) -> tuple[pd.DataFrame, str]:
+        """The rows by sample, found by the `label` and the `axes` of a table."""
         return read_metadata(self.path, label, axes, self.options, self.id_column)
 
 
@@ -64,7 +102,7 @@ def view_names(files: Sequence[TableFile]) -> list[str]:
         [
             "graph",
             *(
-                file.name or Path(file.path.name.removesuffix(".gz")).stem
+                file.name or Path(file.source.removesuffix(".gz")).stem
                 for file in files
             ),
         ]
@@ -102,14 +140,25 @@ def _ungrouped_repeats(metadata: pd.DataFrame) -> list[str]:
 
 
 def load_tables(
-    tables: Sequence[str | Path | TableFile],
-    metadata: str | Path | MetadataFile,
+    tables: Sequence[str | Path | pd.DataFrame | TableFile],
+    metadata: str | Path | pd.DataFrame | MetadataFile,
     labelling: Labelling,
     views: Sequence[str] | slice = slice(None),
 ) -> Dataset:
-    """Each table is a view, named after its file.
+    """Join your own tables with their metadata.
 
-    `views` picks some by name or by position.
+    Parameters
+    ----------
+    tables : list of path, DataFrame or TableFile
+        Each becomes a view, named after its file.
+    metadata : path, DataFrame or MetadataFile
+    labelling : Labelling
+    views : list of str, or slice
+        The tables to use, by name or by position.
+
+    Returns
+    -------
+    Dataset
     """
     files, sheet = [TableFile.of(table) for table in tables], MetadataFile.of(metadata)
     known = dict(zip(view_names(files), files, strict=True))
@@ -117,7 +166,9 @@ def load_tables(
         list(known)[views] if isinstance(views, slice) else list(dict.fromkeys(views))
     )
     matrices = {
-        name: read_matrix(choose(known, name, "view").path, known[name].options)
+        name: read_matrix(
+            choose(known, name, "view").path, known[name].options, known[name].source
+        )
         for name in names
     }
     if not matrices:
@@ -134,28 +185,28 @@ def load_tables(
     for name in names:
         file = known[name]
         table = orient(
-            matrices.pop(name), name, str(file.path), file.options, list(frame.index)
+            matrices.pop(name), name, file.source, file.options, list(frame.index)
         )
         samples, respelled = reconcile(
-            table.samples, list(frame.index), table.source, str(sheet.path)
+            table.samples, list(frame.index), table.source, sheet.source
         )
         first = file is files[0]
         kind = file.kind or ("taxa" if first and table.values.min() >= 0 else "other")
         choose(dict.fromkeys(("taxa", "other")), kind, "--kind")
         if first and not file.kind and kind == "other":
             warnings.append(
-                f"{file.path} has negative or missing values, so it is not scaled as "
+                f"{file.source} has negative or missing values, so it is not scaled as "
                 "taxa; see --kind."
             )
         table, filled = as_taxa(table) if kind == "taxa" else (table, [])
         read.append(replace(table, samples=samples))
         kinds.append(kind)
         warnings += respelled + filled
-    dataset = join(names[0], read, kinds, frame, labelling, str(sheet.path))
+    dataset = join(names[0], read, kinds, frame, labelling, sheet.source)
     if not labelling.group:
         warnings += _ungrouped_repeats(dataset.metadata)
     paths = [*(known[name].path for name in names), sheet.path]
-    checksums = {str(path): sha256(path) for path in paths}
+    checksums = {str(path): sha256(path) for path in paths if isinstance(path, Path)}
     return replace(
         dataset, warnings=tuple(warnings), checksums=checksums, description=description
     )

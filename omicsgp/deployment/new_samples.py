@@ -55,7 +55,7 @@ def _read(given: NewTable, schema: ViewSchema) -> FeatureTable:
             f"The model takes {file.path} as {schema.kind}, not {file.kind}. Leave "
             "--kind out."
         )
-    matrix = read_matrix(file.path, file.options)
+    matrix = read_matrix(file.path, file.options, file.source)
     return orient(
         matrix,
         schema.name,

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from filelock import FileLock, Timeout
 from pandas.api.types import is_numeric_dtype
 
 from omicsgp.errors import InputError, listing
@@ -30,6 +29,7 @@ from omicsgp.evaluation.tables import (
 )
 from omicsgp.files import PARTIAL, TEXT_COLUMNS, read_csv, write_csv, write_json
 from omicsgp.graphs.embedding import NO_GRAPH
+from omicsgp.locking import locked
 from omicsgp.settings import Settings
 
 MANIFEST, WORK = "manifest.json", ".omicsgp-work"
@@ -270,21 +270,8 @@ class RunFolder:
 
 @contextmanager
 def claim(path: Path, manifest: dict[str, Any]) -> Iterator[RunFolder]:
-    """The operating system drops the lock when its holder dies, so a stale one never
-    blocks.
-    """
     if path.exists() and not path.is_dir():
         raise InputError(f"{path} is a file. Give --out a folder.")
     path.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(path / ".omicsgp.lock")
-    try:
-        lock.acquire(timeout=0)
-    except Timeout:
-        raise InputError(
-            f"Another process is working in {path}. Wait for it, or choose another "
-            "--out."
-        ) from None
-    try:
+    with locked(path):
         yield RunFolder(path, manifest)
-    finally:
-        lock.release()

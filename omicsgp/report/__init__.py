@@ -1,4 +1,4 @@
 """Reports, computed from run folders alone.
 
-Sections build blocks, and renderers write them out.
+Sections build elements, and renderers write them out.
 """

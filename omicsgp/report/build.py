@@ -94,7 +94,7 @@ def _find_sources(folders: Sequence[Path]) -> tuple[list[Run], list[Audit]]:
     return runs, audits
 
 
-def _blocks(runs: Sequence[Run], audits: Sequence[Audit]) -> Iterator[Element]:
+def _elements(runs: Sequence[Run], audits: Sequence[Audit]) -> Iterator[Element]:
     yield Heading("omicsgp report", 1)
     if runs:
         yield Heading("Verdict")
@@ -137,9 +137,12 @@ def write_report(folders: Sequence[str | Path], out: str | Path) -> list[Path]:
     """
     out = Path(out)
     runs, audits = _find_sources([Path(folder) for folder in folders])
-    blocks = list(_blocks(runs, audits))
-    figures = write_assets(blocks, out)
-    pages = {"report.md": as_markdown(blocks), "report.html": as_html(blocks, figures)}
+    elements = list(_elements(runs, audits))
+    figures = write_assets(elements, out)
+    pages = {
+        "report.md": as_markdown(elements),
+        "report.html": as_html(elements, figures),
+    }
     for name, text in pages.items():
         write_text(out / name, text)
     return [out / name for name in pages]

@@ -70,7 +70,7 @@ def calibration_section(run: Run) -> list[Element]:
     for metric in SCORES:
         view[METRIC_NAMES[metric]] = mean_and_sd(summary, metric)
         view[f"{METRIC_NAMES[metric]} pooled"] = summary[f"{metric}_pooled"]
-    blocks: list[Element] = [
+    elements: list[Element] = [
         Heading("Calibration", 3),
         Paragraph(
             "Mean ± SD over folds, and pooled; lower is better. ECE is biased upward "
@@ -81,14 +81,14 @@ def calibration_section(run: Run) -> list[Element]:
     ]
     if chosen := first_of_each_model(run):
         caption = f"Each model's first configuration. {CAPTION}"
-        blocks.append(
+        elements.append(
             Plot(
                 f"{run.name}-reliability",
                 caption,
                 partial(reliability_figure, run, chosen),
             )
         )
-    return blocks
+    return elements
 
 
 def _before_and_after(run: Run, configuration: Configuration) -> dict[str, object]:

@@ -2,18 +2,27 @@
 
 from collections.abc import Iterator
 
+import numpy as np
 import pandas as pd
 
 from omicsgp.decisions import RULES
-from omicsgp.evaluation.configurations import CONFIGURATION, REFERENCES, Configuration
+from omicsgp.evaluation.configurations import CONFIGURATION, Configuration
 from omicsgp.evaluation.run_folder import Run
 from omicsgp.graphs.embedding import NO_GRAPH
+from omicsgp.pipeline.models import MODELS, REFERENCES
 from omicsgp.report.document import METRIC_NAMES, Element, Heading, Paragraph, Table
 from omicsgp.report.selection import primary
+from omicsgp.splits import smaller_class
 from omicsgp.stats.significance import corrected_t_test, holm
 
 FOREST = "random-forest"
-USUAL = ("auroc", "brier", "f1")
+SMOOTH = ("auroc", "brier")  # they depend on no threshold
+TO_BEAT = {
+    "auroc": "prevalence",
+    "brier": "prevalence",
+    "accuracy": "prevalence",
+    "f1": "always-positive",
+}
 COLUMNS = [
     "family",
     *CONFIGURATION,
@@ -28,33 +37,44 @@ COLUMNS = [
 
 
 def fold_scores(metrics: pd.DataFrame) -> dict[Configuration, pd.DataFrame]:
-    """Each configuration's metrics in fold order, leaving out those with a failed
-    fold.
-    """
-    by_configuration = metrics.groupby(CONFIGURATION, sort=False)
+    """Each configuration's metrics in fold order, unless one of its folds failed."""
     return {
-        Configuration(*key): rows
-        for key, rows in by_configuration
+        Configuration(*key): rows.sort_values(["repeat", "fold"])
+        for key, rows in metrics.groupby(CONFIGURATION, sort=False)
         if rows["auroc"].notna().all()
     }
 
 
-def _opponents(
-    own: Configuration,
-) -> Iterator[tuple[str, Configuration, tuple[str, ...]]]:
-    yield "graph", own._replace(graph=NO_GRAPH), USUAL
-    yield "sampler", own._replace(sampler="none"), USUAL
-    yield "forest", own._replace(model=FOREST, graph=NO_GRAPH), USUAL
-    yield (
-        "reference",
-        Configuration("prevalence", NO_GRAPH, "none", "0.5"),
-        ("auroc", "brier", "accuracy"),
-    )
-    yield (
-        "reference",
-        Configuration("always-positive", NO_GRAPH, "none", "0.5"),
-        ("f1",),
-    )
+def paired_test(
+    run: Run, own: pd.DataFrame, other: pd.DataFrame, metric: str
+) -> dict[str, float]:
+    """The test of one configuration's fold scores minus another's."""
+    samples, folds = run.tables["samples"], run.manifest["settings"]["folds"]
+    y = samples["y"].to_numpy()
+    negatives, positives = np.bincount(y) / folds
+    # A count moves by one test sample, and the smooth metrics by one pair of them.
+    step = 1 / (negatives * positives if metric in SMOOTH else negatives + positives)
+    subjects = smaller_class(y, samples["group"].to_numpy(str))
+    gaps = own[metric].to_numpy() - other[metric].to_numpy()
+    return corrected_t_test(gaps, folds, step, subjects)
+
+
+def _questions(
+    run: Run, own: Configuration
+) -> Iterator[tuple[str, Configuration, str]]:
+    """The family, the opponent and the metric of each comparison."""
+    opponents = {
+        "graph": own._replace(graph=NO_GRAPH),
+        "sampler": own._replace(sampler="none"),
+        "forest": own._replace(model=FOREST, graph=NO_GRAPH),
+    }
+    if own.model not in MODELS:
+        opponents["own model"] = Configuration(**run.manifest["primary"])
+    for family, other in opponents.items():
+        for metric in ("auroc", "brier", "f1"):
+            yield family, other, metric
+    for metric, model in TO_BEAT.items():
+        yield "reference", Configuration(model, NO_GRAPH, "none", "0.5"), metric
 
 
 def _probabilities_of(own: Configuration) -> Configuration:
@@ -62,41 +82,31 @@ def _probabilities_of(own: Configuration) -> Configuration:
     return own if RULES[own.rule].reads_batch else own._replace(rule="")
 
 
-def compare(metrics: pd.DataFrame, folds: int) -> pd.DataFrame:
+def compare(run: Run) -> pd.DataFrame:
     """Differences are configuration minus opponent.
 
     Holm's correction is within each family and metric.
     """
-    scores, rows = fold_scores(metrics), {}
-    for own in (own for own in scores if own.model not in REFERENCES):
-        for family, other, names in _opponents(own):
-            for metric in names if other != own and other in scores else ():
-                identity = (
-                    family,
-                    metric,
-                    _probabilities_of(own) if metric in ("auroc", "brier") else own,
-                )
-                if identity not in rows:
-                    test = corrected_t_test(
-                        scores[own][metric].to_numpy()
-                        - scores[other][metric].to_numpy(),
-                        folds,
-                    )
-                    rows[identity] = (
-                        own._asdict()
-                        | {"family": family, "against": other.label, "metric": metric}
-                        | test
-                    )
+    scores = fold_scores(run.tables["metrics"])
+    rows = {}
+    for own in scores:
+        if own.model in REFERENCES:
+            continue
+        for family, other, metric in _questions(run, own):
+            subject = _probabilities_of(own) if metric in SMOOTH else own
+            if other == own or other not in scores or (family, metric, subject) in rows:
+                continue
+            question = {"family": family, "against": other.label, "metric": metric}
+            test = paired_test(run, scores[own], scores[other], metric)
+            rows[family, metric, subject] = own._asdict() | question | test
     table = pd.DataFrame(list(rows.values())).reindex(columns=COLUMNS)
-    for _, family_rows in table.groupby(["family", "metric"]):
-        table.loc[family_rows.index, "p_value_adjusted"] = holm(
-            family_rows["p_value"].to_numpy()
-        )
+    for _, tests in table.groupby(["family", "metric"]):
+        table.loc[tests.index, "p_value_adjusted"] = holm(tests["p_value"].to_numpy())
     return table
 
 
 def comparisons_section(run: Run) -> list[Element]:
-    table = compare(run.tables["metrics"], run.settings.folds)
+    table = compare(run)
     if table.empty:
         return []
     shown = table[table["metric"] == "auroc"]

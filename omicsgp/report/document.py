@@ -1,4 +1,4 @@
-"""The blocks that a report is made of.
+"""The elements that a report is made of.
 
 Their text is plain; each renderer escapes it.
 """

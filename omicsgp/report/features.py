@@ -63,15 +63,15 @@ def _ranking(run: Run) -> list[Element]:
         "change in log odds per SD. Stability is the share of folds that rank the "
         f"feature in their top {TOP}. These are associations, not causes."
     )
-    blocks: list[Element] = []
+    elements: list[Element] = []
     if not signal(run).found:
         caveat = (
             "The model does not reliably beat chance on these data, so this list means "
             "little."
         )
-        blocks.append(Paragraph(caveat, lead=True))
+        elements.append(Paragraph(caveat, lead=True))
     return [
-        *blocks,
+        *elements,
         Paragraph(text),
         Plot(
             f"{run.name}-features",
@@ -101,7 +101,7 @@ def _kernel_shares(run: Run) -> list[Element]:
 
 
 def features_section(run: Run) -> list[Element]:
-    blocks = _ranking(run) + _kernel_shares(run)
-    if not blocks:
+    elements = _ranking(run) + _kernel_shares(run)
+    if not elements:
         return []
-    return [Heading("What drives the prediction", 3), *blocks]
+    return [Heading("What drives the prediction", 3), *elements]

@@ -1,4 +1,4 @@
-"""Blocks as Markdown, as HTML, and as a folder of tables and figures."""
+"""Elements as Markdown, as HTML, and as a folder of tables and figures."""
 
 import html
 import json
@@ -29,31 +29,31 @@ def _markdown_row(cells: Iterable[str]) -> str:
     return "| " + " | ".join(map(escape, cells)) + " |"
 
 
-def _markdown_block(block: Element) -> str:
-    match block:
+def _markdown_block(element: Element) -> str:
+    match element:
         case Heading():
-            return f"{'#' * block.level} {escape(block.text)}"
+            return f"{'#' * element.level} {escape(element.text)}"
         case Paragraph():
-            return escape(block.text)
+            return escape(element.text)
         case Plot():
-            image = f"![{escape(block.name)}](figures/{block.name}.png)"
-            return f"{image}\n\n{escape(block.caption)}"
+            image = f"![{escape(element.name)}](figures/{element.name}.png)"
+            return f"{image}\n\n{escape(element.caption)}"
         case Table():
-            header, rows = block.cells()
+            header, rows = element.cells()
             lines = [header, ["---"] * len(header), *rows]
             return "\n".join(map(_markdown_row, lines))
 
 
-def as_markdown(blocks: Iterable[Element]) -> str:
+def as_markdown(elements: Iterable[Element]) -> str:
     shown = []
-    for block in blocks:
-        if isinstance(block, Table) and block.data.empty:
+    for element in elements:
+        if isinstance(element, Table) and element.data.empty:
             continue
-        shown.append(_markdown_block(block))
+        shown.append(_markdown_block(element))
     return "\n\n".join(shown) + "\n"
 
 
-def as_html(blocks: Sequence[Element], figures: dict[str, bytes]) -> str:
+def as_html(elements: Sequence[Element], figures: dict[str, bytes]) -> str:
     """One page that needs no other file and no network.
 
     Figures are embedded as images, in which no script can run. All text is escaped.
@@ -65,7 +65,7 @@ def as_html(blocks: Sequence[Element], figures: dict[str, bytes]) -> str:
         trim_blocks=True,
     )
     return environment.get_template("report.html").render(
-        blocks=[(type(block).__name__, block) for block in blocks],
+        elements=[(type(element).__name__, element) for element in elements],
         images={name: b64encode(svg).decode() for name, svg in figures.items()},
     )
 
@@ -85,12 +85,12 @@ def _remove_stale(out: Path, written: list[str]) -> None:
     write_json(out / INDEX, written)
 
 
-def write_assets(blocks: Sequence[Element], out: Path) -> dict[str, bytes]:
+def write_assets(elements: Sequence[Element], out: Path) -> dict[str, bytes]:
     """Tables as CSV and Markdown, figures as PNG and SVG. Returns each figure's SVG by
     name.
     """
-    plots = [block for block in blocks if isinstance(block, Plot)]
-    tables = [block for block in blocks if isinstance(block, Table)]
+    plots = [element for element in elements if isinstance(element, Plot)]
+    tables = [element for element in elements if isinstance(element, Table)]
     figures = {plot.name: save(plot, out / "figures") for plot in plots}
     for table in tables:
         write_csv(out / "tables" / f"{table.name}.csv", table.data)

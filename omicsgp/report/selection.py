@@ -2,9 +2,9 @@
 
 import pandas as pd
 
-from omicsgp.evaluation.configurations import CONFIGURATION, REFERENCES, Configuration
+from omicsgp.evaluation.configurations import CONFIGURATION, Configuration
 from omicsgp.evaluation.run_folder import Run
-from omicsgp.settings import PRESETS
+from omicsgp.pipeline.models import REFERENCES
 
 
 def configurations(table: pd.DataFrame) -> list[Configuration]:
@@ -32,15 +32,9 @@ def first_of_each_model(run: Run) -> list[Configuration]:
 
 
 def primary(run: Run) -> Configuration | None:
-    """The configuration fixed in advance: the preset's first, or the grid's first if
-    the run lacks that one.
-    """
-    preset, listed = PRESETS[run.settings.preset], configurations(run.summary)
-    first = Configuration(
-        preset.models[0], preset.graphs[0], preset.samplers[0], preset.rules[0]
-    )
-    first = first if first in listed else listed[0]
-    return first if len(first.rows(fitted_rows(run))) else None
+    """The configuration fixed in advance, unless one of its fits failed."""
+    fixed = Configuration(**run.manifest["primary"])
+    return fixed if len(fixed.rows(fitted_rows(run))) else None
 
 
 def title(run: Run) -> str:

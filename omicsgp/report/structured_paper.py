@@ -185,21 +185,21 @@ def _table(number: int, published: pd.DataFrame, runs: Sequence[Run]) -> list[El
         to_beat = run.summary.set_index("model").loc["always-positive", "f1_mean"]
         text += f" Calling every sample positive gives F1 {to_beat:.3f}."
     coverage = f"The run has {len(table)} of the {len(published)} published rows."
-    blocks: list[Element] = [
+    elements: list[Element] = [
         Heading(f"Table {number}: {paper.subject} on {paper.cohort}", 3),
         Paragraph(text),
         Paragraph(f"{coverage} {_largest_gap(table, paper)}"),
         Table(f"table{number}", table.assign(run=run.name), _view(table)),
     ]
     if paper.subject == "calibration":
-        blocks.append(
+        elements.append(
             Plot(
                 "figure1",
                 f"Figure 1. {CAPTION}",
                 partial(reliability_figure, run, configurations(table)),
             )
         )
-    return blocks
+    return elements
 
 
 def _cohort_sizes(runs: Sequence[Run]) -> pd.DataFrame:
@@ -226,7 +226,7 @@ def structured_paper_section(runs: Sequence[Run]) -> list[Element]:
     sizes = _cohort_sizes(runs)
     if sizes.empty:
         return []
-    blocks: list[Element] = [
+    elements: list[Element] = [
         Heading("The structured-GP paper"),
         Paragraph(INTRODUCTION),
         Heading("Table 1: cohorts", 3),
@@ -237,10 +237,10 @@ def structured_paper_section(runs: Sequence[Run]) -> list[Element]:
     for number, rows in published.groupby("table"):
         found = _table(number, rows.drop(columns="table").dropna(axis=1), runs)
         if found:
-            blocks += found
+            elements += found
         else:
             absent.append(f"{number} ({TABLES[number].cohort})")
     if absent:
         text = f"No run in this report supplies these tables: {', '.join(absent)}."
-        blocks.append(Paragraph(text))
-    return blocks
+        elements.append(Paragraph(text))
+    return elements

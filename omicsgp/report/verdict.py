@@ -9,12 +9,11 @@ import pandas as pd
 from omicsgp.evaluation.configurations import Configuration
 from omicsgp.evaluation.covariates import TOGETHER
 from omicsgp.evaluation.run_folder import Run
-from omicsgp.report.comparisons import compare, fold_scores
+from omicsgp.report.comparisons import compare, fold_scores, paired_test
 from omicsgp.report.document import METRIC_NAMES, MIXED_GROUPS, p_text, with_interval
 from omicsgp.report.selection import configurations, fitted_rows, primary
 from omicsgp.splits import smaller_class
 from omicsgp.stats.metrics import score
-from omicsgp.stats.significance import corrected_t_test
 
 LEVEL = 0.05
 # Subjects in a class; with fewer, chance alone too often separates the classes
@@ -108,12 +107,9 @@ def _best_model(run: Run) -> str:
     )
     if len(ranked) < 2:
         return ""
-    (best, second, *_), scores = (
-        configurations(ranked),
-        fold_scores(run.tables["metrics"]),
-    )
-    gap = scores[best]["auroc"].to_numpy() - scores[second]["auroc"].to_numpy()
-    test = corrected_t_test(gap, run.settings.folds)
+    best, second = configurations(ranked)[:2]
+    scores = fold_scores(run.tables["metrics"])
+    test = paired_test(run, scores[best], scores[second], "auroc")
     # The pair was picked by its scores.
     p_value = min(test["p_value"] * comb(len(ranked), 2), 1)
     apart = p_value <= LEVEL and test["difference"] > 0
@@ -210,7 +206,7 @@ def _confounding(run: Run, configuration: Configuration) -> str:
 
 def verdict(run: Run) -> list[str]:
     """The paragraphs, of which the first says whether there is signal."""
-    comparisons = compare(run.tables["metrics"], run.settings.folds)
+    comparisons = compare(run)
     effects = [
         _effect(comparisons, "graph", "Graphs", "auroc"),
         _effect(comparisons, "sampler", "Oversampling", "auroc"),

@@ -22,7 +22,14 @@ RANKS = {
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """Overrides for one file. None means: detect it."""
+    """Overrides for one file. What is None is detected.
+
+    Parameters
+    ----------
+    format, orientation, separator, decimal, encoding, skip_rows, sheet, rank,
+        mothur_label
+        As the command line's options of the same names.
+    """
 
     format: str | None = None
     orientation: str | None = None  # where the samples are: "rows" or "columns"

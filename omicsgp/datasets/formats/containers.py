@@ -14,6 +14,8 @@ from io import BytesIO
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from omicsgp.datasets.formats import base
 from omicsgp.errors import InputError, listing
 
@@ -96,11 +98,13 @@ def _member(archive: zipfile.ZipFile, source: str) -> tuple[str, str]:
     return names[0], "ZIP"
 
 
-def unpack(path: Path) -> tuple[bytes, list[str]]:
+def unpack(path: Path | pd.DataFrame) -> tuple[bytes, list[str]]:
     """The content, and the names of the wrappers that it came out of.
 
     A workbook is left as it is.
     """
+    if isinstance(path, pd.DataFrame):
+        return path.to_csv(sep="\t", float_format="%.17g").encode(), ["a DataFrame"]
     source, wrappers = str(path), []
     try:
         data = _read(lambda: path.open("rb"), path.stat().st_size, source)

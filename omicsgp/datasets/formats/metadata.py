@@ -123,7 +123,7 @@ def _id_column(frame: pd.DataFrame, axes: Sequence[Sequence[str]]) -> int:
 
 
 def read_metadata(
-    path: Path,
+    path: Path | pd.DataFrame,
     label: str,
     axes: Sequence[Sequence[str]],
     options: ReadOptions,
@@ -133,7 +133,7 @@ def read_metadata(
 
     `axes` are names among which the samples are.
     """
-    source = str(path)
+    source = "the metadata" if isinstance(path, pd.DataFrame) else str(path)
     sheet = read_sheet(unpack(path)[0], options, partial(_fitness, label), source)
     frame = _frame(sheet, options, label, {name for axis in axes for name in axis})
     if id_column is None:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from omicsgp.arrays import Array
 from omicsgp.datasets.dataset import FeatureTable
@@ -28,7 +29,7 @@ STRUCTURED = {
 TOTALS = ("total", "totals", "sum", "grand total")
 
 
-def read_matrix(path: Path, options: ReadOptions) -> Matrix:
+def read_matrix(path: Path | pd.DataFrame, options: ReadOptions, source: str) -> Matrix:
     if options.format:
         choose({**STRUCTURED, **DIALECTS}, options.format, "--format")
     data, wrappers = unpack(path)
@@ -36,13 +37,13 @@ def read_matrix(path: Path, options: ReadOptions) -> Matrix:
         (name for name, (start, _) in STRUCTURED.items() if re.match(start, data)), ""
     )
     if name in STRUCTURED:
-        matrix = STRUCTURED[name][1](data, str(path))
+        matrix = STRUCTURED[name][1](data, source)
     else:
-        sheet = read_sheet(data, options, numeric_cells, str(path))
+        sheet = read_sheet(data, options, numeric_cells, source)
         del data
         matrix = read_grid(sheet, options)
     if not matrix.values.size:
-        raise InputError(f"{path} holds an empty table. Export it again.")
+        raise InputError(f"{source} holds an empty table. Export it again.")
     return replace(
         matrix, description=" in ".join([matrix.description, *reversed(wrappers)])
     )
