@@ -8,7 +8,7 @@ REGRESSION ?= simulated kim kostic sinha
 TOLERANCE ?= 0.005
 
 .PHONY: demo test test-slow test-floors lint paper regression reference
-.PHONY: benchmark benchmark-growth benchmark-variational benchmark-accuracy benchmark-null benchmark-wide
+.PHONY: benchmark benchmark-growth benchmark-variational benchmark-accuracy benchmark-null benchmark-wide benchmark-messy
 
 demo: $(VENV)/.product
 	$(OMICSGP) run --dataset simulated --out results/simulated --overwrite
@@ -61,6 +61,9 @@ benchmark-null: $(VENV)/.product
 
 benchmark-wide: $(VENV)/.product
 	$(BIN)/python -m benchmarks.wide_table
+
+benchmark-messy: $(VENV)/.product
+	$(BIN)/python -m benchmarks.messy_tables
 
 regression: $(addprefix check-,$(REGRESSION))
 reference: $(addprefix record-,$(REGRESSION))

@@ -27,6 +27,7 @@ TEXT_COLUMNS = (
     "group",
     "note",
     "feature",
+    "lineage",
     "view",
     "covariate",
     "protocol",

@@ -4,21 +4,18 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
+from omicsgp import lineages
 
-def short_name(feature: str) -> str:
-    """A lineage's last named rank, such as `Blautia` or `Lachnospiraceae (f)`.
+LONG_ID = 30  # as long as a hash or a sequence
 
-    Other names are unchanged.
-    """
-    ranks = [
-        re.fullmatch(r"\s*([a-z])__(.*?)\s*", part)
-        for part in re.split(r"[;|]", feature)
-    ]
-    named = [rank for rank in ranks if rank and rank[2]]
-    if not named or not all(ranks):
+
+def short_name(feature: str, lineage: str = "") -> str:
+    """A feature for display: its taxon where it has one, with any ID that is short."""
+    if own := lineages.of_name(feature):
+        return lineages.taxon(own)
+    if not lineage or (taxon := lineages.taxon(lineage)).startswith(feature):
         return feature
-    level, name = named[-1].groups()
-    return name if level in "gs" else f"{name} ({level})"
+    return taxon if len(feature) >= LONG_ID else f"{taxon} [{feature}]"
 
 
 def distinct(names: Iterable[str]) -> list[str]:

@@ -111,17 +111,10 @@ class Rank:
         )
 
 
-def _unless_signed(
-    fit: Callable[[Array, str], Transform],
-) -> Callable[[Array, str], Transform]:
-    """A view with negative values has been transformed already."""
-    return lambda x, kind: Identity() if (x < 0).any() else fit(x, kind)
-
-
 TRANSFORMS: dict[str, Callable[[Array, str], Transform]] = {
     "none": lambda x, kind: Identity(),
-    "log": _unless_signed(Log.fit),
-    "clr": _unless_signed(CenteredLogRatio.fit),
+    "log": Log.fit,
+    "clr": CenteredLogRatio.fit,
     "rank": lambda x, kind: Rank(np.ascontiguousarray(np.sort(x, axis=0).T)),
 }
 
@@ -154,11 +147,17 @@ class ViewScaler:
 
     @classmethod
     def fit(
-        cls, x: Array, kind: str, transform: str, min_prevalence: float
+        cls,
+        x: Array,
+        kind: str,
+        transform: str,
+        min_prevalence: float,
+        signed: bool = False,
     ) -> "ViewScaler":
+        """A `signed` view has negative values, and so has been transformed already."""
         # Under a transform, a missing value of a non-negative view is one below the
         # detection limit.
-        undetected = transform != "none" and not (x < 0).any()
+        undetected = transform != "none" and not signed
         fill = (
             np.zeros(x.shape[1]) if undetected or not np.isnan(x).any() else _medians(x)
         )
@@ -171,6 +170,8 @@ class ViewScaler:
                 "--min-prevalence"
             )
         x = x.take(kept, axis=1)
+        if signed and transform in ("log", "clr"):
+            transform = "none"
         fitted = TRANSFORMS[transform](x, kind)
         return cls(
             kept,

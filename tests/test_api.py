@@ -98,7 +98,7 @@ def classes_in(hint):
         yield from classes_in(part)
 
 
-@pytest.mark.parametrize("name", EXPORTS)
+@pytest.mark.parametrize("name", sorted(EXPORTS))
 def test_an_export_is_documented_and_its_types_are_exported(name):
     assert re.search(rf"`{name}\b", (ROOT / "docs/python.md").read_text())
     for function in callables(name):

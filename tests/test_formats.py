@@ -13,12 +13,13 @@ from hypothesis import strategies as st
 from scipy.sparse import csr_array
 from writers import TABLES, TEXT, cohort, qza, xlsx, zipped
 
-from omicsgp import InputError, Labelling, load_tables
+from omicsgp import InputError, Labelling, MetadataFile, TableFile, load_tables
 from omicsgp.datasets.formats import base
 from omicsgp.datasets.formats.base import ReadOptions
-from omicsgp.datasets.formats.metadata import read_metadata
-from omicsgp.datasets.formats.numbers import parse_numbers
-from omicsgp.datasets.formats.tables import orient, read_matrix
+from omicsgp.datasets.formats.numbers import parse_cells
+from omicsgp.datasets.reading.inputs import read_inputs
+from omicsgp.datasets.reading.metadata import by_sample, metadata_frame
+from omicsgp.datasets.reading.sources import open_metadata
 
 _, TABLE, METADATA = cohort(8)
 TABLE = TABLE.set_axis(["café", "1,2-diol", "k__A; g__B", "two words", "007"], axis=1)
@@ -30,19 +31,30 @@ METADATA = METADATA.assign(
 
 @pytest.fixture
 def read(tmp_path):
+    """The table's values, with metadata that has the `known` samples, or with none."""
+
     def from_content(content, known=("a", "b"), **options):
-        path, options = tmp_path / "no-extension", ReadOptions(**options)
+        path = tmp_path / "no-extension"
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        table = orient(
-            read_matrix(path, options, str(path)),
-            "view",
-            str(path),
-            options,
-            list(known),
+        file = TableFile(path, "other", ReadOptions(**options))
+        metadata = (
+            MetadataFile(pd.DataFrame({"key": list(known)}), "key")
+            if len(known)
+            else None
         )
+        inputs = read_inputs({"view": file}, metadata, Labelling("", ()))
+        inputs.shared_samples(Labelling("", ()))
+        (table,) = inputs.tables
         return pd.DataFrame(table.values, table.samples, table.features)
 
     return from_content
+
+
+def read_metadata(path, label, samples):
+    table = TableFile(pd.DataFrame(1.5, list(samples), ["u", "v"]), "other")
+    return read_inputs(
+        {"view": table}, MetadataFile(path), Labelling(label, ())
+    ).metadata
 
 
 @pytest.mark.parametrize("name", TABLES)
@@ -55,9 +67,7 @@ def test_every_format_gives_the_same_table(read, name):
 @pytest.mark.parametrize("name", TEXT)
 def test_every_format_gives_the_same_metadata(tmp_path, name):
     (tmp_path / "m").write_bytes(TEXT[name](METADATA))
-    frame, _ = read_metadata(
-        tmp_path / "m", "STATUS", [list(TABLE.index)], ReadOptions()
-    )
+    frame = read_metadata(tmp_path / "m", "STATUS", TABLE.index)
     assert frame[["status", "note"]].to_dict() == METADATA[["status", "note"]].to_dict()
 
 
@@ -67,9 +77,7 @@ def test_qiime_metadata(tmp_path):
         "a\tcomment\n#SampleID\tx\n#q2:types\tcategorical\n#q2:missing\tblank\na\t1\n# "
         "b\t2\n"
     )
-    assert read_metadata(tmp_path / "m", "x", [["a"]], ReadOptions())[0][
-        "x"
-    ].to_dict() == {"a": "1"}
+    assert read_metadata(tmp_path / "m", "x", ["a"])["x"].to_dict() == {"a": "1"}
 
 
 def test_metaphlan_keeps_one_rank(read):
@@ -84,10 +92,13 @@ def test_metaphlan_keeps_one_rank(read):
     text = "#mpa_v30\nclade_name\tNCBI_tax_id\ta_profile\n" + "".join(
         f"{k}\t2|3\t{v}\n" for k, v in rows.items()
     )
-    assert read(text).loc["a"].to_dict() == {"k__B|g__G|s__x": 60, "k__B|g__G|s__y": 35}
-    assert read(text, rank="genus").loc["a"].to_dict() == {"k__B|g__G": 95}
+    assert read(text, "a").loc["a"].to_dict() == {
+        "k__B|g__G|s__x": 60,
+        "k__B|g__G|s__y": 35,
+    }
+    assert read(text, "a", rank="genus").loc["a"].to_dict() == {"k__B|g__G": 95}
     with pytest.raises(InputError, match="no rows of rank order"):
-        read(text, rank="order")
+        read(text, "a", rank="order")
 
 
 def test_mothur_blocks_need_a_choice(read):
@@ -135,7 +146,6 @@ def test_humann_drops_totals_and_strata(read, header):
         ),
         ("id,a,b\na,1,2\nb,3,4\n", "--orientation", {"orientation": "rows"}, 1),
         ("id,x\na,1\n".encode("utf-16-le"), "--encoding", {"encoding": "utf-16-le"}, 1),
-        ("made,by,me\nid,x,y\na,1,2\nb,3,4\n", "line 2", {"skip_rows": 1}, 1),
     ],
 )
 def test_an_ambiguous_file_names_its_cause_and_an_option_settles_it(
@@ -155,14 +165,12 @@ def test_an_ambiguous_file_names_its_cause_and_an_option_settles_it(
         ("id,x,y\na,1,high\nb,3,4\n", "line 2, row 'a', column 'y': 'high'"),
         ("id,x,y\na,1,2\nb,-Inf,4\n", "line 3, row 'b', column 'x': '-Inf'"),
         ('id,x,y\n"a,1,2\nb,3,4\n', "line 2: a quote"),
-        ("id,x,x\na,1,2\nb,3,4\n", "duplicate feature names: 'x'"),
         ("id,x,y\na,1,2\na,3,4\n", "duplicate sample IDs: 'a'"),
         ("a,1,2\nb,3,4\n", "lack a header"),
-        ("made,by,me\nid,x,y\na,1,2\nb,3,4\n", "--skip-rows 1"),
         (xlsx(TABLE.assign(x="=1+1")), "never calculated"),
         (qza(TABLE, "Phylogeny[Rooted]"), r"Phylogeny\[Rooted\]"),
     ],
-    ids=range(12),
+    ids=range(10),
 )
 def test_a_bad_table_is_refused_with_its_place(read, content, message):
     with pytest.raises(InputError, match=f"no-extension.*{message}"):
@@ -239,7 +247,7 @@ def examples():
 )
 def test_example_text_tables(examples, read, name, shape, skip, rows, first):
     found, plain = (
-        read((examples / name).read_bytes()),
+        read((examples / name).read_bytes(), ()),
         pd.read_csv(examples / name, sep="\t", skiprows=skip, index_col=0),
     )
     assert found.shape == shape
@@ -249,14 +257,20 @@ def test_example_text_tables(examples, read, name, shape, skip, rows, first):
     )
 
 
+def metadata_shape(path):
+    sheet = open_metadata(MetadataFile(path), "")
+    return by_sample(metadata_frame(sheet, ""), 0, set(), sheet).shape
+
+
 def test_other_example_files(examples, read, tmp_path):
     for name in ("biom1_sparse.biom", "biom21_hdf5.biom"):
-        assert read((examples / name).read_bytes()).equals(
-            read((examples / "biom_convert.tsv").read_bytes())
+        assert read((examples / name).read_bytes(), ()).equals(
+            read((examples / "biom_convert.tsv").read_bytes(), ())
         )
     shared = examples / "mothur_example.shared"
     np.testing.assert_array_equal(
-        read(shared.read_bytes()), pd.read_csv(shared, sep="\t").filter(regex="^Otu")
+        read(shared.read_bytes(), ()),
+        pd.read_csv(shared, sep="\t").filter(regex="^Otu"),
     )
 
     artifact = examples / "q2_chardonnay.table.qza"
@@ -269,16 +283,18 @@ def test_other_example_files(examples, read, tmp_path):
                 for part in ("data", "indices", "indptr")
             )
         )
-    np.testing.assert_array_equal(read(artifact.read_bytes()), by_sample.toarray())
+    np.testing.assert_array_equal(read(artifact.read_bytes(), ()), by_sample.toarray())
     sizes = {
         "q2_chardonnay.map.txt": (21, 5),
         "q2_metadata_comments.tsv": (3, 4),
         "mothur_example.design": (100, 4),
     }
-    assert {
-        name: read_metadata(examples / name, "", [], ReadOptions())[0].shape
-        for name in sizes
-    } == sizes
+    assert {name: metadata_shape(examples / name) for name in sizes} == sizes
+
+
+@pytest.mark.parametrize("options", [{}, {"skip_rows": 1}])
+def test_a_title_as_wide_as_the_table_is_no_header(read, options):
+    assert list(read("made,by,me\nid,x,y\na,1,2\nb,3,4\n", **options)) == ["x", "y"]
 
 
 def test_feature_names_may_follow_the_numbers(read):
@@ -298,9 +314,7 @@ def test_row_numbers_are_neither_ids_nor_a_feature(read):
 def test_a_short_metadata_row_is_padded_unless_it_shifts_the_label(tmp_path):
     def labels(last):
         (tmp_path / "m").write_text(f"id,site,dx,age\na,x,case,4\nb,x,well,5\n{last}\n")
-        return read_metadata(tmp_path / "m", "dx", ["abc"], ReadOptions())[0][
-            "dx"
-        ].tolist()
+        return read_metadata(tmp_path / "m", "dx", "abc")["dx"].tolist()
 
     assert labels("c,x,case") == ["case", "well", "case"]
     with pytest.raises(InputError, match="line 4"):
@@ -322,7 +336,7 @@ def test_counts_are_parsed_as_python_parses_them(table):
         "\t".join("" if count is None else str(count) for count in row) for row in table
     ]
     np.testing.assert_allclose(
-        parse_numbers(rows, 3, "point", False, None),
+        parse_cells(rows, 3, None)[0],
         np.array(table, dtype=float),
         rtol=1e-15,
     )

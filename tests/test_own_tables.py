@@ -145,7 +145,7 @@ def test_ids_that_r_rewrote_match_with_a_warning(run):
             TAXA,
             pd.concat([METADATA, METADATA.iloc[:1]]),
             "",
-            f"duplicate sample IDs in column 'sample': '{FIRST}'",
+            f"duplicate sample IDs: '{FIRST}'",
         ),
         (
             TAXA.rename(index={"S-0-1": "S.0.1"}),
@@ -153,7 +153,6 @@ def test_ids_that_r_rewrote_match_with_a_warning(run):
             "",
             "'S.0.1' where meta.csv has 'S+0+1', 'S-0-1'",
         ),
-        (TAXA.assign(Status=1), METADATA, "", "like the label"),
         (TAXA - 100, METADATA, "--graph bootstrap", "negative values"),
         (TAXA, METADATA.assign(g=["", *"x" * 29]), "--group g", f"empty for '{FIRST}'"),
     ],

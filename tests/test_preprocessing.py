@@ -42,7 +42,7 @@ def test_a_missing_metabolite_is_undetected_unless_the_view_is_signed():
         ViewScaler.fit(x, "other", "log", 0).apply(x), zscore(expected)
     )
     np.testing.assert_allclose(
-        ViewScaler.fit(-x, "other", "log", 0).apply(-x),
+        ViewScaler.fit(-x, "other", "log", 0, signed=True).apply(-x),
         zscore(-np.nan_to_num(x, nan=4)),
     )
 

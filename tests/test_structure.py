@@ -12,8 +12,7 @@ from typer.main import get_command
 
 import omicsgp
 from omicsgp.cli import app
-from omicsgp.datasets.formats.dialects import DIALECTS
-from omicsgp.datasets.formats.tables import STRUCTURED
+from omicsgp.datasets.formats.opening import DIALECTS, STRUCTURED
 from omicsgp.decisions import RULES, THRESHOLD_METRICS
 from omicsgp.gp.hybrid import INFERENCE
 from omicsgp.gp.kernels import KERNELS

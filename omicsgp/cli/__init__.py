@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from omicsgp import __version__
-from omicsgp.cli import audit, cohorts, deployment, results, run
+from omicsgp.cli import audit, cohorts, deployment, inspect, results, run
 from omicsgp.cli.command import TitledCommand, as_command
 from omicsgp.cli.console import tolerate_any_name
 
@@ -21,6 +21,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for function in (
+    inspect.inspect,
     run.run,
     results.report,
     deployment.fit,

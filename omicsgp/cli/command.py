@@ -87,6 +87,12 @@ def as_command(function: Callable[..., None]) -> Callable[..., None]:
             raise typer.Exit(
                 FAILED if isinstance(error, Failure) else BAD_INPUT
             ) from None
+        except MemoryError as error:
+            tell(
+                f"Error: too little memory ({str(error) or 'size unknown'}). Use fewer "
+                "--jobs, a higher --rank or a larger machine."
+            )
+            raise typer.Exit(FAILED) from None
         except KeyboardInterrupt:
             tell("Interrupted. Repeat the command to go on.")
             raise typer.Exit(INTERRUPTED) from None

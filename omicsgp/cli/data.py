@@ -1,7 +1,7 @@
 """The options that choose the data, and the account of what was read."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,9 +14,19 @@ from omicsgp.errors import InputError, listing
 from omicsgp.settings import Settings, names_in
 
 if TYPE_CHECKING:
-    from omicsgp.datasets.dataset import Dataset
+    from omicsgp.datasets.dataset import Dataset, FeatureTable, View
     from omicsgp.datasets.fetch import Store
     from omicsgp.datasets.labels import Labelling
+
+
+# Options for a metadata file, which a named dataset has no use for.
+IGNORED = (
+    "id_column",
+    "metadata_separator",
+    "metadata_encoding",
+    "metadata_skip_rows",
+    "metadata_sheet",
+)
 
 
 def typed(options: Any) -> Changes:
@@ -76,11 +86,24 @@ class LabelOptions:
         ),
     ] = None
 
-    def labelling(self) -> "Labelling":
+    where: Annotated[
+        list[str] | None,
+        option(
+            Title.CLASSES, "Keep samples with COL=A,B or COL!=A. Repeatable.", "COL=A,B"
+        ),
+    ] = None
+
+    def labelling(self, files: FileOptions) -> "Labelling":
         from omicsgp.datasets.labels import Labelling
 
         classes = comma_list(self.positive), comma_list(self.negative)
-        return Labelling(self.label or "", *classes, self.group)
+        return Labelling(
+            self.label or "",
+            *classes,
+            self.group,
+            self.where or (),
+            comma_list(files.missing),
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -105,30 +128,45 @@ class DataOptions:
 
         return checked(Settings.of(**{"preset": preset or self.default_preset} | given))
 
-    def load(self, settings: Settings) -> "Dataset":
-        from omicsgp.datasets.named import load_dataset
-        from omicsgp.datasets.user_files import load_tables
+    def chosen_views(self, settings: Settings) -> Sequence[str] | slice:
+        return names_in(self.views or "") or settings.default_views
 
-        tables, metadata = self.files.table_files(), self.files.metadata_file()
-        views = names_in(self.views or "") or settings.default_views
-        if self.dataset and (tables or metadata or typed(self.files.per_table)):
+    def load_named(self, name: str, settings: Settings) -> "Dataset":
+        from omicsgp.datasets.named import load_dataset
+
+        files = typed(self.files) | typed(self.files.per_table)
+        if refused := files.keys() - {"per_table", "rank", "missing", *IGNORED}:
             raise InputError(
-                "Give either --dataset, or --table and --metadata with their options, "
-                "but not both."
+                f"--{min(refused).replace('_', '-')} goes with your own --table. Give "
+                "either that or --dataset."
             )
+        labelling = self.labels.labelling(self.files)
+        with self.store.open() as store:
+            views = self.chosen_views(settings)
+            return load_dataset(
+                name, views, labelling, store, self.files.per_table.rank
+            )
+
+    def load(self, settings: Settings) -> "Dataset":
+        from omicsgp.datasets.user_files import read_dataset
+
         if self.dataset:
-            with self.store.open() as store:
-                dataset = load_dataset(
-                    self.dataset, views, self.labels.labelling(), store
-                )
-        elif tables and metadata and self.labels.label:
-            dataset = load_tables(tables, metadata, self.labels.labelling(), views)
+            dataset = self.load_named(self.dataset, settings)
+        elif self.files.table and self.labels.label:
+            dataset, _ = read_dataset(
+                self.files.table_files(),
+                self.files.metadata_file(),
+                self.labels.labelling(self.files),
+                self.chosen_views(settings),
+                settings.covariates,
+            )
         else:
             raise InputError(
-                "Give --dataset NAME, or --table FILE --metadata FILE --label COL "
-                "--positive VALUES."
+                "Give --dataset NAME, or --table FILE --label COL --positive VALUES. "
+                "`omicsgp inspect --table FILE` lists the columns that could be the "
+                "label."
             )
-        describe(dataset, settings)
+        describe(dataset, settings.use_groups, tell)
         return dataset
 
     def folder_name(self, dataset: "Dataset", changed: Changes) -> str:
@@ -138,7 +176,8 @@ class DataOptions:
             # File names such as table.qza recur, so the content is part of the name.
             stamp = checksum([dataset.digest(), sorted(dataset.checksums.values())])[:6]
             return folder_name(f"{dataset.name[:30]}-{stamp}", changed)
-        own = {"views": comma_list(self.views)} if self.views else {}
+        own: Changes = {"views": comma_list(self.views)} if self.views else {}
+        own |= typed(self.files.per_table)
         return folder_name(dataset.name, own | typed(self.labels) | changed)
 
 
@@ -146,7 +185,7 @@ def simulated_mark(simulated: bool) -> str:
     return " (simulated data)" if simulated else ""
 
 
-def _counts(values: dict[str, int]) -> str:
+def counted(values: dict[str, int]) -> str:
     return ", ".join(f"{value!r}: {count}" for value, count in values.items())
 
 
@@ -155,36 +194,41 @@ def tell_left_out(left_out: dict[str, str]) -> None:
     for sample, reason in left_out.items():
         by_reason[reason].append(sample)
     for reason, samples in by_reason.items():
-        warn(f"{len(samples)} left out, {reason}: {listing(samples, 20)}")
+        warn(f"{len(samples)} left out, {reason}: {listing(samples)}")
 
 
-def describe(dataset: "Dataset", settings: Settings) -> None:
-    tell(
-        f"{dataset.name}{simulated_mark(dataset.simulated)}: {len(dataset.y)} "
-        f"samples, label {dataset.label}"
-    )
-    tell(f"  positive: {dataset.y.sum()} ({_counts(dataset.positive)})")
-    tell(f"  negative: {(1 - dataset.y).sum()} ({_counts(dataset.negative)})")
+def describe_lines(table: "View | FeatureTable", show: Callable[[str], None]) -> None:
+    """How a table was read, and what in it is no feature."""
+    from omicsgp.datasets.reading.roles import remedy
+
+    if table.description:
+        show(f"    read as {table.description}")
+    for reason, names in table.left_out.items():
+        show(f"    left out as {reason}: {listing(names, 5)}{remedy(reason)}")
+
+
+def describe(dataset: "Dataset", use_groups: bool, show: Callable[[str], None]) -> None:
+    name = dataset.name + simulated_mark(dataset.simulated)
+    show(f"{name}: {len(dataset.y)} samples, label {dataset.label}")
+    show(f"  positive: {dataset.y.sum()} ({counted(dataset.positive)})")
+    show(f"  negative: {(1 - dataset.y).sum()} ({counted(dataset.negative)})")
     if dataset.groups is None:
-        tell("  groups: none")
+        show("  groups: none")
     else:
-        kept = (
-            "kept whole"
-            if settings.use_groups
-            else "ignored, so scores may be inflated"
-        )
-        tell(f"  groups: {len(set(dataset.groups))} by {dataset.group}, {kept}")
+        kept = "kept whole" if use_groups else "ignored, so scores may be inflated"
+        show(f"  groups: {len(set(dataset.groups))} by {dataset.group}, {kept}")
     for view in dataset.views:
-        scaling = (
-            "taxa, scaled to relative abundance"
-            if view.kind == "taxa"
-            else "other, not scaled"
-        )
-        tell(f"  {view.name}: {len(view.features)} features; {scaling}")
-        if view.description:
-            tell(f"    read as {view.description}")
+        scaling = "other, not scaled"
+        if view.kind == "taxa":
+            scaling = "taxa, scaled to relative abundance"
+        elif view.negatives:
+            scaling += (
+                f", and already transformed, as {view.negatives} values are negative"
+            )
+        show(f"  {view.name}: {len(view.features)} features; {scaling}")
+        describe_lines(view, show)
     if dataset.description:
-        tell(f"  metadata read as {dataset.description}")
+        show(f"  metadata read as {dataset.description}")
     tell_left_out(dataset.left_out)
     for warning in dataset.warnings:
         warn(warning)

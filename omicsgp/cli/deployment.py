@@ -6,7 +6,13 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from omicsgp.cli.console import progress_bar, say, say_table, tell, warn
-from omicsgp.cli.data import DataOptions, LabelOptions, tell_left_out, typed
+from omicsgp.cli.data import (
+    DataOptions,
+    LabelOptions,
+    describe_lines,
+    tell_left_out,
+    typed,
+)
 from omicsgp.cli.files import FileOptions
 from omicsgp.cli.options import (
     COST_SETTINGS,
@@ -102,8 +108,6 @@ def predict(
 
     policy = Policy(prevalence, margin=margin, **costs)
     metadata = files.metadata_file()
-    if typed(labels) and metadata is None:
-        raise InputError("--label, --positive, --negative and --group need --metadata.")
     files.protect(out, model)
     if out.exists() and not overwrite and not _holds_predictions(out):
         raise InputError(
@@ -111,19 +115,21 @@ def predict(
             "--overwrite."
         )
     trained = load_model(model)
-    new = read_new_samples(trained, files.table_files())
-    for description in new.descriptions:
-        tell(description)
+    labelling = labels.labelling(files)
+    new = read_new_samples(trained, files.table_files(), labelling.columns)
+    for read in new.tables:
+        tell(f"{read.source}:")
+        describe_lines(read, tell)
     tell_left_out(new.left_out)
     for warning in new.warnings:
         warn(warning)
-    truth = (
-        read_truth(trained, new.samples, metadata, labels.labelling())
-        if metadata
-        else None
-    )
+    truth = None
+    if metadata or typed(labels):
+        truth = read_truth(trained, new, metadata, labelling)
     table = score_samples(trained, new, policy)
-    write_csv(out, table if truth is None else table.assign(y=truth["y"]))
+    if truth is not None:
+        table = table.join(truth)[truth["chosen"]]
+    write_csv(out, table.drop(columns=["group", "chosen"], errors="ignore"))
     source = trained.about["dataset"]
     say(f"Wrote {out} as CSV.")
     if source["simulated"]:
@@ -137,7 +143,7 @@ def predict(
         "unlike any training sample."
     )
     if truth is not None:
-        _validate(table.join(truth))
+        _validate(table)
 
 
 def _holds_predictions(path: Path) -> bool:

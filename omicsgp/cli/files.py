@@ -58,14 +58,19 @@ class PerTableOptions:
     rank: Annotated[
         str | None,
         option(
-            Title.READING,
-            "Per table: the MetaPhlAn rank to keep [default: species].",
+            Title.DATA,
+            "Per table: the rank to sum taxa to, such as genus.",
             "LIST",
         ),
     ] = None
     mothur_label: Annotated[
         str | None,
         option(Title.READING, "Per table: the block of a mothur shared file.", "LIST"),
+    ] = None
+
+    names: Annotated[
+        str | None,
+        option(Title.READING, "Per table: the column of feature names.", "COL"),
     ] = None
 
     def for_table(self, index: int, tables: int) -> dict[str, str]:
@@ -89,11 +94,30 @@ class FileOptions:
         option(Title.DATA, "A feature table. Repeat it for more views.", "FILE"),
     ] = None
     metadata: Annotated[
-        Path | None, option(Title.DATA, "The samples' metadata.", "FILE")
+        Path | None,
+        option(Title.DATA, "The samples' metadata, unless a table holds it.", "FILE"),
+    ] = None
+    taxonomy: Annotated[
+        Path | None,
+        option(Title.DATA, "The lineages of a table's ASVs or OTUs.", "FILE"),
+    ] = None
+    drop: Annotated[
+        list[str] | None,
+        option(
+            Title.READING, "Rows or columns to leave out; * is a wildcard.", "NAMES"
+        ),
+    ] = None
+    keep: Annotated[
+        list[str] | None,
+        option(Title.READING, "Rows or columns that are features after all.", "NAMES"),
+    ] = None
+    missing: Annotated[
+        list[str] | None,
+        option(Title.READING, "More words for a missing value.", "WORDS"),
     ] = None
     per_table: PerTableOptions
     id_column: Annotated[
-        str | None, option(Title.READING, "The metadata's column of sample IDs.", "COL")
+        str | None, option(Title.READING, "The column of sample IDs.", "COL")
     ] = None
     metadata_separator: Annotated[
         str | None, option(Title.READING, "As --separator, for the metadata.", "NAME")
@@ -111,7 +135,9 @@ class FileOptions:
 
     def protect(self, out: Path, *other_inputs: Path) -> None:
         """Not even --overwrite replaces an input."""
-        inputs = filter(None, [*(self.table or ()), self.metadata, *other_inputs])
+        inputs = filter(
+            None, [*(self.table or ()), self.metadata, self.taxonomy, *other_inputs]
+        )
         if out.is_dir() or (
             out.exists()
             and any(path.exists() and out.samefile(path) for path in inputs)
@@ -131,13 +157,16 @@ class FileOptions:
             kind, skip = chosen.pop("kind", None), chosen.pop("skip_rows", None)
             if skip and not skip.isdecimal():
                 raise InputError(f"--skip-rows takes a number of lines, not {skip!r}.")
-            files.append(
-                TableFile(
-                    path,
-                    kind,
-                    ReadOptions(skip_rows=int(skip) if skip else None, **chosen),
-                )
+            options = ReadOptions(
+                skip_rows=int(skip) if skip else None,
+                taxonomy=self.taxonomy,
+                drop=self.drop or (),
+                keep=self.keep or (),
+                missing=comma_list(self.missing),
+                id_column=None if self.metadata else self.id_column,
+                **chosen,
             )
+            files.append(TableFile(path, kind, options))
         return files
 
     def metadata_file(self) -> "MetadataFile | None":

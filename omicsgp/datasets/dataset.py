@@ -12,17 +12,30 @@ import pandas as pd
 from omicsgp.arrays import Array
 from omicsgp.errors import choose
 
+MOST_NAMES = 50
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, repr=False)
 class FeatureTable:
-    """A feature table as it was read, before it meets the metadata."""
+    """A table as it was read, before it is joined with the others and scaled."""
 
     name: str
-    samples: list[str]
+    samples: list[str]  # an ID may still repeat
     features: list[str]
     values: Array  # (samples, features); NaN where missing
     source: str = ""  # the file, for messages
     description: str = ""  # what was detected
+    kind: str = "other"
+    kind_grounds: str = ""
+    lineages: list[str] | None = None
+    has_taxonomy: bool = False  # whether they come from --taxonomy
+    rank: str | None = None  # the one that was kept, where ranks were stacked
+    metadata: pd.DataFrame = field(default_factory=pd.DataFrame)  # its own lines of it
+    strangers: list[str] = field(default_factory=list)  # samples not in the metadata
+    left_out: dict[str, list[str]] = field(default_factory=dict)
+    kept: list[str] = field(default_factory=list)  # by --keep
+    recipe: dict[str, Any] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -39,6 +52,12 @@ class View:
         NaN where a value is missing.
     description : str
         How the table was read.
+    lineages : list of str, optional
+        Each feature's known ranks, as in `k__Bacteria;g__Blautia`.
+    left_out : dict
+        Each reason why rows or columns of the file are no features, with their names.
+    recipe : dict
+        What a model needs to read new tables in the same way.
     """
 
     name: str
@@ -46,9 +65,34 @@ class View:
     features: list[str]
     values: Array
     description: str = ""
+    lineages: list[str] | None = None
+    left_out: dict[str, list[str]] = field(default_factory=dict)
+    recipe: dict[str, Any] = field(default_factory=dict)
 
     def __repr__(self) -> str:
         return f"<View {self.name!r}: {len(self.features)} features, {self.kind}>"
+
+    @property
+    def negatives(self) -> int:
+        """How many values are negative. With any, the view counts as transformed."""
+        if self.values.min(initial=0) >= 0:
+            return 0
+        return int((self.values < 0).sum())
+
+    def describe(self) -> dict[str, Any]:
+        """The view as a manifest records it. A long list of names is cut short."""
+        left_out = [
+            {"reason": reason, "count": len(names), "names": names[:MOST_NAMES]}
+            for reason, names in self.left_out.items()
+        ]
+        return {
+            "name": self.name,
+            "kind": self.kind,
+            "features": len(self.features),
+            "negatives": self.negatives,
+            "read_as": self.description,
+            "left_out": left_out,
+        }
 
 
 @dataclass(frozen=True)
@@ -126,7 +170,10 @@ class Dataset:
     def digest(self) -> str:
         """A checksum of everything that a model could see."""
         groups = None if self.groups is None else self.groups.tolist()
-        layout = [(view.name, view.kind, view.features) for view in self.views]
+        layout: list[Any] = [
+            (view.name, view.kind, view.features) for view in self.views
+        ]
+        layout += [view.lineages for view in self.views if view.lineages]
         digest = hashlib.sha256(
             json.dumps([self.samples, self.y.tolist(), groups, layout]).encode()
         )
@@ -151,10 +198,7 @@ class Dataset:
             "mixed_groups": len(
                 set(subjects[self.y == 0]) & set(subjects[self.y == 1])
             ),
-            "views": [
-                {"name": v.name, "kind": v.kind, "features": len(v.features)}
-                for v in self.views
-            ],
+            "views": [view.describe() for view in self.views],
             "digest": self.digest(),
         }
 

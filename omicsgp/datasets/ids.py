@@ -1,74 +1,178 @@
 """Match names that another program has respelled."""
 
 import re
-from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import lru_cache
 
-from omicsgp.datasets.formats.dialects import SUFFIX
+from omicsgp.datasets.vocabulary import FEATURE_ID, fold_text, shape
 from omicsgp.errors import InputError, listing
+
+PROBES = 24  # names that are searched for a shared prefix or suffix
+_EXTENSION = re.compile(r"(\.(fastq|fq|gz|mzml|mzxml|raw|cdf|wiff|d|bam|txt|tsv))+$")
+_BOUNDARY = re.compile(r"[\W_]|(?<=[^\W\d_])(?=\d)")
+# Where a sample has several columns, the one to read.
+_COUNTS = re.compile(r"num|count|reads|area", re.IGNORECASE)
+MOST_BOUNDARIES = 14
 
 
 def r_name(name: str) -> str:
     """What R's make.names turns the name into."""
-    return ("" if re.match(r"[^\W\d_]|\.(?!\d)", name) else "X") + re.sub(
-        r"[^\w.]", ".", name
-    )
+    start = "" if re.match(r"[^\W\d_]|\.(?!\d)", name) else "X"
+    return start + re.sub(r"[^\w.]", ".", name)
 
 
-@lru_cache(maxsize=100_000)
+def _plain(name: str) -> str:
+    """The name without what files and spreadsheets change."""
+    name = _EXTENSION.sub("", fold_text(name))
+    number = re.fullmatch(r"x?0*(\d+)(\.0)?", name)
+    return number[1] if number else name
+
+
+@lru_cache(maxsize=200_000)
 def _key(name: str) -> str:
-    return r_name(SUFFIX.sub("", name)).casefold()
+    return r_name(_plain(name)).casefold()
 
 
-def overlap(names: Collection[str], known: Collection[str]) -> int:
-    """How many of the names are known, allowing for respelling."""
-    exact = len(set(names).intersection(known))
-    if exact == min(len(names), len(known)):
-        return exact
-    return max(exact, len(set(map(_key, names)).intersection(map(_key, known))))
+def _is_respelling(a: str, b: str) -> bool:
+    """S-1 and S+1 share a key, but neither is the other as R would write it."""
+    return _plain(a) == _plain(b) or _key(a) in (_plain(a), _plain(b))
 
 
-def _respelled(a: str, b: str) -> bool:
-    a, b = SUFFIX.sub("", a), SUFFIX.sub("", b)
-    return a.casefold() == b.casefold() or r_name(a) == b or r_name(b) == a
+@dataclass(frozen=True)
+class Match:
+    """Which names stand for which known ones."""
+
+    pairs: dict[str, str]
+    affix: str = ""  # what had to be cut, such as `*_F_filt.fastq.gz`
+    siblings: frozenset[str] = frozenset()  # further columns of the same samples
+    doubts: list[str] = field(default_factory=list)  # why it cannot be trusted
+
+    def note(self, source: str, other: str) -> list[str]:
+        """A warning if any name had to change. A doubtful match is refused."""
+        if self.doubts:
+            raise InputError(
+                self.doubts[0].replace("{source}", source).replace("{other}", other)
+            )
+        changed = [f"{a!r} as {b!r}" for a, b in self.pairs.items() if a != b]
+        if not changed:
+            return []
+        return [
+            f"{len(changed)} names in {source} are spelled otherwise in {other}, and "
+            f"are matched: {', '.join(changed[:3])}."
+        ]
+
+
+def respelled(names: Collection[str], known: Collection[str]) -> Match:
+    """Allows for case, R's rewriting, lost zeros, Unicode forms and file extensions."""
+    ours, theirs = set(names), set(known)
+    pairs = {name: name for name in names if name in theirs}
+    if len(pairs) == len(ours) == len(theirs):
+        return Match(pairs)
+    alike: dict[str, list[str]] = defaultdict(list)
+    for name in dict.fromkeys(known):
+        alike[_key(name)].append(name)
+    own: dict[str, list[str]] = defaultdict(list)
+    for name in dict.fromkeys(names):
+        if _key(name) in alike:
+            own[_key(name)].append(name)
+    doubts = []
+    for key, here in own.items():
+        there = alike[key]
+        found = [(a, b) for a in here for b in there if a != b and _is_respelling(a, b)]
+        # Beside an exact match, a name in another case or with other zeros is another
+        # name. One that R would merge with it is not.
+        found = [
+            (a, b)
+            for a, b in found
+            if (a not in theirs and b not in ours)
+            or ((a not in theirs or b not in ours) and _plain(a) != _plain(b))
+        ]
+        if found and len(here) + len(there) > 2:
+            doubts.append(
+                f"{{source}} has {listing(here)} where {{other}} has {listing(there)}, "
+                "and they do not match one to one. If R rewrote them, export again "
+                "with check.names = FALSE; otherwise rename them."
+            )
+        pairs |= dict(found)
+    return Match(pairs, doubts=doubts)
+
+
+def _cuts(name: str) -> Iterator[tuple[str, str, str]]:
+    """Each way to see the name as a prefix, a core and a suffix."""
+    marks = list(_BOUNDARY.finditer(name))[:MOST_BOUNDARIES]
+    ends = [mark.start() for mark in marks if mark[0]]
+    for start in (0, *(mark.end() for mark in marks)):
+        for end in (*ends, len(name)):
+            if start < end and end - start < len(name):
+                yield name[:start], name[start:end], name[end:]
+
+
+def _pattern(prefix: str, suffix: str) -> re.Pattern[str]:
+    """Numbers in a suffix may vary, as the _S12_L001 of a sequencer does."""
+    ending = r"\d+".join(map(re.escape, suffix.split("#")))
+    return re.compile(f"{re.escape(prefix)}(.+?){ending}")
+
+
+def _cut_to_match(names: Sequence[str], known: Collection[str]) -> Match:
+    """Matches names that are known ones with a shared prefix or suffix."""
+    keys = set(map(_key, known))
+    seen = Counter(
+        (prefix, shape(suffix))
+        for name in names[:: len(names) // PROBES + 1 | 1]
+        for prefix, core, suffix in _cuts(name)
+        if prefix not in FEATURE_ID and _key(core) in keys
+    )
+    options = []
+    for (prefix, suffix), _ in seen.most_common(4):
+        pattern = _pattern(prefix, suffix)
+        cores = {name: m[1] for name in names if (m := pattern.fullmatch(name))}
+        inner = respelled(list(cores.values()), known)
+        pairs = {
+            n: inner.pairs[core] for n, core in cores.items() if core in inner.pairs
+        }
+        if pairs:
+            options.append(Match(pairs, f"{prefix}*{suffix}", doubts=inner.doubts))
+    if not options:
+        return Match({})
+    most = max(len(set(option.pairs.values())) for option in options)
+    full = [option for option in options if len(set(option.pairs.values())) == most]
+    best = max(full, key=lambda option: bool(_COUNTS.search(option.affix)))
+    rivals = [option for option in full if best.pairs.keys().isdisjoint(option.pairs)]
+    doubts = best.doubts
+    if rivals and not _COUNTS.search(best.affix):
+        doubts = [
+            "{source} has each sample of {other} twice, as "
+            f"{next(iter(best.pairs))!r} and as {next(iter(rivals[0].pairs))!r}. Leave "
+            f"one kind out, as with --drop '{rivals[0].affix.replace('#', '*')}'."
+        ]
+    siblings = frozenset(name for option in rivals for name in option.pairs)
+    return Match(best.pairs, best.affix, siblings, doubts)
+
+
+def affixed(names: Sequence[str], known: Sequence[str]) -> Match:
+    """Allows for a prefix or suffix that the names share, or that the known ones do."""
+    forward = _cut_to_match(names, known)
+    if 2 * len(forward.pairs) > len(known):
+        return forward
+    backward = _cut_to_match(known, names)
+    pairs = {name: own for own, name in backward.pairs.items()}
+    # Where two known names are cut to one, it stands for neither.
+    if (
+        len(pairs) <= len(forward.pairs)
+        or backward.siblings
+        or len(pairs) < len(backward.pairs)
+    ):
+        return forward
+    return Match(pairs, backward.affix, doubts=backward.doubts)
 
 
 def reconcile(
     names: Sequence[str], known: Sequence[str], source: str, other: str
 ) -> tuple[list[str], list[str]]:
-    """The names in their known spelling, and a warning if any had to change.
-
-    A match must be one-to-one.
-    """
-    ours, theirs = set(names), set(known)
-    if ours <= theirs and len(ours) == len(theirs):
-        return list(names), []
-    alike: dict[str, tuple[list[str], list[str]]] = defaultdict(lambda: ([], []))
-    for side, spellings in enumerate((names, known)):
-        for name in spellings:
-            alike[_key(name)][side].append(name)
-    renamed: dict[str, str] = {}
-    for here, there in alike.values():
-        pairs = [(a, b) for a in here for b in there if a != b and _respelled(a, b)]
-        # Beside an exact match, a name in another case is another name; one that R
-        # would merge with it is not.
-        pairs = [
-            (a, b)
-            for a, b in pairs
-            if (a not in theirs and b not in ours)
-            or ((a not in theirs or b not in ours) and a.lower() != b.lower())
-        ]
-        if pairs and len(here) + len(there) > 2:
-            raise InputError(
-                f"{source} has {listing(here)} where {other} has {listing(there)}, and "
-                "they do not match one to one. If R rewrote them, export again with "
-                "check.names = FALSE; otherwise rename them."
-            )
-        renamed |= dict(pairs)
-    examples = ", ".join(f"{a!r} as {b!r}" for a, b in list(renamed.items())[:3])
-    warning = (
-        f"{len(renamed)} names in {source} were rewritten, as R does, and are matched "
-        f"to {other}: {examples}."
-    )
-    return [renamed.get(name, name) for name in names], [warning] if renamed else []
+    """Sample IDs in their known spelling, and a warning if any had to change."""
+    match = respelled(names, known)
+    if 2 * len(match.pairs) < min(len(names), len(known)):
+        match = max(match, affixed(names, known), key=lambda own: len(own.pairs))
+    return [match.pairs.get(name, name) for name in names], match.note(source, other)

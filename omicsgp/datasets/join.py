@@ -1,6 +1,8 @@
 """Join feature tables with metadata into a Dataset, accounting for every sample."""
 
-from collections.abc import Sequence
+import shlex
+from collections import Counter
+from collections.abc import Collection, Sequence
 
 import numpy as np
 import pandas as pd
@@ -8,31 +10,57 @@ import pandas as pd
 from omicsgp.arrays import Array
 from omicsgp.datasets.dataset import Dataset, FeatureTable, View, relative_abundance
 from omicsgp.datasets.labels import (
+    NOT_CHOSEN,
     Labelling,
+    chosen,
     classify,
     find_column,
-    fold_text,
-    is_missing,
     tally,
 )
+from omicsgp.datasets.vocabulary import SUBJECT, fold_text, is_missing
 from omicsgp.errors import InputError, listing
 
+FEW = 0.05  # negative values below this share are more likely noise than a transform
 
-def _view(table: FeatureTable, kind: str, samples: list[str]) -> View:
-    values = table.values
-    if samples != table.samples:
-        values = values[pd.Index(table.samples).get_indexer(samples)]
-    values = (
-        relative_abundance(values)
-        if kind == "taxa"
-        else np.ascontiguousarray(values, dtype=float)
+
+def rows_of(table: FeatureTable, samples: Sequence[str]) -> Array:
+    if samples == table.samples:
+        return table.values
+    position = {sample: i for i, sample in enumerate(table.samples)}
+    return table.values[[position[sample] for sample in samples]]
+
+
+def _view(table: FeatureTable, samples: list[str]) -> View:
+    values = rows_of(table, samples)
+    if table.kind == "taxa":
+        values = relative_abundance(values)
+    else:
+        values = np.ascontiguousarray(values, dtype=float)
+    return View(
+        table.name,
+        table.kind,
+        table.features,
+        values,
+        table.description,
+        table.lineages,
+        table.left_out,
+        table.recipe,
     )
-    return View(table.name, kind, table.features, values, table.description)
 
 
-def _unusable(
-    table: FeatureTable, kind: str, metadata: pd.DataFrame, classes: dict[str, int]
-) -> dict[str, str]:
+def _repeated(ids: Sequence[str], used: Collection[str]) -> list[str]:
+    return [name for name, count in Counter(ids).items() if count > 1 and name in used]
+
+
+def check_distinct(table: FeatureTable, used: Collection[str]) -> None:
+    if repeated := _repeated(table.samples, used):
+        raise InputError(
+            f"{table.source} has duplicate sample IDs: {listing(repeated)}. Rename, "
+            "merge or remove them."
+        )
+
+
+def _unusable(table: FeatureTable, classes: Collection[str]) -> dict[str, str]:
     """Why this table rules samples out."""
     own = set(table.samples)
     absent = [sample for sample in classes if sample not in own]
@@ -40,18 +68,17 @@ def _unusable(
         raise InputError(
             f"Only {len(classes) - len(absent)} of the {len(classes)} labelled samples "
             f"are in {table.source}. The metadata has IDs such as "
-            f"{listing(absent, 3)}; the table has {listing(table.samples, 3)}. Make "
-            "the IDs agree, or remove the rows of other studies from the metadata."
+            f"{listing(absent, 3)}; the table has "
+            f"{listing(table.strangers or table.samples, 3)}. Make the IDs agree, or "
+            "choose this table's samples with --where."
         )
     reasons = dict.fromkeys(absent, f"not in the table {table.name}")
-    for sample, largest in zip(
-        table.samples, np.fmax.reduce(table.values, axis=1), strict=True
-    ):
-        if sample not in metadata.index:
-            reasons[sample] = "not in the metadata"
-        elif np.isnan(largest):
+    reasons |= dict.fromkeys(table.strangers, "not in the metadata")
+    largest = np.fmax.reduce(table.values, axis=1)
+    for sample, value in zip(table.samples, largest, strict=True):
+        if np.isnan(value):
             reasons[sample] = f"all values are missing in {table.name}"
-        elif kind == "taxa" and largest == 0:
+        elif table.kind == "taxa" and value == 0:
             reasons[sample] = f"all taxa are zero in {table.name}"
     return reasons
 
@@ -67,10 +94,34 @@ def _groups(column: pd.Series, source: str) -> Array:
     return np.array([spelling[fold_text(value)] for value in column])
 
 
+def _ungrouped_repeats(metadata: pd.DataFrame) -> list[str]:
+    warnings = []
+    for name, column in metadata.items():
+        if name not in SUBJECT:
+            continue
+        counts = Counter(fold_text(value) for value in column if not is_missing(value))
+        if 1 < len(counts) < counts.total():
+            warnings.append(
+                f"column {name!r} repeats ({len(counts)} values in {counts.total()} "
+                "samples) and there is no --group, so scores may be inflated. Add "
+                f"--group {shlex.quote(name)}"
+            )
+    return warnings
+
+
+def _few_negatives(view: View) -> list[str]:
+    if not 0 < view.negatives < FEW * view.values.size:
+        return []
+    return [
+        f"only {view.negatives} values of {view.name} are negative, yet they make the "
+        "whole view count as already transformed, so no log is taken. If they are "
+        "noise, set them to 0 or NA."
+    ]
+
+
 def join(
     name: str,
     tables: Sequence[FeatureTable],
-    kinds: Sequence[str],
     metadata: pd.DataFrame,
     labelling: Labelling,
     source: str,
@@ -88,15 +139,30 @@ def join(
             f"--group names the label, {label!r}. Give it the column of subjects or "
             "families."
         )
-    classes, left_out = classify(metadata[label], labelling, source)
-    for table, kind in zip(tables, kinds, strict=True):
-        if fold_text(label) in map(fold_text, table.features):
-            raise InputError(
-                f"{table.source} has a feature named {label!r}, like the label. Remove "
-                "or rename it."
-            )
-        left_out = _unusable(table, kind, metadata, classes) | left_out
+    keep = chosen(metadata, labelling, source).to_numpy()
+    left_out = dict.fromkeys(metadata.index[~keep], NOT_CHOSEN)
+    metadata = metadata[keep]
+    outcomes, warnings = classify(metadata[label], labelling, source)
+    classes = {}
+    for sample, outcome in zip(metadata.index, outcomes, strict=True):
+        if isinstance(outcome, str):
+            left_out[sample] = outcome
+        else:
+            classes[sample] = outcome
+    left_out = {
+        sample: why for sample, why in left_out.items() if sample not in classes
+    }
+    metadata = metadata[[isinstance(outcome, int) for outcome in outcomes]]
+    for table in tables:
+        left_out = _unusable(table, classes) | left_out
     samples = [sample for sample in tables[0].samples if sample not in left_out]
+    for table in tables:
+        check_distinct(table, set(samples))
+    if repeated := _repeated(metadata.index, set(samples)):
+        raise InputError(
+            f"{source} has duplicate sample IDs: {listing(repeated)}. Keep one row for "
+            "each, as with --where, or give --id-column."
+        )
     y = np.array([classes[sample] for sample in samples], dtype=int)
     for value, side in enumerate(("negative", "positive")):
         if value not in y:
@@ -105,19 +171,22 @@ def join(
                 "IDs and labels."
             )
     rows = metadata.loc[samples]
+    views = tuple(_view(table, samples) for table in tables)
+    warnings += [warning for table in tables for warning in table.warnings]
+    warnings += [warning for view in views for warning in _few_negatives(view)]
+    if not group:
+        warnings += _ungrouped_repeats(rows)
     return Dataset(
         name,
         samples,
         y,
-        tuple(
-            _view(table, kind, samples)
-            for table, kind in zip(tables, kinds, strict=True)
-        ),
+        views,
         groups=_groups(rows[group], source) if group else None,
         label=label,
         group=group or None,
         positive=tally(list(rows[label][y == 1])),
         negative=tally(list(rows[label][y == 0])),
         left_out=left_out,
+        warnings=tuple(warnings),
         metadata=rows,
     )

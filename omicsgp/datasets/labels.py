@@ -1,23 +1,17 @@
-"""From a metadata column to two classes."""
+"""From the metadata's columns to the samples that are used, and their classes."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 import pandas as pd
 
+from omicsgp.datasets.formats.numbers import parse_number
+from omicsgp.datasets.vocabulary import NO_LABEL, fold_text, is_missing
 from omicsgp.errors import InputError, closest_first, listing
 
-# `None` is absent on purpose: it is a common name for the control class.
-MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "<na>", "null"})
-
-
-def fold_text(text: str) -> str:
-    return " ".join(text.split()).casefold()
-
-
-def is_missing(text: str) -> bool:
-    return fold_text(text) in MISSING
+NOT_CHOSEN = "not chosen by --where"
+MOST_CLASSES = 20
 
 
 @dataclass(frozen=True)
@@ -32,34 +26,38 @@ class Labelling:
         The values of each class. Without `negative`, every other value is negative.
     group : str, optional
         The column of subjects or families, which are kept whole in every split.
+    where : list of str
+        Conditions that a sample must all meet, such as "site=A,B" or "visit!=0".
+    missing : list of str
+        More words for a missing value, in the metadata and in the tables.
     """
 
     label: str
     positive: Sequence[str]
     negative: Sequence[str] = ()
     group: str | None = None
+    where: Sequence[str] = ()
+    missing: Sequence[str] = ()
 
     def __post_init__(self) -> None:
-        for name in ("positive", "negative"):
+        for name in ("positive", "negative", "where", "missing"):
             values = getattr(self, name)
-            object.__setattr__(
-                self,
-                name,
-                tuple(
-                    str(values).split(",")
-                    if isinstance(values, str | int)
-                    else map(str, values)
-                ),
-            )
+            if isinstance(values, str | int | float):
+                values = [values] if name == "where" else str(values).split(",")
+            object.__setattr__(self, name, tuple(map(str, values)))
+
+    @property
+    def columns(self) -> list[str]:
+        """The metadata columns that it names."""
+        named = [self.label, self.group, *(_condition(text)[0] for text in self.where)]
+        return [name for name in named if name]
 
 
 def find_column(metadata: pd.DataFrame, name: str, option: str, source: str) -> str:
-    """The column of that name, ignoring case and stray spaces unless an exact match
-    exists.
-    """
-    matches = [c for c in metadata.columns if c == name] or [
-        c for c in metadata.columns if fold_text(c) == fold_text(name)
-    ]
+    """The column of that name, or else of that name in another case or spacing."""
+    matches = [column for column in metadata.columns if column == name]
+    if not matches:
+        matches = [c for c in metadata.columns if fold_text(c) == fold_text(name)]
     if len(matches) > 1:
         raise InputError(
             f"{source} has {len(matches)} columns named {name!r} ({option}). Rename "
@@ -73,57 +71,128 @@ def find_column(metadata: pd.DataFrame, name: str, option: str, source: str) -> 
     return matches[0]
 
 
+def matcher(values: Iterable[str]) -> Callable[[str], str]:
+    """What makes two of these values one. In a column of numbers, 1.0 is 1."""
+    stated = {
+        v for v in values if not is_missing(v) and not NO_LABEL.fullmatch(fold_text(v))
+    }
+    if any(parse_number(value) is None for value in stated):
+        return fold_text
+
+    def as_number(value: str) -> str:
+        number = None if is_missing(value) else parse_number(value)
+        return fold_text(value) if number is None else repr(number)
+
+    return as_number
+
+
 def tally(values: Sequence[str]) -> dict[str, int]:
     """Counts of values that match as labels do, each under its first spelling."""
-    spelling = {fold_text(value): value.strip() for value in reversed(values)}
-    return dict(Counter(spelling[fold_text(value)] for value in values))
+    key = matcher(values)
+    spelling = {key(value): value.strip() for value in reversed(values)}
+    return dict(Counter(spelling[key(value)] for value in values))
 
 
 def _named(
-    names: Sequence[str], known: dict[str, int], option: str, place: str
+    names: Sequence[str], column: pd.Series, option: str, source: str
 ) -> set[str]:
-    present = {fold_text(value) for value in known}
-    if (whole := fold_text(",".join(names))) in present:  # one value with a comma in it
-        return {whole}
+    """The keys of the values that an option names, all of which must occur."""
+    key = matcher(column)
+    present = {key(value) for value in column if value}
+    whole = ",".join(names)
+    if len(names) > 1 and fold_text(whole) in map(fold_text, column):
+        return {key(whole)}  # one value with a comma in it
     for name in names:
-        if fold_text(name) not in present:
+        if key(name) not in present:
+            known = tally([value for value in column if not is_missing(value)])
             raise InputError(
-                f"{option} {name!r} is not in {place}. Its values: "
-                f"{closest_first(name, known)}."
+                f"{option} {name!r} is not in column {column.name!r} of {source}. Its "
+                f"values: {closest_first(name, known)}."
             )
-    return {fold_text(name) for name in names}
+    return {key(name) for name in names}
+
+
+def _condition(text: str) -> tuple[str, bool, list[str]]:
+    """The column, whether its value must be among the values, and those values."""
+    column, equals, values = text.partition("=")
+    if not equals or not column.strip("! "):
+        raise InputError(f"--where takes COL=A,B or COL!=A, not {text!r}.")
+    among = not column.endswith("!")
+    return column.removesuffix("!").strip(), among, values.removeprefix("=").split(",")
+
+
+def chosen(metadata: pd.DataFrame, labelling: Labelling, source: str) -> pd.Series:
+    """Whether each row meets every --where."""
+    keep = pd.Series(True, metadata.index)
+    for name, among, values in map(_condition, labelling.where):
+        column = metadata[find_column(metadata, name, "--where", source)]
+        wanted = _named(values, column, "--where", source)
+        keep &= column.map(matcher(column)).isin(wanted).to_numpy() == among
+    if not keep.any():
+        raise InputError(f"No sample of {source} meets every --where. Loosen one.")
+    return keep
+
+
+def has_no_class(value: str) -> bool:
+    return is_missing(value) or bool(NO_LABEL.fullmatch(fold_text(value)))
 
 
 def classify(
     column: pd.Series, labelling: Labelling, source: str
-) -> tuple[dict[str, int], dict[str, str]]:
-    """The class of each sample that has one, and the reason for each that does not."""
-    known = tally([value for value in column if not is_missing(value)])
+) -> tuple[list[int | str], list[str]]:
+    """Each row's class or the reason why it has none, and any warnings."""
+    key = matcher(column)
     place = f"column {column.name!r} of {source}"
     if not labelling.positive:
+        known = tally([value for value in column if not is_missing(value)])
         raise InputError(
             f"Name the positive class with --positive. The values in {place}: "
             f"{listing(known)}."
         )
-    positive = _named(labelling.positive, known, "--positive", place)
-    negative = {fold_text(value) for value in known} - positive
+    positive = _named(labelling.positive, column, "--positive", source)
+    others = {key(v): v for v in column if not is_missing(v) and key(v) not in positive}
+    negative = {own for own, value in others.items() if not has_no_class(value)}
+    warnings = []
     if labelling.negative:
-        negative = _named(labelling.negative, known, "--negative", place)
+        negative = _named(labelling.negative, column, "--negative", source)
+    elif not negative and len(others) == 1:
+        negative = set(others)
+        warnings.append(
+            f"{listing(others.values())} often means no label, but it is the only "
+            f"other value in {place}, so it is the negative class."
+        )
     if both := positive & negative:
         raise InputError(
             f"{listing(sorted(both))} cannot be in both --positive and --negative."
+        )
+    if not negative and others:
+        raise InputError(
+            f"The other values in {place} all mean no label: "
+            f"{listing(others.values())}. Name the negative class with --negative."
         )
     if not negative:
         raise InputError(
             f"--positive names every value in {place}. Leave at least one as the "
             "negative class."
         )
-    classes, left_out = {}, {}
-    for sample, value in zip(column.index, column, strict=True):
+
+    def outcome(value: str) -> int | str:
+        if key(value) in positive or key(value) in negative:
+            return int(key(value) in positive)
         if is_missing(value):
-            left_out[sample] = "no label"
-        elif (text := fold_text(value)) in positive or text in negative:
-            classes[sample] = int(text in positive)
-        else:
-            left_out[sample] = f"label {value.strip()!r} is in neither class"
-    return classes, left_out
+            return "no label"
+        if has_no_class(value):
+            return f"label {value!r} names no class, unless --negative gives it"
+        return f"label {value!r} is in neither class"
+
+    return list(map(outcome, column)), warnings
+
+
+def possible_labels(metadata: pd.DataFrame) -> dict[str, dict[str, int]]:
+    """The columns with a few values that each recur, and the counts of those values."""
+    found = {}
+    for name, column in metadata.items():
+        counts = tally([value for value in column if not is_missing(value)])
+        if 2 <= len(counts) <= MOST_CLASSES and sorted(counts.values())[-2] > 1:
+            found[name] = counts
+    return found

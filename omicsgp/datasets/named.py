@@ -12,9 +12,10 @@ from omicsgp.datasets.dataset import Dataset, FeatureTable, View
 from omicsgp.datasets.fetch import Store
 from omicsgp.datasets.formats.base import ReadOptions
 from omicsgp.datasets.join import join
-from omicsgp.datasets.labels import Labelling, fold_text, is_missing
+from omicsgp.datasets.labels import Labelling
 from omicsgp.datasets.simulated import simulate
-from omicsgp.datasets.user_files import MetadataFile, TableFile, load_tables
+from omicsgp.datasets.user_files import MetadataFile, TableFile, read_dataset
+from omicsgp.datasets.vocabulary import fold_text, is_missing
 from omicsgp.errors import InputError, choose
 
 
@@ -40,23 +41,18 @@ OFFLINE: dict[str, Callable[[], Dataset]] = {"simulated": simulate, "wdbc": wdbc
 
 
 def _labelling(name: str, default: Labelling, asked: Labelling) -> Labelling:
-    """What was asked for, completed by the dataset's own choices where they still
-    apply.
-    """
-    group = asked.group or default.group
+    """What was asked for, completed by the dataset's own choices where they apply."""
     if not asked.label and not default.positive:
         raise InputError(
             f"{name} has no disease label. Choose one with --label COLUMN --positive "
             "VALUES."
         )
-    if asked.positive or (
-        asked.label and fold_text(asked.label) != fold_text(default.label)
-    ):
-        return Labelling(
-            asked.label or default.label, asked.positive, asked.negative, group
-        )
-    return Labelling(
-        default.label, default.positive, asked.negative or default.negative, group
+    label = asked.label or default.label
+    asked = replace(asked, label=label, group=asked.group or default.group)
+    if asked.positive or fold_text(label) != fold_text(default.label):
+        return asked
+    return replace(
+        asked, positive=default.positive, negative=asked.negative or default.negative
     )
 
 
@@ -72,13 +68,13 @@ def _offline(name: str, views: Sequence[str] | slice, asked: Labelling) -> Datas
         whole.label, list(whole.positive), list(whole.negative), whole.group
     )
     tables = [
-        FeatureTable(view.name, whole.samples, view.features, view.values, name)
+        FeatureTable(
+            view.name, whole.samples, view.features, view.values, name, kind=view.kind
+        )
         for view in chosen
     ]
-    kinds = [view.kind for view in chosen]
-    dataset = join(
-        name, tables, kinds, whole.metadata, _labelling(name, default, asked), name
-    )
+    labelling = _labelling(name, default, asked)
+    dataset = join(name, tables, whole.metadata, labelling, name)
     return replace(dataset, simulated=whole.simulated)
 
 
@@ -96,7 +92,11 @@ def _with_twins_together(dataset: Dataset, column: str) -> Dataset:
 
 
 def _cohort(
-    name: str, views: Sequence[str] | slice, asked: Labelling, store: Store
+    name: str,
+    views: Sequence[str] | slice,
+    asked: Labelling,
+    store: Store,
+    rank: str | None,
 ) -> Dataset:
     cohort = cohorts.COHORTS[name]
     names = list(cohorts.VIEWS)[views] if isinstance(views, slice) else views
@@ -109,11 +109,14 @@ def _cohort(
     metadata = MetadataFile(store.get(cohort.path("metadata")), "Sample")
     files = [
         TableFile(
-            store.get(cohort.path(view)), kind, ReadOptions(orientation="rows"), view
+            store.get(cohort.path(view)),
+            kind,
+            ReadOptions(orientation="rows", rank=rank),
+            view,
         )
         for view, kind in zip(names, kinds, strict=True)
     ]
-    dataset = load_tables(files, metadata, labelling)
+    dataset, _ = read_dataset(files, metadata, labelling)
     if cohort.twins and not asked.group:
         dataset = _with_twins_together(dataset, cohort.twins)
     assert dataset.metadata is not None
@@ -125,6 +128,7 @@ def load_dataset(
     views: Sequence[str] | slice = slice(None),
     labelling: Labelling | None = None,
     store: Store | None = None,
+    rank: str | None = None,
 ) -> Dataset:
     """Load a curated cohort, `simulated` or `wdbc`. Missing files are fetched.
 
@@ -138,6 +142,8 @@ def load_dataset(
         Replaces the dataset's own label, classes or groups.
     store : Store, optional
         Where cohorts are kept and fetched from. By default, as for the command line.
+    rank : str, optional
+        The rank to sum a cohort's genera to, such as "family".
 
     Returns
     -------
@@ -148,6 +154,8 @@ def load_dataset(
     if not isinstance(views, slice):
         views = [views] if isinstance(views, str) else list(dict.fromkeys(views))
     asked = labelling or Labelling("", ())
+    if name in OFFLINE and rank:
+        raise InputError(f"--rank needs lineages, and {name} has none.")
     if name in OFFLINE:
         return _offline(name, views, asked)
-    return _cohort(name, views, asked, store or Store.default())
+    return _cohort(name, views, asked, store or Store.default(), rank)

@@ -68,7 +68,10 @@ def write_networks(
     _clear(out, overwrite)
     kept = training.scalers[0].kept[embedding.nodes]
     features = np.array(dataset.views[0].features)[kept]
-    nodes = np.array(distinct(map(short_name, features)))
+    lineages = np.array(
+        dataset.views[0].lineages or [""] * len(dataset.views[0].features)
+    )
+    nodes = np.array(distinct(map(short_name, features, lineages[kept])))
     values = design.blocks[0].values[:, embedding.nodes]
     abundance = training.abundance[:, embedding.nodes]
     index = []

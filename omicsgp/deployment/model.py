@@ -1,7 +1,7 @@
 """Fit one configuration on all samples, by the code that `run` cross-validates."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -73,7 +73,7 @@ class ViewSchema:
 
     Parameters
     ----------
-    name, kind, features
+    name, kind, features, lineages, recipe
         Those of the `View` that it was trained on.
     absent : ndarray
         What each feature is taken to be when a new table lacks it.
@@ -83,6 +83,8 @@ class ViewSchema:
     kind: str
     features: list[str]
     absent: Array
+    lineages: list[str] | None = None
+    recipe: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -137,7 +139,9 @@ def _schema(view: View, scaler: ViewScaler) -> ViewSchema:
     absent = np.zeros(len(view.features))
     if view.kind != "taxa":
         absent[scaler.kept] = np.median(scaler.select(view.values), axis=0)
-    return ViewSchema(view.name, view.kind, view.features, absent)
+    return ViewSchema(
+        view.name, view.kind, view.features, absent, view.lineages, view.recipe
+    )
 
 
 def fit_model(dataset: Dataset, settings: Settings | None = None) -> Model:

@@ -1,4 +1,4 @@
-"""Read new samples, and line their features up with a model's."""
+"""Read new samples as a model's own were read, and line their features up with it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -8,11 +8,16 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
+from omicsgp import lineages
 from omicsgp.arrays import Array
 from omicsgp.datasets.dataset import FeatureTable, relative_abundance
-from omicsgp.datasets.formats.tables import orient, read_matrix
-from omicsgp.datasets.ids import reconcile
-from omicsgp.datasets.user_files import TableFile, as_taxa
+from omicsgp.datasets.ids import reconcile, respelled
+from omicsgp.datasets.join import check_distinct, rows_of
+from omicsgp.datasets.reading.roles import Evidence, wildcard
+from omicsgp.datasets.reading.samples import guess_orientation, own_samples
+from omicsgp.datasets.reading.sources import TableFile, open_table, open_taxonomy
+from omicsgp.datasets.reading.tables import as_taxa, read_table
+from omicsgp.datasets.reading.taxonomy import summed_to
 from omicsgp.deployment.model import Model, ViewSchema
 from omicsgp.errors import InputError, listing
 
@@ -23,129 +28,167 @@ NewTable: TypeAlias = str | Path | TableFile | pd.DataFrame
 class NewSamples:
     samples: list[str]
     views: list[Array]  # with the model's features, in its order
-    descriptions: list[str]
+    tables: list[FeatureTable]  # with how each was read
     left_out: dict[str, str]
     warnings: list[str]
 
 
-def _read(given: NewTable, schema: ViewSchema) -> FeatureTable:
-    if isinstance(given, pd.DataFrame):
-        samples, features = list(map(str, given.index)), list(map(str, given.columns))
-        values = given.to_numpy(float)
-        if (
-            len(set(samples)) < len(samples)
-            or len(set(features)) < len(features)
-            or np.isinf(values).any()
-        ):
-            raise InputError(
-                f"The {schema.name} table needs distinct sample and feature names, and "
-                "no infinity."
-            )
-        return FeatureTable(
-            schema.name,
-            samples,
-            features,
-            values,
-            f"the {schema.name} table",
-            "a DataFrame",
-        )
-    file = TableFile.of(given)
+def _lineages_and_rank(schema: ViewSchema) -> tuple[list[str], str | None]:
+    """The model's rank is the one that was chosen, or else that of its names."""
+    own = list(map(lineages.of_name, schema.features))
+    deepest = max(map(lineages.rank_of, own))
+    rank = lineages.RANKS[deepest] if deepest >= 0 else None
+    return schema.lineages or own, schema.recipe.get("rank") or rank
+
+
+def _read(file: TableFile, schema: ViewSchema, asked: Sequence[str]) -> FeatureTable:
     if file.kind not in (None, schema.kind):
         raise InputError(
-            f"The model takes {file.path} as {schema.kind}, not {file.kind}. Leave "
+            f"The model takes {file.source} as {schema.kind}, not {file.kind}. Leave "
             "--kind out."
         )
-    matrix = read_matrix(file.path, file.options, file.source)
-    return orient(
-        matrix,
-        schema.name,
-        str(file.path),
+    recipe = schema.recipe
+    options = replace(
         file.options,
-        schema.features,
-        of_samples=False,
+        rank=_lineages_and_rank(schema)[1],
+        names=file.options.names or recipe.get("names"),
+        missing=(*file.options.missing, *recipe.get("missing", ())),
+        drop=(*file.options.drop, *recipe.get("drop", ())),
+    )
+    trained_on = recipe.get("taxonomy", {})
+    evidence = Evidence(
+        asked=asked,
+        taxonomy=open_taxonomy(options.taxonomy),
+        features=[*schema.features, *recipe.get("kept", ())],
+        no_features=recipe.get("no_features", ()),
+        former_taxonomy=trained_on,
+    )
+    sheet = open_table(file)
+    way, grounds = options.orientation, "as stated"
+    if way is None:
+        way, grounds = guess_orientation(sheet, [*schema.features, *trained_on])
+    hidden = wildcard(options.drop)
+    samples = own_samples(
+        sheet.facing(way), grounds, hidden, options.id_column, features=schema.features
+    )
+    table = read_table(samples, options, evidence, schema.name)
+    check_distinct(table, set(table.samples))
+    return as_taxa(table) if schema.kind == "taxa" else table
+
+
+def _at_the_models_rank(table: FeatureTable, schema: ViewSchema) -> FeatureTable:
+    """A finer table is summed, and taxa are then matched by lineage."""
+    own, rank = _lineages_and_rank(schema)
+    if not table.lineages or not rank:
+        return table
+    deepest = max(map(lineages.rank_of, table.lineages))
+    if deepest < lineages.RANKS.index(rank):
+        return table
+    name_of = dict(zip(own, schema.features, strict=True))
+    as_named = len(respelled(table.features, schema.features).pairs)
+    cut = {
+        lineages.cut(lineage, lineages.RANKS.index(rank)) for lineage in table.lineages
+    }
+    by_lineage = len(cut.intersection(name_of))
+    is_finer = deepest > lineages.RANKS.index(rank)
+    if (
+        not by_lineage
+        or by_lineage < as_named
+        or (by_lineage == as_named and not is_finer)
+    ):
+        return table
+    summed = summed_to(table, rank)
+    pairs = zip(summed.lineages or (), summed.features, strict=True)
+    return replace(
+        summed, features=[name_of.get(lineage, name) for lineage, name in pairs]
     )
 
 
-def _align(
-    table: FeatureTable, schema: ViewSchema, used: Array
-) -> tuple[FeatureTable, list[str]]:
-    """Taxa are scaled over all of the sample's own taxa first, as the training samples
-    were.
-    """
-    table, warnings = as_taxa(table) if schema.kind == "taxa" else (table, [])
-    values = relative_abundance(table.values) if schema.kind == "taxa" else table.values
-    features, respelled = reconcile(
-        table.features, schema.features, table.source, "the model"
-    )
-    position = pd.Index(features).get_indexer(schema.features)
+def _aligned(table: FeatureTable, schema: ViewSchema, used: Array) -> FeatureTable:
+    """Taxa are scaled over all of a sample's own taxa first, as in training."""
+    is_taxa = schema.kind == "taxa"
+    values = relative_abundance(table.values) if is_taxa else table.values
+    match = respelled(table.features, schema.features)
+    warnings = table.warnings + match.note(table.source, "the model")
+    at = {
+        match.pairs[name]: j
+        for j, name in enumerate(table.features)
+        if name in match.pairs
+    }
+    position = np.array([at.get(name, -1) for name in schema.features])
     lacking = [schema.features[j] for j in used if position[j] < 0]
     found = (
         f"{len(used) - len(lacking)} of the model's {len(used)} {schema.name} features"
     )
     if 2 * len(lacking) > len(used):
+        remedy = "with features named in the same way"
+        if "taxonomy" in schema.recipe:
+            remedy = "and their --taxonomy"
         raise InputError(
             f"{table.source} has only {found}, under half; it lacks "
-            f"{listing(lacking, 3)}. Give the tables in the order they had in `fit`, "
-            "with features named in the same way."
+            f"{listing(lacking, 3)} and has {listing(table.features, 3)}. Give the "
+            f"tables in the order they had in `fit`, {remedy}."
         )
-    filled = f"; the rest are {'0' if schema.kind == 'taxa' else 'imputed'}" * bool(
-        lacking
-    )
-    if len(extra := np.setdiff1d(np.arange(len(features)), position)):
-        filled += (
-            f"; {len(extra)} features are new to it "
-            f"({listing((features[j] for j in extra), 3)})"
-        )
-        if (
-            schema.kind == "taxa"
-            and (share := values[:, extra].sum(axis=1).mean()) > 0.5
-        ):
+    described = [table.description, f"has {found}"]
+    if lacking:
+        described.append(f"the rest are {'0' if is_taxa else 'imputed'}")
+    if len(extra := np.setdiff1d(np.arange(len(table.features)), position)):
+        new = listing((table.features[j] for j in extra), 3)
+        described.append(f"{len(extra)} features are new to it ({new})")
+        if is_taxa and (share := values[:, extra].sum(axis=1).mean()) > 0.5:
             warnings.append(
                 f"{share:.0%} of the abundance in {table.source} is in features that "
                 "are new to the model."
             )
-    aligned = np.where(position >= 0, values[:, position], schema.absent)
-    description = f"{table.source}: {table.description}; has {found}{filled}"
     return replace(
-        table, features=schema.features, values=aligned, description=description
-    ), warnings + respelled
+        table,
+        features=schema.features,
+        values=np.where(position >= 0, values[:, position], schema.absent),
+        description="; ".join(described),
+        warnings=warnings,
+    )
 
 
-def read_new_samples(model: Model, tables: Sequence[NewTable]) -> NewSamples:
-    """One table per view, in the order of training. A DataFrame has samples as rows."""
+def read_new_samples(
+    model: Model, tables: Sequence[NewTable], asked: Sequence[str] = ()
+) -> NewSamples:
+    """One table for each view, in the order of training.
+
+    `asked` are columns that options name, which are no features.
+    """
     if len(tables) != len(model.views):
         names = listing(view.name for view in model.views)
         raise InputError(
             f"The model needs one --table for each of {names}, in that order; "
             f"{len(tables)} given."
         )
+    trained = model.about["dataset"]
+    asked = [*asked, *filter(None, (trained["label"], trained["group"]))]
     aligned: list[FeatureTable] = []
     warnings: list[str] = []
     left_out: dict[str, str] = {}
-    for given, schema, scaler in zip(
-        tables, model.views, model.classifier.preprocessor.scalers, strict=True
-    ):
-        raw = _read(given, schema)
-        table, own = _align(raw, schema, scaler.kept)
+    scalers = model.classifier.preprocessor.scalers
+    for given, schema, scaler in zip(tables, model.views, scalers, strict=True):
+        raw = _read(TableFile.of(given), schema, asked)
+        table = _aligned(_at_the_models_rank(raw, schema), schema, scaler.kept)
         first = aligned[0] if aligned else table
-        samples, respelled = reconcile(
+        samples, renamed = reconcile(
             table.samples, first.samples, table.source, first.source
         )
         aligned.append(replace(table, samples=samples))
-        warnings += own + respelled
-        if schema.kind == "taxa":
-            empty = np.flatnonzero(np.nansum(raw.values, axis=1) == 0)
-            left_out |= {
-                samples[i]: f"all taxa are zero in {table.source}" for i in empty
-            }
+        check_distinct(aligned[-1], set(samples))
+        warnings += table.warnings + renamed
+        for sample, largest in zip(
+            samples, np.fmax.reduce(raw.values, axis=1), strict=True
+        ):
+            if schema.kind == "taxa" and largest == 0:
+                left_out[sample] = f"all taxa are zero in {table.source}"
+            elif np.isnan(largest):
+                left_out[sample] = f"all values are missing in {table.source}"
     everyone = dict.fromkeys(sample for table in aligned for sample in table.samples)
     for table in aligned:
-        present = set(table.samples)
-        left_out |= {
-            sample: f"not in {table.source}"
-            for sample in everyone
-            if sample not in present
-        }
+        absent = everyone.keys() - set(table.samples)
+        left_out |= {s: f"not in {table.source}" for s in everyone if s in absent}
     samples = [sample for sample in everyone if sample not in left_out]
     if not samples:
         sample, reason = next(iter(left_out.items()))
@@ -153,9 +196,5 @@ def read_new_samples(model: Model, tables: Sequence[NewTable]) -> NewSamples:
             f"No sample can be scored: {sample!r}, for one, is left out as {reason}. "
             "Check the tables."
         )
-    views = [
-        table.values[pd.Index(table.samples).get_indexer(samples)] for table in aligned
-    ]
-    return NewSamples(
-        samples, views, [table.description for table in aligned], left_out, warnings
-    )
+    views = [rows_of(table, samples) for table in aligned]
+    return NewSamples(samples, views, aligned, left_out, warnings)

@@ -3,19 +3,30 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from omicsgp.datasets.ids import reconcile
+from omicsgp.datasets.formats.sheets import Sheet
 from omicsgp.datasets.labels import (
     Labelling,
+    chosen,
     classify,
     find_column,
-    fold_text,
-    is_missing,
+    has_no_class,
+    matcher,
 )
+from omicsgp.datasets.reading.metadata import (
+    by_sample,
+    id_columns,
+    metadata_frame,
+    without_missing,
+)
+from omicsgp.datasets.reading.pairing import pair_with
+from omicsgp.datasets.reading.sources import open_metadata
 from omicsgp.datasets.user_files import MetadataFile
+from omicsgp.datasets.vocabulary import fold_text, is_missing
 from omicsgp.decisions import cost_threshold, shift_prior
 from omicsgp.deployment.model import Model
 from omicsgp.deployment.new_samples import NewSamples, NewTable, read_new_samples
@@ -126,60 +137,88 @@ def predict(
     return score_samples(model, new, policy or Policy())
 
 
-def read_truth(
-    model: Model, samples: list[str], metadata: MetadataFile, asked: Labelling
+def _labelled_rows(
+    metadata: MetadataFile, label: str, samples: list[str]
 ) -> pd.DataFrame:
-    """`y` and `group` for each sample, empty where unknown.
-
-    The model's own classes apply unless others are named.
-    """
-    trained, source = model.about["dataset"], str(metadata.path)
-    frame, _ = metadata.read(asked.label or trained["label"], [samples])
-    ids, warnings = reconcile(list(frame.index), samples, source, "the table")
-    for warning in warnings:
+    """The metadata, indexed as these samples are named."""
+    sheet = open_metadata(metadata, label)
+    frame = metadata_frame(sheet, label, metadata.options.skip_rows is not None)
+    columns = id_columns(frame, metadata.id_column, metadata.source)
+    named = Sheet.of_frame(pd.DataFrame(index=samples), "the table", "sample IDs")
+    pairing = pair_with(named, frame, columns, "rows", lambda name: False)
+    if pairing is None:
+        raise InputError(
+            f"No column of {metadata.source} has the table's sample IDs, such as "
+            f"{listing(samples, 3)}. Make the names agree."
+        )
+    for warning in pairing.match.note("the table", metadata.source):
         log.warning("%s", warning)
-    frame = frame.set_axis(ids)
-    column = frame[
-        find_column(frame, asked.label or trained["label"], "--label", source)
-    ]
-    if asked.positive:
-        classes = classify(column, asked, source)[0]
+    sample_of = {known: sample for sample, known in pairing.match.pairs.items()}
+    rows = by_sample(frame, pairing.column, set(sample_of), sheet)
+    return rows[rows.index.isin(sample_of)].rename(index=sample_of)
+
+
+def _trained_classes(
+    column: pd.Series, trained: dict[str, Any], negative: Sequence[str]
+) -> list[int | str]:
+    """Each row's class by the model's own label values, which need not all occur."""
+    negative = negative or list(trained["negative"])
+    key = matcher([*column, *negative, *trained["positive"]])
+    known = dict.fromkeys(map(key, negative), 0) | dict.fromkeys(
+        map(key, trained["positive"]), 1
+    )
+    if others := {v for v in column if key(v) not in known and not has_no_class(v)}:
+        log.warning(
+            "The model knows no label %s; name the classes with --positive and "
+            "--negative.",
+            listing(sorted(others)),
+        )
+    return [known.get(key(value), "no label") for value in column]
+
+
+def read_truth(
+    model: Model, new: NewSamples, metadata: MetadataFile | None, asked: Labelling
+) -> pd.DataFrame:
+    """Each sample's `y`, if known, its `group`, and whether it is `chosen` by --where.
+
+    The model's own classes apply unless others are named. With no metadata file, they
+    are read from the first table.
+    """
+    trained = model.about["dataset"]
+    label = asked.label or trained["label"]
+    if metadata:
+        frame, source = _labelled_rows(metadata, label, new.samples), metadata.source
     else:
-        known = {fold_text(value): 0 for value in asked.negative or trained["negative"]}
-        known |= {fold_text(value): 1 for value in trained["positive"]}
-        classes = {
-            sample: known[fold_text(value)]
-            for sample, value in column.items()
-            if fold_text(value) in known
-        }
-        if others := {
-            value
-            for value in column[column.index.isin(samples)]
-            if not is_missing(value) and fold_text(value) not in known
-        }:
-            log.warning(
-                "The model knows no label %s; name the classes with --positive and "
-                "--negative.",
-                listing(sorted(others)),
-            )
-    if not classes.keys() & set(samples):
+        frame, source = new.tables[0].metadata, new.tables[0].source
+    frame = without_missing(frame, asked.missing)
+    frame = frame[chosen(frame, asked, source).to_numpy()]
+    if frame.index.has_duplicates:
+        raise InputError(
+            f"{source} has duplicate sample IDs: "
+            f"{listing(frame.index[frame.index.duplicated()])}. Keep one row for each."
+        )
+    column = frame[find_column(frame, label, "--label", source)]
+    if asked.positive:
+        outcomes = classify(column, asked, source)[0]
+    else:
+        outcomes = _trained_classes(column, trained, asked.negative)
+    pairs = zip(frame.index, outcomes, strict=True)
+    classes = {sample: y for sample, y in pairs if isinstance(y, int)}
+    if classes.keys().isdisjoint(new.samples):
         raise InputError(
             f"No sample has a usable label in column {column.name!r} of {source}, "
-            f"which has IDs such as {listing(ids, 3)} and the values "
-            f"{listing(column.unique())}. Check the IDs, or give --positive."
+            f"which has the values {listing(column.unique())}. Give --positive."
         )
-    groups = (
-        frame[find_column(frame, asked.group, "--group", source)].to_dict()
-        if asked.group
-        else {}
-    )
-    own = [
-        sample if is_missing(groups.get(sample, "")) else fold_text(groups[sample])
-        for sample in samples
-    ]
+    groups = {}
+    if asked.group:
+        stated = frame[find_column(frame, asked.group, "--group", source)].items()
+        groups = {s: fold_text(group) for s, group in stated if not is_missing(group)}
     return pd.DataFrame(
         {
-            "y": pd.array([classes.get(sample) for sample in samples], "Int64"),
-            "group": own,
+            "y": pd.array([classes.get(sample) for sample in new.samples], "Int64"),
+            "chosen": [
+                not asked.where or sample in frame.index for sample in new.samples
+            ],
+            "group": [groups.get(sample, sample) for sample in new.samples],
         }
     )

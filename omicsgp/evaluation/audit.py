@@ -48,7 +48,7 @@ def _oversample_first(dataset: Dataset, settings: Settings) -> Tampered:
         dataset.views, training.scalers, design.blocks, strict=True
     ):
         scaled = block.values[design.real :]
-        if (view.values < 0).any():
+        if view.negatives:
             made = scaler.transform.invert(scaler.standardizer.invert(scaled))
         else:
             made = scaler.abundance(scaled)

@@ -18,7 +18,8 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from omicsgp.arrays import Array
 from omicsgp.datasets.dataset import Dataset
 from omicsgp.datasets.formats.numbers import ambiguous_mark, parse_number
-from omicsgp.datasets.labels import find_column, fold_text, is_missing
+from omicsgp.datasets.labels import find_column
+from omicsgp.datasets.vocabulary import fold_text, is_missing
 from omicsgp.errors import InputError
 from omicsgp.splits import Split
 from omicsgp.stats.intervals import intervals
@@ -40,9 +41,7 @@ def _typed(text: pd.Series) -> pd.Series:
             f"In the covariate {text.name!r}, {doubtful!r} is ambiguous. Write it "
             "without a comma."
         )
-    numbers = known.map(
-        lambda cell: parse_number(cell, "comma" if "," in cell else "point")
-    )
+    numbers = known.map(parse_number)
     stray = known[numbers.isna()]
     if stray.empty:
         return numbers.reindex(text.index).astype(float)

@@ -29,7 +29,7 @@ def checked_request(dataset: Dataset, settings: Settings) -> tuple[Dataset, Sett
     if settings.views:
         dataset = dataset.with_views(settings.views)
     first = dataset.views[0]
-    if any(map(uses_graph, settings.models)) and (first.values < 0).any():
+    if any(map(uses_graph, settings.models)) and first.negatives:
         for name in settings.graphs:
             if name in GRAPHS and GRAPHS[name].needs_abundances:
                 raise InputError(

@@ -170,6 +170,12 @@ def _features(dataset: Dataset, grid: Grid, finished: Finished) -> pd.DataFrame:
         stability=top.mean(axis=0),
         inclusion_sd=inclusion.std(axis=0),
     )
+    if any(view.lineages for view in dataset.views):
+        table["lineage"] = [
+            lineage
+            for view in dataset.views
+            for lineage in view.lineages or [""] * len(view.features)
+        ]
     return ranked_features(table)
 
 

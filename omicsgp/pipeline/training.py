@@ -30,10 +30,10 @@ def groups_of(dataset: Dataset, settings: Settings) -> Array | None:
     return dataset.shared_groups if settings.use_groups else None
 
 
-def _scaler(view: View, settings: Settings) -> ViewScaler:
+def _scaler(view: View, signed: bool, settings: Settings) -> ViewScaler:
     try:
         return ViewScaler.fit(
-            view.values, view.kind, settings.transform, settings.min_prevalence
+            view.values, view.kind, settings.transform, settings.min_prevalence, signed
         )
     except InputError as error:
         raise InputError(f"In the view {view.name!r}, {error}.") from None
@@ -74,7 +74,12 @@ class TrainingSet:
         self.groups = None if groups is None else groups[rows]
         views = [replace(view, values=view.values[rows]) for view in dataset.views]
         names = tuple(view.name for view in views)
-        self.scalers = tuple(_scaler(view, settings) for view in views)
+        # Whether a view was transformed is a fact of its file, the same in every fold.
+        signed = [view.negatives > 0 for view in dataset.views]
+        self.scalers = tuple(
+            _scaler(view, own, settings)
+            for view, own in zip(views, signed, strict=True)
+        )
         plain = Preprocessor(names, self.scalers)
         self.real = replace(plain.apply([v.values for v in views]), groups=self.groups)
         self.abundance = self.scalers[0].select(views[0].values)

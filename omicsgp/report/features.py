@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from omicsgp.evaluation.run_folder import Run
 from omicsgp.evaluation.tables import TOP
-from omicsgp.names import short_name
+from omicsgp.names import distinct, short_name
 from omicsgp.report.document import Element, Heading, Paragraph, Plot, Table
 from omicsgp.report.plotting import COLOURS, new_figure
 from omicsgp.report.verdict import signal
@@ -54,9 +54,9 @@ def _ranking(run: Run) -> list[Element]:
     if "features" not in run.tables:
         return []
     features = run.tables["features"]
-    top = features.head(SHOWN).assign(
-        feature=lambda table: table["feature"].map(short_name)
-    )
+    top = features.head(SHOWN)
+    known = top.get("lineage", [""] * len(top))
+    top = top.assign(feature=distinct(map(short_name, top["feature"], known)))
     text = (
         "The inclusion probability is the sparse model's belief that a feature has an "
         "effect of its own, so correlated features share theirs. The effect is the "
@@ -78,7 +78,11 @@ def _ranking(run: Run) -> list[Element]:
             "The features most likely to matter.",
             partial(_figure, top),
         ),
-        Table(f"{run.name}-features", features, top.drop(columns="inclusion_sd")),
+        Table(
+            f"{run.name}-features",
+            features,
+            top.drop(columns=["inclusion_sd", "lineage"], errors="ignore"),
+        ),
     ]
 
 

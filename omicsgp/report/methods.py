@@ -1,5 +1,9 @@
 """What a run did: its data, its folds, and a methods paragraph for a manuscript."""
 
+from collections.abc import Iterator
+from typing import Any
+
+from omicsgp.errors import listing
 from omicsgp.evaluation.run_folder import Run
 from omicsgp.report.document import Element, Heading, Paragraph
 
@@ -37,6 +41,21 @@ def splitting(run: Run) -> str:
     )
 
 
+def _reading(view: dict[str, Any]) -> Iterator[str]:
+    """What was decided about a table. A folder of the first release does not say."""
+    if view.get("negatives"):
+        yield (
+            f"{view['name']} has {view['negatives']} negative values, so it counts as "
+            "already transformed and no log is taken."
+        )
+    parts = [
+        f"{own['count']} as {own['reason']} ({listing(own['names'][:3])})"
+        for own in view.get("left_out", ())
+    ]
+    if parts:
+        yield f"Rows or columns left out of {view['name']}: {'; '.join(parts)}."
+
+
 def data_section(run: Run) -> list[Element]:
     data = run.dataset
     views = " and ".join(
@@ -55,7 +74,9 @@ def data_section(run: Run) -> list[Element]:
         text += (
             f" Failed fits: {len(run.failures)}; their configurations have no scores."
         )
-    return [Paragraph(text)]
+    notes = [note for view in data["views"] for note in _reading(view)]
+    warnings = [f"Warning: {warning}" for warning in run.manifest["warnings"]]
+    return [Paragraph(own) for own in (text, *notes, *warnings)]
 
 
 def methods_section(run: Run) -> list[Element]:

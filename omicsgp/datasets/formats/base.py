@@ -1,34 +1,39 @@
-"""What readers are told, what they return, and the size limits that they share."""
+"""What readers are told, and the size limits that they share."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
-from omicsgp.arrays import Array
+import pandas as pd
+
 from omicsgp.errors import InputError, choose
+from omicsgp.lineages import RANKS
 
 MAX_CELLS = 500_000_000
 MAX_BYTES = 4 * 2**30
 SEPARATORS = {"tab": "\t", "semicolon": ";", "comma": ",", "space": " ", "bar": "|"}
-RANKS = {
-    "kingdom": "kd",
-    "phylum": "p",
-    "class": "c",
-    "order": "o",
-    "family": "f",
-    "genus": "g",
-    "species": "s",
-    "strain": "t",
-}
 
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """Overrides for one file. What is None is detected.
+    """Overrides for one file. What is left out is detected.
 
     Parameters
     ----------
-    format, orientation, separator, decimal, encoding, skip_rows, sheet, rank,
-        mothur_label
+    format, orientation, separator, decimal, encoding, skip_rows, sheet, mothur_label
         As the command line's options of the same names.
+    rank : str, optional
+        The rank to keep or to sum to, such as "genus".
+    taxonomy : path or DataFrame, optional
+        The features' lineages.
+    names : str, optional
+        The annotation that names the features.
+    drop, keep : list of str
+        Rows or columns to leave out, and to take as features; * is a wildcard.
+    missing : list of str
+        More words for a missing value.
+    id_column : str, optional
+        The line of sample IDs, in a table that is its own metadata.
     """
 
     format: str | None = None
@@ -40,8 +45,19 @@ class ReadOptions:
     sheet: str | None = None
     rank: str | None = None
     mothur_label: str | None = None
+    taxonomy: str | Path | pd.DataFrame | None = None
+    names: str | None = None
+    drop: Sequence[str] = ()
+    keep: Sequence[str] = ()
+    missing: Sequence[str] = ()
+    id_column: str | None = None
 
     def __post_init__(self) -> None:
+        for name in ("drop", "keep", "missing"):
+            given = getattr(self, name)
+            object.__setattr__(
+                self, name, (given,) if isinstance(given, str) else tuple(given)
+            )
         for what, value, choices in (
             ("--orientation", self.orientation, ("rows", "columns")),
             ("--separator", self.separator, SEPARATORS),
@@ -50,18 +66,6 @@ class ReadOptions:
         ):
             if value is not None:
                 choose(dict.fromkeys(choices), value, what)
-
-
-@dataclass(frozen=True)
-class Matrix:
-    """Named numbers, before it is known which axis holds the samples."""
-
-    rows: list[str]
-    columns: list[str]
-    values: Array
-    description: str
-    orientation: str | None = None  # where the format itself puts samples
-    corner: str = ""  # the heading above the rows' names
 
 
 def check_cells(cells: int, source: str) -> None:

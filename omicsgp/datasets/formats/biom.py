@@ -1,72 +1,96 @@
 """BIOM 1.0 (JSON) and 2.1 (HDF5). Both store features as rows."""
 
 import json
+import re
+from dataclasses import replace
 from io import BytesIO
+from typing import Any
 
 import h5py
 import numpy as np
+import pandas as pd
 from scipy.sparse import coo_array, csr_array
 
-from omicsgp.arrays import Array
-from omicsgp.datasets.formats.base import Matrix, check_cells, check_unpacked
+from omicsgp.datasets.formats.base import check_cells, check_unpacked
 from omicsgp.datasets.formats.containers import refusing_damage
-from omicsgp.errors import InputError
+from omicsgp.datasets.formats.sheets import Sheet
+from omicsgp.datasets.vocabulary import LINEAGE
 
-HDF5 = b"\x89HDF\r\n\x1a\n"
+HDF5 = re.compile(re.escape(b"\x89HDF\r\n\x1a\n"))
+JSON = re.compile(rb'(\xef\xbb\xbf)?\s*\{\s*"')
+
+Facts = dict[str, list[Any]]  # each field, with its value for each row or column
 
 
-def _matrix(
-    features: list[str],
-    samples: list[str],
-    values: Array,
-    description: str,
+def _text(value: Any) -> Any:
+    if isinstance(value, list | np.ndarray):
+        return ";".join(str(_text(part)) for part in value)
+    return value.decode() if isinstance(value, bytes) else value
+
+
+def _sheet(
+    table: pd.DataFrame,
+    of_features: Facts,
+    of_samples: Facts,
     source: str,
-) -> Matrix:
-    if values.shape != (len(features), len(samples)):
-        raise ValueError(
-            f"the matrix is {values.shape}, for {len(features)} features and "
-            f"{len(samples)} samples"
-        )
-    for row, column in np.argwhere(np.isinf(values))[:1]:
-        raise InputError(
-            f"{source}, row {features[row]!r}, column {samples[column]!r}: infinity. "
-            "Give a number."
-        )
-    return Matrix(features, samples, values, description, "columns")
+    version: str,
+) -> Sheet:
+    metadata = pd.DataFrame(
+        {name: list(map(_text, values)) for name, values in of_samples.items()},
+        index=table.columns,
+    )
+    for name, values in of_features.items():
+        if name in LINEAGE:
+            table.insert(0, name, list(map(_text, values)))
+    sheet = Sheet.of_frame(table.rename_axis("OTU ID"), source, f"BIOM {version}")
+    return replace(
+        sheet,
+        format="biom",
+        orientation="columns",
+        metadata=metadata if of_samples else None,
+    )
 
 
-def read_json(data: bytes, source: str) -> Matrix:
+def _facts(entries: list[dict[str, Any]]) -> Facts:
+    known = [entry.get("metadata") or {} for entry in entries]
+    if not all(isinstance(own, dict) for own in known):
+        return {}
+    names = dict.fromkeys(name for own in known for name in own)
+    return {name: [own.get(name) for own in known] for name in names}
+
+
+def read_json(data: bytes, source: str) -> Sheet:
     with refusing_damage(source, "a BIOM 1.0 table"):
         table = json.loads(data)
-        features, samples = (
-            [str(entry["id"]) for entry in table[axis]] for axis in ("rows", "columns")
-        )
-        shape = len(features), len(samples)
-        check_cells(
-            max(shape[0] * shape[1], int(np.prod(table.get("shape", 0), dtype=float))),
-            source,
-        )
+        rows, columns = table["rows"], table["columns"]
+        shape = len(rows), len(columns)
+        check_cells(shape[0] * shape[1], source)
+        check_cells(int(np.prod(table.get("shape", 0), dtype=float)), source)
         values = np.array(table["data"], dtype=float)
         if {"sparse": True, "dense": False}[table["matrix_type"].lower()]:
             row, column, value = values.reshape(len(values), 3).T
-            values = coo_array(
-                (value, (row.astype(int), column.astype(int))), shape
-            ).toarray()
-        return _matrix(features, samples, values, "BIOM 1.0", source)
+            places = row.astype(int), column.astype(int)
+            values = coo_array((value, places), shape).toarray()
+        features, samples = ([str(e["id"]) for e in axis] for axis in (rows, columns))
+        frame = pd.DataFrame(values, features, samples)
+        return _sheet(frame, _facts(rows), _facts(columns), source, "1.0")
 
 
-def read_hdf5(data: bytes, source: str) -> Matrix:
+def read_hdf5(data: bytes, source: str) -> Sheet:
     with refusing_damage(source, "a BIOM 2.1 table"), h5py.File(BytesIO(data)) as table:
-        names = [table[f"{axis}/ids"] for axis in ("observation", "sample")]
-        parts = [
-            table[f"observation/matrix/{part}"]
-            for part in ("data", "indices", "indptr")
-        ]
-        check_cells(len(names[0]) * len(names[1]), source)
-        check_unpacked(sum(part.nbytes for part in names + parts), source)
-        features, samples = ([name.decode() for name in axis[:]] for axis in names)
-        matrix = csr_array(
-            tuple(part[:] for part in parts), (len(features), len(samples)), dtype=float
-        )
+        axes = [table["observation"], table["sample"]]
+        ids = [axis["ids"] for axis in axes]
+        parts = [axes[0]["matrix"][part] for part in ("data", "indices", "indptr")]
+        facts = [dict(axis.get("metadata", {})) for axis in axes]
+        check_cells(len(ids[0]) * len(ids[1]), source)
+        every = [*ids, *parts, *facts[0].values(), *facts[1].values()]
+        check_unpacked(sum(part.nbytes for part in every), source)
+        features, samples = ([name.decode() for name in axis[:]] for axis in ids)
+        shape = len(features), len(samples)
+        matrix = csr_array(tuple(part[:] for part in parts), shape, dtype=float)
         matrix.check_format(full_check=True)
-        return _matrix(features, samples, matrix.toarray(), "BIOM 2.1", source)
+        frame = pd.DataFrame(matrix.toarray(), features, samples)
+        of_features, of_samples = (
+            {name: list(values[:]) for name, values in own.items()} for own in facts
+        )
+        return _sheet(frame, of_features, of_samples, source, "2.1")

@@ -3,7 +3,9 @@
 Nothing is unpacked to disk.
 """
 
+import bz2
 import gzip
+import lzma
 import re
 import zipfile
 from collections import Counter
@@ -12,14 +14,21 @@ from contextlib import contextmanager
 from functools import partial
 from io import BytesIO
 from pathlib import Path
-from typing import Any
-
-import pandas as pd
+from types import ModuleType
+from typing import IO, Any
 
 from omicsgp.datasets.formats import base
 from omicsgp.errors import InputError, listing
 
-GZIP, ZIP = b"\x1f\x8b", b"PK\x03\x04"
+ZIP, XLS = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+# Each compression's first bytes, and its library. R uses all three.
+COMPRESSIONS = {b"\x1f\x8b": gzip, b"BZh9": bz2, b"\xfd7zXZ": lzma}
+WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
+# The file that holds the content of each type of QIIME 2 artifact.
+ARTIFACTS = {
+    "FeatureTable": "feature-table.biom",
+    "FeatureData[Taxonomy]": "taxonomy.tsv",
+}
 MOST_EXPANSION = 1032  # of deflate
 
 
@@ -61,8 +70,8 @@ def _read(opener: Callable[[], Any], most: int, source: str) -> bytes:
         return stream.read()
 
 
-def _gunzip(packed: bytes) -> gzip.GzipFile:
-    return gzip.GzipFile(fileobj=BytesIO(packed))
+def _decompressing(library: ModuleType, packed: bytes) -> IO[bytes]:
+    return library.open(BytesIO(packed))
 
 
 def _member(archive: zipfile.ZipFile, source: str) -> tuple[str, str]:
@@ -80,16 +89,15 @@ def _member(archive: zipfile.ZipFile, source: str) -> tuple[str, str]:
             archive.read(roots[0]).decode(),
             re.MULTILINE,
         )
-        kind, table = (
-            found[1] if found else "unknown",
-            roots[0].replace("metadata.yaml", "data/feature-table.biom"),
+        kind = found[1] if found else "unknown"
+        for start, content in ARTIFACTS.items():
+            member = roots[0].replace("metadata.yaml", f"data/{content}")
+            if kind.startswith(start) and member in names:
+                return member, f"QIIME 2 artifact ({kind})"
+        raise InputError(
+            f"{source} is a QIIME 2 artifact of type {kind}. Give a FeatureTable, or a "
+            "taxonomy as --taxonomy."
         )
-        if not kind.startswith("FeatureTable") or table not in names:
-            raise InputError(
-                f"{source} is a QIIME 2 artifact of type {kind}. Give a FeatureTable "
-                "artifact."
-            )
-        return table, f"QIIME 2 artifact ({kind})"
     if len(names) != 1:
         raise InputError(
             f"{source} is an archive of {listing(names)}. Unpack it, or save the table "
@@ -98,13 +106,11 @@ def _member(archive: zipfile.ZipFile, source: str) -> tuple[str, str]:
     return names[0], "ZIP"
 
 
-def unpack(path: Path | pd.DataFrame) -> tuple[bytes, list[str]]:
+def unpack(path: Path) -> tuple[bytes, list[str]]:
     """The content, and the names of the wrappers that it came out of.
 
     A workbook is left as it is.
     """
-    if isinstance(path, pd.DataFrame):
-        return path.to_csv(sep="\t", float_format="%.17g").encode(), ["a DataFrame"]
     source, wrappers = str(path), []
     try:
         data = _read(lambda: path.open("rb"), path.stat().st_size, source)
@@ -112,11 +118,12 @@ def unpack(path: Path | pd.DataFrame) -> tuple[bytes, list[str]]:
         raise InputError(
             f"Cannot read {path}: {error.strerror}. Check the path."
         ) from None
-    if data.startswith(GZIP):
-        with refusing_damage(source, "a gzip file"):
-            most = len(data) * MOST_EXPANSION
-            data = _read(partial(_gunzip, data), most, source)
-        wrappers.append("gzip")
+    for start, library in COMPRESSIONS.items():
+        if data.startswith(start):
+            most = len(data) * MOST_EXPANSION if library is gzip else base.MAX_BYTES + 1
+            with refusing_damage(source, f"a {library.__name__} file"):
+                data = _read(partial(_decompressing, library, data), most, source)
+            wrappers.append(library.__name__)
     if data.startswith(ZIP):
         with (
             refusing_damage(source, "a ZIP, xlsx or qza file"),
@@ -125,7 +132,7 @@ def unpack(path: Path | pd.DataFrame) -> tuple[bytes, list[str]]:
             base.check_unpacked(
                 sum(entry.file_size for entry in archive.infolist()), source
             )
-            if "xl/workbook.xml" not in archive.namelist():
+            if WORKBOOK_PARTS.isdisjoint(archive.namelist()):
                 name, kind = _member(archive, source)
                 data = _read(
                     lambda: archive.open(name), archive.getinfo(name).file_size, source

@@ -1,21 +1,18 @@
-"""Turn rows of text into numbers, or say which cell is not one."""
+"""Turn rows of text into numbers, and mark the cells that hold something else."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from io import BytesIO
 
 import numpy as np
 import pandas as pd
 
 from omicsgp.arrays import Array
-from omicsgp.datasets.labels import MISSING, is_missing
-from omicsgp.errors import InputError
+from omicsgp.datasets.vocabulary import MISSING, is_missing
 
 NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?", re.ASCII)
 CHUNK_CELLS = 100_000
 _NA = [spelling for word in MISSING for spelling in (word, word.upper())] + ["NaN"]
-
-Place = Callable[[int, int], str]  # (row, column) as the user would find it
 
 
 def _grouped(mark: str) -> str:
@@ -23,9 +20,7 @@ def _grouped(mark: str) -> str:
 
 
 def ambiguous_mark(cells: Iterable[str], mark: str) -> str | None:
-    """The first cell with the mark, if in every one it could as well group
-    thousands.
-    """
+    """The first cell with the mark, if in all of them it could group thousands."""
     first = None
     for cell in cells:
         if mark in cell:
@@ -35,51 +30,41 @@ def ambiguous_mark(cells: Iterable[str], mark: str) -> str | None:
     return first
 
 
-def detect_decimal(rows: list[str], separator: str | None, place: Place) -> str:
-    """`point` or `comma`. It refuses to guess where marks could group thousands."""
-    commas = any("," in row for row in rows)
-    # Semicolons go with decimal commas, so there it is a point that is in doubt.
-    if commas != (separator == "semicolon"):
-        mark = "," if commas else "."
-        cells = (cell for row in rows if mark in row for cell in row.split("\t"))
-        if doubtful := ambiguous_mark(cells, mark):
-            i = next(i for i, row in enumerate(rows) if mark in row)
-            j = rows[i].split("\t").index(doubtful)
-            raise InputError(
-                f"{place(i, j)}: {doubtful.strip()!r} could have a decimal mark or a "
-                "thousands mark. Say which mark is the decimal one with --decimal "
-                "point or --decimal comma."
-            )
-    return "comma" if commas and not any("." in row for row in rows) else "point"
+def parse_number(cell: str, decimal: str | None = None) -> float | None:
+    """NaN if it is missing, and None if it is no finite number.
 
-
-def parse_number(cell: str, decimal: str, stated: bool = False) -> float | None:
+    Either mark is a decimal one, unless one is stated: the other then groups thousands.
+    """
     cell = cell.strip().replace("\u2212", "-")
     if is_missing(cell):
         return np.nan
-    point, thousands = (",", ".") if decimal == "comma" else (".", ",")
-    if stated and re.fullmatch(
-        rf"{_grouped(thousands)}(?:{re.escape(point)}\d*)?", cell
-    ):
-        cell = cell.replace(thousands, "")
-    if thousands in cell or not NUMBER.fullmatch(cell):
+    scale = 100 if cell.endswith("%") else 1
+    cell = cell.removesuffix("%").rstrip()
+    if decimal:
+        point, thousands = (",", ".") if decimal == "comma" else (".", ",")
+        if re.fullmatch(rf"{_grouped(thousands)}(?:{re.escape(point)}\d*)?", cell):
+            cell = cell.replace(thousands, "")
+        if thousands in cell:
+            return None
+    if not NUMBER.fullmatch(cell):
         return None
-    value = float(cell.replace(",", "."))
+    value = float(cell.replace(",", ".")) / scale
     return value if np.isfinite(value) else None
 
 
 def _counts(text: bytes) -> Array | None:
-    """Tab-terminated cells of plain digits, the commonest large table, summed up one
-    decimal place at a time.
+    """Tab-terminated cells of plain digits, which is the commonest large table.
+
+    They are summed up one decimal place at a time.
     """
     if text.translate(None, b"0123456789\t"):
         return None
-    # A tab wraps around to more than 9.
-    digits = np.frombuffer(text, np.uint8) - ord("0")
+    digits = np.frombuffer(text, np.uint8) - ord("0")  # a tab wraps to more than 9
     last = np.flatnonzero(digits > 9) - 1
-    values = digits[last].astype(float)
-    if values.max() > 9:  # an empty cell
+    units = digits[last]
+    if units.max() > 9:  # an empty cell
         return None
+    values = units.astype(float)
     longer = np.flatnonzero(digits[last - 1] <= 9)
     for place in range(1, 15):
         values[longer] += 10.0**place * digits[last[longer] - place]
@@ -89,23 +74,27 @@ def _counts(text: bytes) -> Array | None:
     return None
 
 
-def _quickly(rows: list[str], decimal: str) -> Array | None:
-    """All cells as one long column, which pandas parses much faster than many short
-    ones.
-    """
-    text = "\t".join([*rows, ""]).encode()
-    if (counts := _counts(text)) is not None:
-        return counts
-    column = text.replace(b"\t", b"\n") + b"0"
-    if decimal == "comma" and b"." in column:
+def _with_points(text: str, decimal: str | None) -> str | None:
+    """The text with decimal points, unless it has marks that group thousands."""
+    if decimal and ("." if decimal == "comma" else ",") in text:
         return None
+    return text.replace(",", ".")
+
+
+def _only_numbers(text: str, decimal: str | None) -> Array | None:
+    """All cells as one long column, which pandas parses faster than many short ones."""
+    pointed = _with_points(text, decimal)
+    if pointed is None:
+        return None
+    data = pointed.encode() + b"\t"
+    if (counts := _counts(data)) is not None:
+        return counts
     try:
         parsed = pd.read_csv(
-            BytesIO(column),
+            BytesIO(data.replace(b"\t", b"\n") + b"0"),
             sep="\t",
             names=["value"],
             dtype=float,
-            decimal="," if decimal == "comma" else ".",
             na_values=_NA,
             keep_default_na=False,
             skip_blank_lines=False,
@@ -118,33 +107,60 @@ def _quickly(rows: list[str], decimal: str) -> Array | None:
     return None if np.isinf(values).any() else values
 
 
-def parse_numbers(
-    rows: list[str], width: int, decimal: str, stated: bool, place: Place
-) -> Array:
-    """(rows, width) values, NaN where missing.
+def _any_cells(text: str, decimal: str | None) -> tuple[Array, Array]:
+    """The numbers, and which cells hold something else."""
+    codes, cells = pd.factorize(np.array(text.split("\t"), dtype=object))
+    values = np.full(len(cells), np.nan)
+    if _with_points(text, decimal) is not None:
+        values[:] = pd.to_numeric(cells, errors="coerce")
+    wordy = np.zeros(len(cells), dtype=bool)
+    for i in np.flatnonzero(~np.isfinite(values)):
+        number = parse_number(cells[i], decimal)
+        values[i] = np.nan if number is None else number
+        wordy[i] = number is None
+    return values[codes], wordy[codes]
 
-    Thousands marks are allowed once the decimal mark is `stated`.
+
+def _numeric_span(rows: list[str], width: int, decimal: str | None) -> tuple[int, int]:
+    """The longest run of columns that has no words in a few of the middle rows."""
+    probes = rows[len(rows) // 2 :][:3]
+    wordy = _any_cells("\t".join(probes), decimal)[1].reshape(-1, width).any(axis=0)
+    walls = np.array([-1, *np.flatnonzero(wordy), width])
+    widest = np.diff(walls).argmax()
+    return int(walls[widest] + 1), int(walls[widest + 1])
+
+
+def parse_cells(
+    rows: list[str], width: int, decimal: str | None
+) -> tuple[Array, Array]:
+    """Each cell's number or NaN, and whether it holds words, from rows of one width.
+
+    The columns that seem to hold numbers only are tried by a quicker way.
     """
-    values, step = np.empty((len(rows), width)), max(CHUNK_CELLS // width, 1)
-    for start in range(0, len(rows), step):
-        chunk = rows[start : start + step]
-        if (quick := _quickly(chunk, decimal)) is not None and quick.size == len(
-            chunk
-        ) * width:
-            values[start : start + step] = quick.reshape(-1, width)
-            continue
-        for i, row in enumerate(chunk, start):
-            for j, cell in enumerate(row.split("\t")):
-                if (value := parse_number(cell, decimal, stated)) is None:
-                    marks = re.fullmatch(r"[\d\s+-]*[.,][\d.,\s]*", cell)
-                    remedy = (
-                        "Use one decimal mark, and state it with --decimal"
-                        if marks
-                        else "Give a number or NA"
-                    )
-                    raise InputError(
-                        f"{place(i, j)}: {cell.strip()[:60]!r} is not a finite number. "
-                        f"{remedy}."
-                    )
-                values[i, j] = value
-    return values
+    numbers = np.empty((len(rows), width))
+    wordy = np.zeros((len(rows), width), dtype=bool)
+    start, stop = _numeric_span(rows, width, decimal)
+    if start == stop:
+        start, stop = 0, width
+    edges = []
+    step = max(CHUNK_CELLS // width, 1)
+    for top in range(0, len(rows), step):
+        middles = []
+        for row in rows[top : top + step]:
+            *before, rest = row.split("\t", start)
+            middle, *after = rest.rsplit("\t", width - stop)
+            middles.append(middle)
+            edges += before + after
+        text = "\t".join(middles)
+        block = np.s_[top : top + step, start:stop]
+        values = _only_numbers(text, decimal)
+        if values is None or values.size != numbers[block].size:
+            values, words = _any_cells(text, decimal)
+            wordy[block] = words.reshape(len(middles), -1)
+        numbers[block] = values.reshape(len(middles), -1)
+    if edges:
+        outside = np.r_[:start, stop:width]
+        values, words = _any_cells("\t".join(edges), decimal)
+        numbers[:, outside] = values.reshape(len(rows), -1)
+        wordy[:, outside] = words.reshape(len(rows), -1)
+    return numbers, wordy

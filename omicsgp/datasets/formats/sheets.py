@@ -1,250 +1,216 @@
-"""Delimited text and workbooks as rows of cells.
+"""A file's cells, before anything is known about what they mean."""
 
-A row is one string with tabs between its cells: a list per row would cost gigabytes on
-a wide table.
-"""
-
-import csv
-import math
 import re
-import zipfile
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from io import BytesIO
-from itertools import chain
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Protocol
 
-from charset_normalizer import from_bytes
-from python_calamine import CalamineWorkbook, SheetVisibleEnum
+import numpy as np
+import pandas as pd
+from pandas.api.types import is_bool_dtype, is_numeric_dtype
 
-from omicsgp.datasets.formats.base import SEPARATORS, ReadOptions, check_cells
-from omicsgp.datasets.formats.containers import ZIP, refusing_damage
-from omicsgp.errors import InputError, choose
+from omicsgp.arrays import Array
+from omicsgp.datasets.formats.base import check_cells
+from omicsgp.datasets.formats.numbers import parse_cells
+from omicsgp.datasets.vocabulary import SAMPLE_ID, fold_text
 
-# How well some rows, each a list of cells, suit the caller. It picks the separator, or
-# a workbook's sheet.
-Fitness = Callable[[list[list[str]]], float]
-# In order of preference: nearly any bytes are valid Windows-1252.
-ENCODINGS = {"utf_8": "utf-8", "utf_16": "utf-16", "cp1252": "windows-1252"}
-GLANCE = 4000  # characters of a row that detection looks at
+
+class Cells(Protocol):
+    """The text of a sheet, as it stands in the file."""
+
+    def row(self, i: int) -> list[str]: ...
+
+    def column(self, j: int) -> list[str]: ...
+
+
+def cell_text(value: object) -> str:
+    """A typed cell as a person would write it."""
+    if isinstance(value, str):
+        return re.sub(r"[\t\r\n]", " ", value).strip()
+    if pd.isna(value) is True:
+        return ""
+    if isinstance(value, float) and value.is_integer() and abs(value) < 1e15:
+        return str(int(value))
+    return str(value)
+
+
+def split_cells(row: str) -> list[str]:
+    return [cell.strip() for cell in row.split("\t")]
+
+
+def header_row(rows: list[str], filled: list[int], label: str = "") -> int:
+    """The first row about as wide as the table, or the first such with the label.
+
+    What stands above it is a title. `filled` counts each row's cells up to its last
+    one that is not empty.
+    """
+    widths = Counter(width for width in filled if width > 1)
+    usual = max(widths, key=lambda width: width * widths[width], default=1)
+    wide = []
+    for i, row in enumerate(rows[:100]):
+        if filled[i] < max(usual - 1, min(usual, 2)):
+            continue
+        first = row.partition("\t")[0]
+        if label and fold_text(label) in map(fold_text, row.split("\t")):
+            return i
+        is_comment = re.match(r"#(\s|$)", first) and first not in SAMPLE_ID
+        wide.append((bool(is_comment), i))
+    return min(wide, default=(False, 0))[1]
+
+
+class TextCells:
+    """Rows of text, each one string with tabs between its cells.
+
+    A list for each row would cost gigabytes on a wide table.
+    """
+
+    def __init__(self, rows: dict[int, str], separator: str | None) -> None:
+        """`rows` has each row that is not blank, under its line number."""
+        self.separator = separator
+        self.lines = list(rows)
+        self.rows = list(rows.values())
+        self.written = [row.count("\t") + 1 for row in self.rows]
+        self.filled = [
+            written - row.count("\t", len(row.rstrip()))
+            for written, row in zip(self.written, self.rows, strict=True)
+        ]
+        self._name_the_row_names()
+        self.width = max(self.filled)
+        for i, written in enumerate(self.written):
+            if written < self.width:
+                self.rows[i] += "\t" * (self.width - written)
+            elif written > self.width:
+                self.rows[i] = self.rows[i].rsplit("\t", written - self.width)[0]
+
+    def _name_the_row_names(self) -> None:
+        """R writes a header that is one cell short, with nothing over the row names."""
+        below = self.written[-1]
+        top = len(self.rows) - 1
+        while top >= 0 and self.written[top] == below:
+            top -= 1
+        if top < 0 or not self.written[top] == self.filled[top] == below - 1:
+            return
+        first = self.rows[top].partition("\t")[0]
+        is_header = top <= header_row(self.rows, self.filled) and not first.startswith(
+            "#"
+        )
+        if is_header and first not in SAMPLE_ID and below in self.filled[top:]:
+            self.rows[top] = "\t" + self.rows[top]
+            self.written[top] = self.filled[top] = below
+
+    def row(self, i: int) -> list[str]:
+        return split_cells(self.rows[i])
+
+    def column(self, j: int) -> list[str]:
+        if 2 * j < self.width:
+            return [row.split("\t", j + 1)[j].strip() for row in self.rows]
+        return [row.rsplit("\t", self.width - j)[1].strip() for row in self.rows]
 
 
 @dataclass(frozen=True)
+class FrameCells:
+    """A DataFrame, with its index as the first column and its names as the first
+    row.
+    """
+
+    frame: pd.DataFrame
+
+    def row(self, i: int) -> list[str]:
+        frame = self.frame
+        if i == 0:
+            return list(map(cell_text, [frame.index.name, *frame.columns]))
+        return list(map(cell_text, [frame.index[i - 1], *frame.iloc[i - 1]]))
+
+    def column(self, j: int) -> list[str]:
+        frame = self.frame
+        if j == 0:
+            return list(map(cell_text, [frame.index.name, *frame.index]))
+        return list(map(cell_text, [frame.columns[j - 1], *frame.iloc[:, j - 1]]))
+
+
+@dataclass(frozen=True, repr=False)
 class Sheet:
-    source: str
-    lines: list[int]  # each row's place in the file, from 1
-    rows: list[str]  # none is blank
+    source: str  # its name in messages
     description: str
-    separator: str | None = None
+    cells: Cells
+    numbers: Array  # NaN where a cell is no number
+    wordy: Array  # where a cell is neither a number nor missing
+    turned: bool = False  # whether its rows are the file's columns
+    format: str = "plain"
+    orientation: str | None = None  # where the format itself puts samples
+    metadata: pd.DataFrame | None = None  # of its samples, where the file has some
 
+    @classmethod
+    def of_text(
+        cls, cells: TextCells, decimal: str | None, source: str, description: str
+    ) -> "Sheet":
+        check_cells(len(cells.rows) * cells.width, source)
+        parsed = parse_cells(cells.rows, cells.width, decimal)
+        return cls(source, description, cells, *parsed)
 
-def cells(row: str) -> list[str]:
-    """The row's cells, trimmed, without the empty ones at its end."""
-    return [cell.strip() for cell in row.rstrip().split("\t")]
-
-
-def _joined(parts: Sequence[str]) -> str:
-    return "\t".join(part.replace("\t", " ") for part in parts)
-
-
-def _split(line: str, separator: str) -> list[str]:
-    if separator == " " and '"' not in line:
-        return line.split()
-    return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-
-
-def _rows(
-    lines: list[str], start: int, separator: str, source: str
-) -> Iterator[tuple[int, str]]:
-    numbered = enumerate(lines[start:], start + 1)
-    for number, line in numbered:
-        # Only the part up to the last quote needs the csv module.
-        quote = line.rfind('"')
-        cut = line.find(separator, quote + 1)
-        head, tail = (line, "") if cut < 0 else (line[:cut], line[cut:])
-        try:
-            if (
-                quote >= 0
-                and line.count('"') % 2
-                and (line[0] == '"' or f'{separator}"' in line)
-                and line[0] != "#"
-            ):  # a cell may go on in the next line
-                following = (f" {text}" for _, text in numbered)
-                yield (
-                    number,
-                    _joined(
-                        next(
-                            csv.reader(
-                                chain([line], following),
-                                delimiter=separator,
-                                strict=True,
-                            )
-                        )
-                    ),
-                )
-                continue
-            head = _joined(
-                _split(head, separator) if quote >= 0 or separator == " " else [head]
-            )
-        except csv.Error:
-            raise InputError(
-                f"{source}, line {number}: a quote is not closed. Close or remove it."
-            ) from None
-        if separator == " ":
-            yield (
-                number,
-                "\t".join([head, *tail.split()])
-                if quote >= 0
-                else "\t".join(line.split()),
-            )
-        else:
-            yield (
-                number,
-                head
-                + (
-                    tail
-                    if separator == "\t"
-                    else tail.replace("\t", " ").replace(separator, "\t")
-                ),
-            )
-
-
-def _glance(lines: Sequence[str], separator: str) -> list[list[str]]:
-    shown = [line[:GLANCE] for line in chain(lines[:40], lines[40:][-10:])]
-    return [
-        [cell.strip() for cell in _split(line, separator)]
-        for line in shown
-        if line.strip()
-    ]
-
-
-def _decode(data: bytes, encoding: str | None, source: str) -> tuple[str, str]:
-    """The text, and the name of its encoding."""
-    if encoding:
-        try:
-            return data.decode(encoding), encoding
-        except LookupError:
-            raise InputError(
-                f"Unknown --encoding {encoding!r}. Try utf-8, utf-16-le or "
-                "windows-1252."
-            ) from None
-        except UnicodeError:
-            raise InputError(
-                f"{source} is not {encoding} text. Correct --encoding, or leave it out."
-            ) from None
-    # A table is no prose, so it is not judged by how much it looks like some.
-    fitting = from_bytes(data, cp_isolation=list(ENCODINGS), threshold=math.inf)
-    best = min(fitting, key=lambda m: list(ENCODINGS).index(m.encoding), default=None)
-    if best is None or "\0" in str(best):
-        raise InputError(
-            f"{source} is not readable text, a workbook, BIOM or qza. Save it as CSV "
-            "or xlsx, or name its encoding, such as --encoding utf-16-le for UTF-16 "
-            "with no byte-order mark."
+    @classmethod
+    def of_frame(cls, frame: pd.DataFrame, source: str, description: str) -> "Sheet":
+        cells = FrameCells(frame)
+        shape = len(frame) + 1, len(frame.columns) + 1
+        numbers, wordy = np.empty(shape), np.empty(shape, dtype=bool)
+        typed = np.array(
+            [
+                False,
+                *(is_numeric_dtype(t) and not is_bool_dtype(t) for t in frame.dtypes),
+            ]
         )
-    return str(best), ENCODINGS[best.encoding]
+        values = frame.loc[:, typed[1:]].to_numpy(float, na_value=np.nan)
+        numbers[1:, typed] = values
+        wordy[1:, typed] = np.isinf(values)
+        for j in np.flatnonzero(~typed).tolist():
+            numbers[:, [j]], wordy[:, [j]] = parse_cells(cells.column(j), 1, None)
+        numbers[:1], wordy[:1] = parse_cells(["\t".join(cells.row(0))], shape[1], None)
+        numbers[wordy] = np.nan
+        return cls(source, description, cells, numbers, wordy)
 
-
-def _lines(data: bytes, encoding: str | None, source: str) -> tuple[list[str], str]:
-    text, encoding = _decode(data, encoding, source)
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
-    lines = text.rstrip("\x1a").split("\n")
-    lines[0] = lines[0].lstrip("\ufeff")
-    return lines, encoding
-
-
-def _text(data: bytes, options: ReadOptions, fitness: Fitness, source: str) -> Sheet:
-    lines, encoding = _lines(data, options.encoding, source)
-    start = options.skip_rows or int(bool(re.fullmatch(r'"?sep=."?', lines[0])))
-    # Splitting at spaces also splits at tabs and within names, so it must win clearly.
-    scores = {
-        name: fitness(_glance(lines[start:], mark)) / (1 + (mark == " "))
-        for name, mark in SEPARATORS.items()
-    }
-    name = options.separator or max(scores, key=scores.__getitem__)
-    found = [
-        (number, row)
-        for number, row in _rows(lines, start, SEPARATORS[name], source)
-        if row and not row.isspace()
-    ]
-    return Sheet(
-        source,
-        [n for n, _ in found],
-        [row for _, row in found],
-        f"{name}-separated {encoding} text",
-        name,
-    )
-
-
-def _cell_text(value: object) -> str:
-    if isinstance(value, float) and value.is_integer() and abs(value) < 1e15:
-        value = int(value)
-    return (
-        ""
-        if value is None
-        else re.sub(r"[\t\r\n]", " ", value)
-        if isinstance(value, str)
-        else str(value)
-    )
-
-
-def _never_calculated(data: bytes, number: int) -> bool:
-    """Whether a sheet's formulas lack their results, as when a script wrote them."""
-    page = zipfile.Path(BytesIO(data), f"xl/worksheets/sheet{number}.xml")
-    xml = page.read_bytes() if page.exists() else b""
-    calculated = re.search(rb"</f><v>[^<]", xml) or b't="str"' in xml
-    return b"</f>" in xml and not calculated
-
-
-def _workbook(
-    data: bytes, options: ReadOptions, fitness: Fitness, source: str
-) -> Sheet:
-    sheets = {}
-    with refusing_damage(source, "a workbook"):
-        book = CalamineWorkbook.from_filelike(BytesIO(data))
-        names = [
-            s.name
-            for s in book.sheets_metadata
-            if s.visible == SheetVisibleEnum.Visible
-        ]
-        if options.sheet:
-            choose(dict.fromkeys(book.sheet_names), options.sheet, f"sheet of {source}")
-            names = [options.sheet]
-        for name in names:
-            page = book.get_sheet_by_name(name)
-            check_cells(page.height * page.width, source)
-            rows = {
-                number: "\t".join(map(_cell_text, values))
-                for number, values in enumerate(
-                    page.to_python(skip_empty_area=False), 1
-                )
-                if number > (options.skip_rows or 0)
-            }
-            rows = {number: row for number, row in rows.items() if row.strip()}
-            description = f"workbook, sheet {name!r} of {len(book.sheet_names)}"
-            sheets[name] = Sheet(source, list(rows), list(rows.values()), description)
-        best = max(
-            sheets,
-            key=lambda name: fitness(
-                [cells(row[:GLANCE]) for row in sheets[name].rows[:50]]
-            ),
+    def facing(self, orientation: str) -> "Sheet":
+        """The sheet turned so that samples which lie this way in the file are rows."""
+        if (orientation == "columns") == self.turned:
+            return self
+        return replace(
+            self, numbers=self.numbers.T, wordy=self.wordy.T, turned=not self.turned
         )
-    if _never_calculated(data, book.sheet_names.index(best) + 1):
-        raise InputError(
-            f"{source}, sheet {best!r}: its formulas were never calculated, and would "
-            "pass for missing values. Open and save it in a spreadsheet."
-        )
-    return sheets[best]
 
+    def row(self, i: int) -> list[str]:
+        return self.cells.column(i) if self.turned else self.cells.row(i)
 
-def read_sheet(
-    data: bytes, options: ReadOptions, fitness: Fitness, source: str
-) -> Sheet:
-    sheet = (_workbook if data.startswith(ZIP) else _text)(
-        data, options, fitness, source
-    )
-    if len(sheet.rows) < 2:
-        raise InputError(
-            f"{source} is empty, or has only a header. It needs a header and at least "
-            "one row."
-        )
-    return sheet
+    def column(self, j: int) -> list[str]:
+        return self.cells.row(j) if self.turned else self.cells.column(j)
+
+    @cached_property
+    def is_number(self) -> Array:
+        return self.numbers == self.numbers
+
+    def words_in(self, rows: Array) -> Iterator[tuple[int, int, str]]:
+        """The row, the column and the text of each cell with words in these rows."""
+        chosen = np.zeros(len(self.wordy), dtype=bool)
+        chosen[rows] = True
+        columns = np.flatnonzero(self.wordy.any(axis=0, where=chosen[:, None]))
+        # Going down a column of the file means splitting every one of its rows.
+        if self.turned or len(columns) < 30:
+            for j in columns.tolist():
+                cells = self.column(j)
+                for i in np.flatnonzero(self.wordy[:, j] & chosen).tolist():
+                    yield i, j, cells[i]
+            return
+        for i in rows.tolist():
+            cells = self.row(i)
+            for j in np.flatnonzero(self.wordy[i]).tolist():
+                yield i, j, cells[j]
+
+    def line(self, i: int) -> int:
+        """The number, as an editor shows it, of one of the file's own rows."""
+        return self.cells.lines[i] if isinstance(self.cells, TextCells) else i + 1
+
+    def row_place(self, i: int) -> str:
+        return f"column {i + 1}" if self.turned else f"line {self.line(i)}"
+
+    def column_place(self, j: int) -> str:
+        return f"line {self.line(j)}" if self.turned else f"column {j + 1}"

@@ -1,0 +1,86 @@
+"""The command that shows how files are read."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from omicsgp.cli.console import say, warn
+from omicsgp.cli.data import DataOptions, counted, describe, describe_lines
+from omicsgp.cli.options import Overwrite, Title, option
+from omicsgp.errors import InputError, listing
+from omicsgp.settings import Settings
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from omicsgp.datasets.reading.inputs import Inputs
+
+
+def inspect(
+    data: DataOptions,
+    out: Annotated[
+        Path | None, option(Title.OUTPUT, "A folder for the clean tables.", "DIR")
+    ] = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Show how each row and column is read, and why. Run it first on new files."""
+    from omicsgp.datasets.clean import of_dataset, write_clean
+    from omicsgp.datasets.reading.inputs import read_inputs
+    from omicsgp.datasets.user_files import named_views, read_dataset
+
+    settings = Settings.of("recommended")
+    tables, metadata = data.files.table_files(), data.files.metadata_file()
+    labelling = data.labels.labelling(data.files)
+    views = data.chosen_views(settings)
+    if data.dataset:
+        dataset = data.load_named(data.dataset, settings)
+        describe(dataset, True, say)
+        inputs, samples = of_dataset(dataset), dataset.samples
+    elif not tables:
+        raise InputError("Give --table FILE, or --dataset NAME.")
+    elif labelling.label and labelling.positive:
+        dataset, inputs = read_dataset(tables, metadata, labelling, views)
+        describe(dataset, True, say)
+        samples = dataset.samples
+    else:
+        inputs = read_inputs(named_views(tables, views)[0], metadata, labelling)
+        samples = inputs.shared_samples(labelling)
+        _describe_unlabelled(inputs, samples)
+        _suggest_labels(inputs.metadata[inputs.metadata.index.isin(samples)])
+    if out:
+        given = [*(data.files.table or ()), data.files.metadata, data.files.taxonomy]
+        written = write_clean(
+            inputs, samples, out, overwrite, list(filter(None, given))
+        )
+        say(f"Wrote {', '.join(written)} to {out}.")
+
+
+def _describe_unlabelled(inputs: "Inputs", samples: list[str]) -> None:
+    for table in inputs.tables:
+        size = f"{len(table.samples)} samples, {len(table.features)} features"
+        say(f"{table.name}: {size}; {table.kind}")
+        describe_lines(table, say)
+        say(f"    samples: {listing(table.samples, 3)}")
+        say(f"    features: {listing(table.features, 3)}")
+        if table.strangers:
+            warn(
+                f"{len(table.strangers)} left out, not in the metadata: "
+                f"{listing(table.strangers)}"
+            )
+        for warning in table.warnings:
+            warn(warning)
+    if inputs.description:
+        say(f"metadata: read as {inputs.description}")
+    if any(len(table.samples) != len(samples) for table in inputs.tables):
+        say(f"{len(samples)} samples are chosen and in every table.")
+
+
+def _suggest_labels(metadata: "pd.DataFrame") -> None:
+    from omicsgp.datasets.labels import possible_labels
+
+    say()
+    if not (possible := possible_labels(metadata)):
+        say("No column could be the label. Give --metadata FILE.")
+        return
+    say("These could be the --label. Name one, with its --positive values:")
+    for name, counts in possible.items():
+        say(f"  {name}: {counted(counts)}")

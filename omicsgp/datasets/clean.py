@@ -1,0 +1,85 @@
+"""Write tables as they were read: plain CSV with samples as rows."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from omicsgp.datasets.dataset import Dataset, FeatureTable
+from omicsgp.datasets.join import rows_of
+from omicsgp.datasets.reading.inputs import Inputs
+from omicsgp.errors import InputError
+from omicsgp.files import write_csv
+from omicsgp.names import distinct, file_name
+
+
+def of_dataset(dataset: Dataset) -> Inputs:
+    """A named dataset, whose taxa are relative abundances already."""
+    tables = [
+        FeatureTable(
+            view.name,
+            dataset.samples,
+            view.features,
+            view.values,
+            lineages=view.lineages,
+            left_out=view.left_out,
+        )
+        for view in dataset.views
+    ]
+    return Inputs(tables, dataset.metadata, dataset.name, dataset.description)
+
+
+def _roles(tables: Sequence[FeatureTable]) -> pd.DataFrame:
+    rows = []
+    for table in tables:
+        rows += [(table.name, feature, "feature") for feature in table.features]
+        rows += [
+            (table.name, name, why)
+            for why, own in table.left_out.items()
+            for name in own
+        ]
+    return pd.DataFrame(rows, columns=["view", "name", "role"])
+
+
+def _clean_tables(inputs: Inputs, samples: list[str]) -> dict[str, pd.DataFrame]:
+    metadata = inputs.metadata[inputs.metadata.index.isin(samples)]
+    is_id = [list(column) == list(metadata.index) for _, column in metadata.items()]
+    metadata = metadata.loc[:, [not own for own in is_id]].rename_axis("sample")
+    clean = {
+        "metadata": metadata.reset_index(allow_duplicates=True),
+        "roles": _roles(inputs.tables),
+    }
+    for table in inputs.tables:
+        name = distinct([*clean, file_name(table.name)])[-1]
+        index = pd.Index(samples, name="sample")
+        values = pd.DataFrame(rows_of(table, samples), index, table.features)
+        if (values.to_numpy() % 1 == 0).all() and values.max(axis=None) < 2**53:
+            values = values.astype("int64")
+        clean[name] = values.reset_index(allow_duplicates=True)
+        if table.lineages:
+            columns = {"Feature ID": table.features, "Taxon": table.lineages}
+            clean[distinct([*clean, f"{name}-taxonomy"])[-1]] = pd.DataFrame(columns)
+    return {f"{name}.csv": table for name, table in clean.items()}
+
+
+def write_clean(
+    inputs: Inputs,
+    samples: list[str],
+    out: Path,
+    overwrite: bool,
+    given: Sequence[Path],
+) -> list[str]:
+    """Returns the files' names. None of the `given` files is ever replaced."""
+    if out.is_file():
+        raise InputError(f"{out} is a file. Give --out a folder.")
+    clean = _clean_tables(inputs, samples)
+    for path in (out / name for name in clean):
+        if path.exists() and any(map(path.samefile, given)):
+            raise InputError(f"{path} is an input. Choose another --out.")
+        if path.exists() and not overwrite:
+            raise InputError(
+                f"{path} exists. Choose another --out, or add --overwrite."
+            )
+    for name, table in clean.items():
+        write_csv(out / name, table)
+    return list(clean)

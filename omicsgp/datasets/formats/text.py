@@ -1,0 +1,211 @@
+"""Delimited text and workbooks as numbered rows, with tabs between their cells."""
+
+import csv
+import math
+import re
+import zipfile
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from io import BytesIO
+from itertools import chain
+
+from charset_normalizer import from_bytes
+from python_calamine import CalamineWorkbook, SheetVisibleEnum
+
+from omicsgp.datasets.formats.base import SEPARATORS, ReadOptions, check_cells
+from omicsgp.datasets.formats.containers import XLS, ZIP, refusing_damage
+from omicsgp.datasets.formats.numbers import NUMBER
+from omicsgp.datasets.formats.sheets import cell_text, split_cells
+from omicsgp.datasets.vocabulary import fold_text
+from omicsgp.errors import InputError, choose
+
+# How well some rows, each a list of cells, suit the caller.
+Fitness = Callable[[list[list[str]]], float]
+# In order of preference: nearly any bytes are valid Windows-1252.
+ENCODINGS = {"utf_8": "utf-8", "utf_16": "utf-16", "cp1252": "windows-1252"}
+GLANCE = 4000  # characters of a row that detection looks at
+# R's write.table puts a backslash before a quote in a quoted cell.
+_ESCAPED_QUOTE = re.compile(r'\\"(?![\t,; ]"|$)')
+
+
+def fitness_as_table(rows: list[list[str]]) -> float:
+    """The size of the block that the numbers span, whatever is missing inside it."""
+    places = [
+        (i, j)
+        for i, row in enumerate(rows)
+        for j, cell in enumerate(row[1:])
+        if NUMBER.fullmatch(cell.removesuffix("%"))
+    ]
+    columns = Counter(j for _, j in places)
+    most = max(columns.values(), default=0)
+    block = most * sum(3 * count >= most for count in columns.values())
+    return block or fitness_as_metadata("", rows) / 2
+
+
+def fitness_as_metadata(label: str, rows: list[list[str]]) -> float:
+    """Best is a split that shows the label's column; next, one with even rows."""
+    split = [row for row in rows if len(row) > 1]
+    widths = Counter(len(row) for row in split if not row[0].startswith("#"))
+    even = round(max(widths.values(), default=0) / max(len(rows), 1), 1)
+    labelled = any(fold_text(label) in map(fold_text, row) for row in split)
+    return even + 2 if label and labelled and 4 * widths.total() > len(rows) else even
+
+
+def _decode(data: bytes, encoding: str | None, source: str) -> tuple[str, str]:
+    """The text, and the name of its encoding."""
+    if encoding:
+        try:
+            return data.decode(encoding), encoding
+        except LookupError:
+            raise InputError(
+                f"Unknown --encoding {encoding!r}. Try utf-8, utf-16-le or "
+                "windows-1252."
+            ) from None
+        except UnicodeError:
+            raise InputError(
+                f"{source} is not {encoding} text. Correct --encoding, or leave it out."
+            ) from None
+    # A table is no prose, so it is not judged by how much it looks like some.
+    fitting = from_bytes(data, cp_isolation=list(ENCODINGS), threshold=math.inf)
+    best = min(fitting, key=lambda m: list(ENCODINGS).index(m.encoding), default=None)
+    if best is None or "\0" in str(best):
+        raise InputError(
+            f"{source} is not readable text, a workbook, BIOM, qza or an R file. Save "
+            "it as CSV or xlsx, or name its encoding, such as --encoding utf-16-le for "
+            "UTF-16 with no byte-order mark."
+        )
+    return str(best), ENCODINGS[best.encoding]
+
+
+def _joined(cells: Sequence[str]) -> str:
+    return "\t".join(cell.replace("\t", " ") for cell in cells)
+
+
+def _split(line: str, separator: str) -> list[str]:
+    if separator == " " and '"' not in line:
+        return line.split()
+    return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+
+
+def _with_tabs(line: str, separator: str) -> str:
+    """Only the part up to the last quote needs the csv module."""
+    head = ""
+    if (quote := line.rfind('"')) >= 0:
+        end = line.find(separator, quote)
+        end = len(line) if end < 0 else end
+        head, line = _joined(_split(line[:end], separator)), line[end:]
+    if separator == " ":
+        return "\t".join([head, *line.split()] if quote >= 0 else line.split())
+    if separator == "\t":
+        return head + line
+    return head + line.replace("\t", " ").replace(separator, "\t")
+
+
+def _goes_on(line: str, separator: str) -> bool:
+    """Whether a quoted cell is still open at the end of the line."""
+    opens = line.startswith('"') or f'{separator}"' in line
+    return opens and line.count('"') % 2 == 1 and not line.startswith("#")
+
+
+def _rows(
+    lines: list[str], start: int, separator: str, source: str
+) -> Iterator[tuple[int, str]]:
+    numbered = enumerate(lines[start:], start + 1)
+    for number, line in numbered:
+        try:
+            if '"' in line and _goes_on(line, separator):
+                whole = chain([line], (f" {text}" for _, text in numbered))
+                cells = next(csv.reader(whole, delimiter=separator, strict=True))
+                yield number, _joined(cells)
+            else:
+                yield number, _with_tabs(line, separator)
+        except csv.Error:
+            raise InputError(
+                f"{source}, line {number}: a quote is not closed. Close or remove it."
+            ) from None
+
+
+def _separator(lines: list[str], fitness: Fitness) -> str:
+    shown = [line[:GLANCE] for line in chain(lines[:40], lines[40:][-10:])]
+
+    def score(name: str) -> float:
+        rows = [_split(line, SEPARATORS[name]) for line in shown if line.strip()]
+        found = fitness([[cell.strip() for cell in row] for row in rows])
+        # Splitting at spaces also splits at tabs and within names, so it must win
+        # clearly.
+        return found / 2 if name == "space" else found
+
+    return max(SEPARATORS, key=score)
+
+
+def _filled(rows: Iterator[tuple[int, str]]) -> dict[int, str]:
+    return {number: row for number, row in rows if row and not row.isspace()}
+
+
+def _delimited(
+    data: bytes, options: ReadOptions, fitness: Fitness, source: str
+) -> tuple[dict[int, str], str, str]:
+    text, encoding = _decode(data, options.encoding, source)
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    lines = text.rstrip("\x1a").split("\n")
+    lines[0] = lines[0].lstrip("\ufeff")
+    if "\\" in text:
+        lines = [_ESCAPED_QUOTE.sub('""', line) for line in lines]
+    del text
+    names_separator = re.fullmatch(r'"?sep=."?', lines[0])
+    start = options.skip_rows or (1 if names_separator else 0)
+    name = options.separator or _separator(lines[start:], fitness)
+    rows = _filled(_rows(lines, start, SEPARATORS[name], source))
+    return rows, name, f"{name}-separated {encoding} text"
+
+
+def _never_calculated(data: bytes, number: int) -> bool:
+    """Whether a sheet's formulas lack their results, as when a script wrote them."""
+    if not data.startswith(ZIP):
+        return False
+    page = zipfile.Path(BytesIO(data), f"xl/worksheets/sheet{number}.xml")
+    xml = page.read_bytes() if page.exists() else b""
+    calculated = re.search(rb"</f><v>[^<]", xml) or b't="str"' in xml
+    return b"</f>" in xml and not calculated
+
+
+def _workbook(
+    data: bytes, options: ReadOptions, fitness: Fitness, source: str
+) -> tuple[dict[int, str], None, str]:
+    pages: dict[str, dict[int, str]] = {}
+
+    def score(name: str) -> float:
+        top = list(pages[name].values())[:50]
+        return fitness([split_cells(row[:GLANCE].rstrip()) for row in top])
+
+    with refusing_damage(source, "a workbook"):
+        book = CalamineWorkbook.from_filelike(BytesIO(data))
+        shown = SheetVisibleEnum.Visible
+        names = [page.name for page in book.sheets_metadata if page.visible == shown]
+        if options.sheet:
+            choose(dict.fromkeys(book.sheet_names), options.sheet, f"sheet of {source}")
+            names = [options.sheet]
+        skipped = options.skip_rows or 0
+        for name in names:
+            page = book.get_sheet_by_name(name)
+            check_cells(page.height * page.width, source)
+            cells = page.to_python(skip_empty_area=False)[skipped:]
+            rows = ("\t".join(map(cell_text, row)) for row in cells)
+            pages[name] = _filled(enumerate(rows, skipped + 1))
+        best = max(pages, key=score)
+        if _never_calculated(data, book.sheet_names.index(best) + 1):
+            raise InputError(
+                f"{source}, sheet {best!r}: its formulas were never calculated, and "
+                "would pass for missing values. Open and save it in a spreadsheet."
+            )
+    return pages[best], None, f"workbook, sheet {best!r} of {len(book.sheet_names)}"
+
+
+def read_rows(
+    data: bytes, options: ReadOptions, fitness: Fitness, source: str
+) -> tuple[dict[int, str], str | None, str]:
+    """Each row that is not blank by its line, the separator, and a description."""
+    if data.startswith((ZIP, XLS)):
+        return _workbook(data, options, fitness, source)
+    return _delimited(data, options, fitness, source)

@@ -1,0 +1,357 @@
+"""Read several tables and their metadata together, as each is evidence for the rest."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from omicsgp.datasets.dataset import FeatureTable
+from omicsgp.datasets.formats.sheets import Sheet
+from omicsgp.datasets.join import check_distinct
+from omicsgp.datasets.labels import Labelling, chosen, find_column
+from omicsgp.datasets.reading.metadata import (
+    by_sample,
+    id_columns,
+    metadata_frame,
+    without_missing,
+)
+from omicsgp.datasets.reading.pairing import (
+    Pairing,
+    matched_samples,
+    mismatch,
+    pair_with,
+)
+from omicsgp.datasets.reading.roles import DROPPED, Evidence, wildcard
+from omicsgp.datasets.reading.samples import find_label, guess_orientation, own_samples
+from omicsgp.datasets.reading.sources import (
+    MetadataFile,
+    TableFile,
+    metadata_inside,
+    open_metadata,
+    open_table,
+    open_taxonomy,
+)
+from omicsgp.datasets.reading.tables import as_taxa, read_table
+from omicsgp.datasets.reading.taxonomy import summed_to
+from omicsgp.datasets.vocabulary import fold_text
+from omicsgp.errors import InputError, closest_first
+
+
+@dataclass(frozen=True)
+class Inputs:
+    tables: list[FeatureTable]
+    metadata: pd.DataFrame  # text by sample, with the tables' own lines of metadata
+    source: str  # of the metadata
+    description: str  # of how the metadata was read
+
+    def shared_samples(self, labelling: Labelling) -> list[str]:
+        """Those that are in every table and that --where chooses, whatever their
+        label.
+        """
+        keep = chosen(self.metadata, labelling, self.source).to_numpy()
+        shared = set(self.metadata.index[keep])
+        shared = shared.intersection(*(table.samples for table in self.tables))
+        for table in self.tables:
+            check_distinct(table, shared)
+        return [sample for sample in self.tables[0].samples if sample in shared]
+
+
+def _has(frame: pd.DataFrame, label: str) -> bool:
+    return fold_text(label) in map(fold_text, frame.columns)
+
+
+def _pair(
+    file: TableFile, sheet: Sheet, frame: pd.DataFrame, columns: Sequence[int]
+) -> Pairing | None:
+    hidden = wildcard(file.options.drop)
+    return pair_with(sheet, frame, columns, file.options.orientation, hidden)
+
+
+class _Reader:
+    def __init__(
+        self,
+        files: dict[str, TableFile],
+        labelling: Labelling,
+        covariates: Sequence[str],
+    ) -> None:
+        self.files = files
+        self.labelling = labelling
+        self.asked = [*labelling.columns, *covariates]
+        self.sheets = {name: open_table(file) for name, file in files.items()}
+        self.taxonomies = {
+            name: open_taxonomy(file.options.taxonomy) for name, file in files.items()
+        }
+        self.tables: dict[str, FeatureTable] = {}
+        self.metadata = pd.DataFrame()
+        self.source = ""
+        self.description = ""
+
+    def _evidence(self, name: str) -> Evidence:
+        label, labels = self.labelling.label, {}
+        if label and _has(self.metadata, label):
+            column = find_column(self.metadata, label, "--label", self.source)
+            labels = self.metadata[column].to_dict()
+        return Evidence(
+            asked=self.asked,
+            label=label,
+            labels=labels,
+            metadata_columns=list(self.metadata.columns),
+            taxonomy=self.taxonomies[name],
+            is_further=name != next(iter(self.files)),
+        )
+
+    def _read_paired(self, name: str, pairing: Pairing, ids: dict[str, str]) -> None:
+        samples = matched_samples(pairing, ids, self.source)
+        self.tables[name] = read_table(
+            samples, self.files[name].options, self._evidence(name), name
+        )
+
+    def use_metadata(self, sheet: Sheet, file: MetadataFile) -> None:
+        """The first table decides which column holds the IDs."""
+        name, table = next(iter(self.files.items()))
+        self.source = sheet.source
+        frame = metadata_frame(
+            sheet, self.labelling.label, file.options.skip_rows is not None
+        )
+        columns = id_columns(frame, file.id_column, self.source)
+        pairing = _pair(table, self.sheets[name], frame, columns)
+        if pairing is None:
+            across = metadata_frame(sheet.facing("columns"), "")
+            pairing = _pair(
+                table, self.sheets[name], across, range(min(across.shape[1], 20))
+            )
+            if pairing is None or pairing.size < 3:
+                raise mismatch(self.sheets[name], frame, columns, self.source)
+            if self.labelling.label and not _has(across, self.labelling.label):
+                raise InputError(
+                    f"In {self.source} the samples are in columns, and no row is named "
+                    f"{self.labelling.label!r}. Transpose it, so that each sample is a "
+                    "row under a header."
+                )
+            sheet, frame = sheet.facing("columns"), across
+        seen = set(pairing.match.pairs.values())
+        self.metadata = by_sample(frame, pairing.column, seen, sheet)
+        place = sheet.column_place(pairing.column)
+        self.description = (
+            f"{sheet.description}; sample IDs in {place} "
+            f"({pairing.column_name or 'unnamed'})"
+        )
+        self._read_paired(name, pairing, {own: own for own in seen})
+
+    def use_own_lines(
+        self,
+        name: str,
+        found: tuple[str, tuple[int, int]] | None,
+        id_column: str | None,
+    ) -> None:
+        """This table is its own metadata.
+
+        `found` is where its label is, if it has one.
+        """
+        sheet, options = self.sheets[name], self.files[name].options
+        if found:
+            way, grounds = found[0], f"along {self.labelling.label!r}"
+        elif options.orientation:
+            way, grounds = options.orientation, "as stated"
+        else:
+            way, grounds = guess_orientation(sheet)
+        label_place = found[1] if found else None
+        samples = own_samples(
+            sheet.facing(way), grounds, wildcard(options.drop), id_column, label_place
+        )
+        self.tables[name] = read_table(samples, options, self._evidence(name), name)
+        self.metadata = self.tables[name].metadata
+        self.source = sheet.source
+
+    def find_metadata(self, given: MetadataFile | None) -> None:
+        """In the file that was given, or else in one of the tables' files."""
+        label, positive = self.labelling.label, self.labelling.positive
+        names = list(self.files)
+        if given:
+            sheet = open_metadata(given, label)
+            names = [
+                name
+                for name in names
+                if _is_same(given, sheet, self.files[name], self.sheets[name])
+            ]
+            if not names:
+                return self.use_metadata(sheet, given)
+        id_column = given.id_column if given else self.files[names[0]].options.id_column
+        for name in names:
+            file, sheet = self.files[name], self.sheets[name]
+            if sheet.metadata is not None:
+                return self.use_metadata(
+                    metadata_inside(sheet),
+                    MetadataFile(file.path, id_column or "sample"),
+                )
+            if found := label and find_label(
+                sheet, label, positive, file.options.orientation
+            ):
+                return self.use_own_lines(name, found, id_column)
+            if label and not given and sheet.format == "workbook":
+                other = MetadataFile(file.path, id_column)
+                page = open_metadata(other, label)
+                if page.description != sheet.description and _has(
+                    metadata_frame(page, label), label
+                ):
+                    return self.use_metadata(page, other)
+        self.use_own_lines(names[0], None, id_column)
+        if label and not _has(self.metadata, label):
+            known = closest_first(label, self.metadata.columns) or "none"
+            raise InputError(
+                f"{self.source} has no row or column {label!r} (--label); its lines of "
+                f"metadata are {known}. Correct the name, or give --metadata FILE."
+            )
+        return None
+
+    def read_the_rest(self, id_column_is_stated: bool) -> None:
+        """A further table may know the samples by another column of the metadata."""
+        keep = (
+            chosen(self.metadata, self.labelling, self.source)
+            if _has_all(self.metadata, self.labelling)
+            else slice(None)
+        )
+        frame = (
+            self.metadata[keep].rename_axis("sample").reset_index(allow_duplicates=True)
+        )
+        columns = [0] if id_column_is_stated else range(frame.shape[1])
+        for name, file in self.files.items():
+            if name in self.tables:
+                continue
+            pairing = _pair(file, self.sheets[name], frame, columns)
+            if pairing is None:
+                raise mismatch(self.sheets[name], frame, columns, self.source)
+            known = frame.iloc[:, pairing.column]
+            if (
+                known[known.isin(pairing.match.pairs.values())].duplicated().any()
+                and pairing.column
+            ):
+                raise InputError(
+                    f"The rows of {file.source} match the column "
+                    f"{pairing.column_name!r} of {self.source}, which several samples "
+                    "share. Give it a row for each sample."
+                )
+            self._read_paired(
+                name, pairing, dict(zip(known, frame.iloc[:, 0], strict=True))
+            )
+
+    def all_metadata(self) -> pd.DataFrame:
+        """With the tables' own lines of metadata, where the name is new."""
+        metadata = self.metadata.copy()
+        for table in self.tables.values():
+            own = table.metadata[~table.metadata.index.duplicated()]
+            for name, column in own.items():
+                if not _has(metadata, name):
+                    metadata[name] = column.reindex(metadata.index, fill_value="")
+        return without_missing(metadata, self.labelling.missing)
+
+
+def _has_all(metadata: pd.DataFrame, labelling: Labelling) -> bool:
+    return all(_has(metadata, name) for name in labelling.columns)
+
+
+def _is_same(
+    metadata: MetadataFile, page: Sheet, table: TableFile, sheet: Sheet
+) -> bool:
+    """Whether they are one file, and in a workbook one sheet."""
+    if isinstance(metadata.path, pd.DataFrame) or isinstance(table.path, pd.DataFrame):
+        return metadata.path is table.path
+    one_file = Path(metadata.path).samefile(table.path)
+    return one_file and (
+        sheet.format != "workbook" or page.description == sheet.description
+    )
+
+
+def _finished(table: FeatureTable, file: TableFile) -> FeatureTable:
+    """With its kind settled, summed to its rank, and with a note of how it was read."""
+    kind = file.kind or table.kind
+    recipe: dict[str, Any] = {
+        "rank": table.rank,
+        "names": file.options.names,
+        "missing": list(file.options.missing),
+        "drop": list(file.options.drop),
+        "kept": table.kept,
+        "no_features": [
+            name
+            for why, own in table.left_out.items()
+            if why.startswith("metadata")
+            for name in own
+        ],
+    }
+    grounds = (
+        "as stated" if file.kind else f"{table.kind_grounds}, which --kind overrides"
+    )
+    table = replace(
+        table, kind=kind, description=f"{table.description}; {kind}, {grounds}"
+    )
+    if kind == "taxa":
+        table = as_taxa(table)
+    if file.options.rank and table.lineages:
+        recipe["rank"] = file.options.rank
+        if table.rank != file.options.rank:
+            recipe["taxonomy"] = dict(zip(table.features, table.lineages, strict=True))
+            table = summed_to(table, file.options.rank)
+    if kind == "taxa" and len(table.features) == 1:
+        raise InputError(
+            f"{table.source} has one feature, which as a share of all taxa would "
+            "always be 1. Give --kind other, or a finer --rank."
+        )
+    return replace(table, recipe=recipe)
+
+
+def _check_options(files: Sequence[TableFile], tables: Sequence[FeatureTable]) -> None:
+    """An option that changed nothing in any table is more likely a slip."""
+    pairs = list(zip(files, tables, strict=True))
+    classified = [table for file, table in pairs if file.options.taxonomy is not None]
+    if classified and not any(table.has_taxonomy for table in classified):
+        raise InputError(
+            f"--taxonomy names under half of the features of {classified[0].source}, "
+            f"such as {classified[0].features[0][:60]!r}. Give the taxonomy of that "
+            "table."
+        )
+    ranked = [table for file, table in pairs if file.options.rank]
+    if ranked and not any(table.lineages or table.rank for table in ranked):
+        raise InputError(
+            f"--rank needs lineages, and {ranked[0].source} has none: its features are "
+            f"named like {ranked[0].features[0][:60]!r}. Give --taxonomy FILE."
+        )
+    found = {
+        "drop": [n for table in tables for n in table.left_out.get(DROPPED, ())],
+        "keep": [name for table in tables for name in table.kept],
+    }
+    every = [
+        n for t in tables for own in (t.features, *t.left_out.values()) for n in own
+    ]
+    for option, names in found.items():
+        for text in {text for file in files for text in getattr(file.options, option)}:
+            if any(fold_text(name) == fold_text(text) for name in names):
+                continue  # one name with a comma in it
+            for pattern in filter(None, text.split(",")):
+                if not any(map(wildcard([pattern]), every)):
+                    raise InputError(
+                        f"--{option} {pattern!r} matches no row or column. The closest "
+                        f"are {closest_first(pattern, every[:2000])}."
+                    )
+
+
+def read_inputs(
+    files: dict[str, TableFile],
+    metadata: MetadataFile | None,
+    labelling: Labelling,
+    covariates: Sequence[str] = (),
+) -> Inputs:
+    """`files` are by the names of their views. The labelling's label may be empty."""
+    for name, file in files.items():
+        missing = (*file.options.missing, *labelling.missing)
+        files = files | {
+            name: replace(file, options=replace(file.options, missing=missing))
+        }
+    reader = _Reader(files, labelling, covariates)
+    reader.find_metadata(metadata)
+    reader.read_the_rest(metadata is not None and metadata.id_column is not None)
+    tables = [reader.tables[name] for name in files]
+    _check_options(list(files.values()), tables)
+    finished = list(map(_finished, tables, files.values()))
+    return Inputs(finished, reader.all_metadata(), reader.source, reader.description)

@@ -1,0 +1,337 @@
+"""The second step in reading a table: a role for each line that crosses the samples."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from omicsgp import lineages
+from omicsgp.arrays import Array
+from omicsgp.datasets.formats.base import ReadOptions
+from omicsgp.datasets.labels import has_no_class, matcher
+from omicsgp.datasets.reading.annotations import Annotations
+from omicsgp.datasets.reading.samples import Samples
+from omicsgp.datasets.vocabulary import (
+    BOOKKEEPING,
+    COUNTER,
+    GLANCE,
+    SAMPLE_ID,
+    SEQUENCE,
+    SUBJECT,
+    SUMMARY,
+    TOTAL,
+    UNDETECTED,
+    UNNAMED_TAXON,
+    fold_text,
+    is_chemical,
+    is_taxon,
+    kind_of_names,
+    shape,
+)
+
+# Why a line is no feature: its role, and the evidence.
+IDS = "sample IDs"
+ASKED = "metadata, named by an option"
+TEXT = "metadata, being text"
+ABOVE = "metadata, above the sample IDs"
+ROW_NUMBERS = "metadata, numbering the samples"
+IN_METADATA = "metadata, named like a column of the metadata"
+BOOKKEPT = "metadata, named like bookkeeping"
+MIRROR = "metadata, mirroring the label"
+NO_TAXON = "metadata, being no taxon among taxa"
+NAMED_TOTAL = "total, by its name"
+SUM = "total, being the sum of the others"
+DROPPED = "dropped, by --drop"
+REMEMBERED = "dropped, as when the model was trained"
+NOTE = "note, with no values"
+# The reasons that rest on a guess about a line of numbers.
+GUESSED = (ABOVE, IN_METADATA, BOOKKEPT, MIRROR, NO_TAXON, NAMED_TOTAL, SUM)
+# Not text, but a number that needs a remedy: infinity, or one with marks for thousands.
+_UNPARSED = re.compile(
+    r"[+-]?(inf(inity)?|\d{1,3}([.,' ]\d{3})+([.,]\d+)?)", re.IGNORECASE
+)
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What is known from outside the table."""
+
+    asked: Sequence[str] = ()  # the columns that options name
+    label: str = ""
+    labels: Mapping[str, str] = field(default_factory=dict)  # by sample
+    metadata_columns: Sequence[str] = ()
+    taxonomy: Mapping[str, str] = field(default_factory=dict)
+    is_further: bool = False  # whether another table comes before it
+    # For new samples: the lines that a model read as features, and those that it did
+    # not.
+    features: Collection[str] = ()
+    no_features: Collection[str] = ()
+    former_taxonomy: Mapping[str, str] = field(default_factory=dict)
+
+
+def remedy(reason: str) -> str:
+    """The option that reverses a role, as the end of a sentence."""
+    if reason in (TEXT, ASKED, DROPPED) or "--" in reason:
+        return ""
+    if reason.startswith("annotation"):
+        return " (--names takes the names from one)"
+    return " (--keep makes it a feature)"
+
+
+def wildcard(patterns: Iterable[str]) -> Callable[[str], bool]:
+    """Whether a name is among these, in which * stands for anything."""
+    pieces = [piece for text in patterns for piece in (text, *text.split(","))]
+    written = [
+        re.escape(fold_text(piece)).replace(r"\*", ".*") for piece in pieces if piece
+    ]
+    if not written:
+        return lambda name: False
+    pattern = re.compile("|".join(written))
+    return lambda name: bool(name and pattern.fullmatch(fold_text(name)))
+
+
+def take(values: Array, places: Sequence[int] | Array, axis: int) -> Array:
+    """Those rows or columns, with no copy where they lie together."""
+    if len(places) and places[-1] - places[0] + 1 == len(places):
+        together = slice(places[0], places[-1] + 1)
+        return values[together] if axis == 0 else values[:, together]
+    return values[places] if axis == 0 else values[:, places]
+
+
+class Roles:
+    """`reasons` has each line that is no feature. The first evidence found counts."""
+
+    def __init__(
+        self, samples: Samples, options: ReadOptions, evidence: Evidence
+    ) -> None:
+        self.samples = samples
+        self.sheet = samples.sheet
+        self.evidence = evidence
+        self.values = take(self.sheet.numbers, samples.rows, 0)
+        self.numbers = take(self.sheet.is_number, samples.rows, 0).sum(axis=0)
+        self.words, self.undetected = self._words(options.missing)
+        self.text = {j for j in self.words if self._is_text(j)}
+        self.annotations = Annotations(samples, self.text)
+        self.naming = self.annotations.names(options.names, evidence.features)
+        self.top = self._end_of_header()
+        self.names = self._line_names()
+        asked_for = wildcard(options.keep)
+        known = set(evidence.features)
+        self.kept = {
+            j for j, name in enumerate(self.names) if name in known or asked_for(name)
+        }
+        self.reasons: dict[int, str] = {}
+        self._by_options(wildcard(options.drop))
+        self._by_cells()
+        self._by_names()
+        self.mark(MIRROR, self._mirrors())
+        self.mark(NO_TAXON, self._strangers_among_taxa())
+        self.is_covariates = evidence.is_further and self._take_as_covariates()
+
+    @property
+    def features(self) -> list[int]:
+        return [j for j in range(len(self.names)) if j not in self.reasons]
+
+    def mark(self, reason: str, lines: Iterable[int]) -> None:
+        for j in lines:
+            if j not in self.kept:
+                self.reasons.setdefault(j, reason)
+
+    def cells(self, j: int) -> list[str]:
+        column = self.sheet.column(j)
+        return [column[i] for i in self.samples.rows]
+
+    def _words(
+        self, missing: Sequence[str]
+    ) -> tuple[dict[int, dict[int, str]], dict[int, list[str]]]:
+        """By line: the words in it by row, and apart, those that mean no value."""
+        stated = set(map(fold_text, missing))
+        words: dict[int, dict[int, str]] = defaultdict(dict)
+        undetected: dict[int, list[str]] = defaultdict(list)
+        for i, j, cell in self.sheet.words_in(self.samples.rows):
+            if UNDETECTED.fullmatch(cell) or (stated and fold_text(cell) in stated):
+                undetected[j].append(cell)
+            else:
+                words[j][i] = cell
+        return dict(words), dict(undetected)
+
+    def _is_text(self, j: int) -> bool:
+        """One word among numbers, however often, more likely stands for a value."""
+        words = [
+            word for word in self.words[j].values() if not _UNPARSED.fullmatch(word)
+        ]
+        if not self.numbers[j]:
+            return bool(words)
+        return len(words) > self.numbers[j] and len(set(words)) > 1
+
+    def _end_of_header(self) -> int:
+        """The last line of the block over the features, where samples are columns."""
+        lines = [
+            j
+            for j in (self.samples.id_column, self.annotations.header)
+            if j is not None
+        ]
+        last = max(lines, default=-1)
+        below = self.values.shape[1] - 1 - last
+        return last if self.sheet.turned and (last <= below or 0 < below < 12) else -1
+
+    def _line_names(self) -> list[str]:
+        """The features' names, with a heading for each line that has none there."""
+        names = list(self.naming.cells)
+        header = next(
+            (line for line in self.annotations.all if line.filled >= 0.5), self.naming
+        )
+        for j, name in enumerate(names):
+            stands_out = not header.is_text and self.sheet.wordy[header.row, j]
+            if j <= self.top or (not name and (j in self.text or not self.numbers[j])):
+                names[j] = self.annotations.heading(j) or name
+            elif stands_out or not name:
+                names[j] = header.cells[j]
+        return names
+
+    def _by_options(self, dropped: Callable[[str], bool]) -> None:
+        if self.samples.id_column is not None:
+            self.reasons[self.samples.id_column] = IDS
+        asked = set(map(fold_text, self.evidence.asked))
+        remembered = set(self.evidence.no_features)
+        self.folded = list(map(fold_text, self.names))
+        for j, name in enumerate(self.names):
+            if self.folded[j] in asked or (
+                j <= self.top and fold_text(name.split("  ")[0]) in asked
+            ):
+                is_label = self.folded[j] == fold_text(self.evidence.label)
+                if is_label or j not in self.kept:
+                    self.reasons.setdefault(j, ASKED)
+            elif dropped(name):
+                self.mark(DROPPED, [j])
+            elif name in remembered and j not in self.text:
+                self.mark(REMEMBERED, [j])
+
+    def _by_cells(self) -> None:
+        empty = {int(j) for j in np.flatnonzero(self.numbers == 0)} - {
+            *self.words,
+            *self.undetected,
+        }
+        last = max(np.flatnonzero(self.numbers), default=-1)
+        for j in empty:
+            name = self.names[j]
+            is_footnote = (
+                self.sheet.turned
+                and j > last
+                and not (is_taxon(name) or is_chemical(name))
+                and " " in name
+            )
+            if (
+                not self.naming.cells[j]
+                or name.startswith("#")
+                or j <= self.top
+                or is_footnote
+            ):
+                self.mark(NOTE, [j])
+        self.mark(TEXT, sorted(self.text))
+        self.mark(ABOVE, range(self.top + 1))
+        counting = np.flatnonzero(
+            np.isin(self.values[0], (0, 1)) & (self.values[-1] >= 2)
+        )
+        for j in counting.tolist():
+            steps = np.diff(self.values[:, j])
+            rises = j == 0 and self.names[j] in COUNTER and (steps > 0).all()
+            counts = (steps == 1).all() and (j == 0 or len(steps) > 7)
+            if rises or counts:
+                self.mark(ROW_NUMBERS, [j])
+
+    def _by_names(self) -> None:
+        columns = set(map(fold_text, self.evidence.metadata_columns)) - {""}
+        for j, name in enumerate(self.names):
+            if self.folded[j] in columns:
+                self.mark(IN_METADATA, [j])
+            elif name in BOOKKEEPING:
+                self.mark(BOOKKEPT, [j])
+            elif name in TOTAL or name in SUMMARY:
+                self.mark(NAMED_TOTAL, [j])
+
+    def _labels(self) -> list[str]:
+        for j, reason in self.reasons.items():
+            if reason == ASKED and self.folded[j] == fold_text(self.evidence.label):
+                return self.cells(j)
+        return [self.evidence.labels.get(sample, "") for sample in self.samples.ids]
+
+    def _mirrors(self) -> list[int]:
+        """Lines with one value for each label, under a name unlike the features'."""
+        labels = self._labels()
+        key = matcher(labels)
+        classes = defaultdict(list)
+        for i, label in enumerate(labels):
+            if not has_no_class(label):
+                classes[key(label)].append(i)
+        if not 1 < len(classes) <= sum(map(len, classes.values())) / 3:
+            return []
+        lines = np.flatnonzero(2 * self.numbers > len(labels))
+        for size in (8, None):  # a few samples rule out nearly every line
+            levels = []
+            for rows in classes.values():
+                own = self.values[np.ix_(np.array(rows[:size]), lines)]
+                levels.append((np.fmin.reduce(own), np.fmax.reduce(own)))
+            low, high = np.array(levels).transpose(1, 0, 2)
+            steady = ~(high > low).any(axis=0)
+            lines = lines[steady & (np.fmax.reduce(low) > np.fmin.reduce(low))]
+        return [j for j in lines.tolist() if not self._is_named_like_features(j)]
+
+    def _is_named_like_features(self, j: int) -> bool:
+        name = self.names[j]
+        others = [self.names[k] for k in self.features if k != j]
+        kind = kind_of_names(others) if others else None
+        if (kind == "taxa" and is_taxon(name)) or (
+            kind == "other" and is_chemical(name)
+        ):
+            return True
+        return sum(shape(other) == shape(name) for other in others) > 1
+
+    def _strangers_among_taxa(self) -> list[int]:
+        """Lines that are no lineage or sequence, where over three quarters are."""
+        taxonomy = self.evidence.taxonomy
+
+        def belongs(name: str) -> bool:
+            return (
+                name in taxonomy
+                or lineages.is_lineage(name)
+                or bool(SEQUENCE.fullmatch(name))
+            )
+
+        features = self.features
+        some = [self.names[j] for j in features[:: len(features) // GLANCE + 1]]
+        if 2 * sum(map(belongs, some)) <= len(some):
+            return []
+        odd = [j for j in features if not belongs(self.names[j])]
+        if not odd:
+            return []
+        taxa = [self.names[j] for j in set(features).difference(odd)]
+        roots = {lineages.parts(name)[0] for name in taxa}
+        series = Counter(shape(name) for name in taxa if name in taxonomy)
+        odd = [
+            j
+            for j in odd
+            if self.names[j] not in roots
+            and shape(self.names[j]) not in series
+            and not UNNAMED_TAXON.fullmatch(self.names[j])
+        ]
+        return odd if 4 * len(odd) < len(features) else []
+
+    def _take_as_covariates(self) -> bool:
+        """A further table of metadata was given on purpose, so its numbers are used."""
+        facts = [
+            j
+            for j, reason in self.reasons.items()
+            if reason in (IN_METADATA, BOOKKEPT)
+            and self.names[j] not in SAMPLE_ID
+            and self.names[j] not in SUBJECT
+        ]
+        rest = [self.names[j] for j in self.features]
+        if len(facts) <= len(rest) or any(is_taxon(n) or is_chemical(n) for n in rest):
+            return False
+        for j in facts:
+            del self.reasons[j]
+        self.mark(MIRROR, self._mirrors())
+        return True

@@ -1,0 +1,365 @@
+"""From a sheet whose samples are found to a table of features."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from omicsgp import lineages
+from omicsgp.arrays import Array
+from omicsgp.datasets.dataset import FeatureTable
+from omicsgp.datasets.formats.base import ReadOptions
+from omicsgp.datasets.formats.numbers import NUMBER, ambiguous_mark
+from omicsgp.datasets.formats.sheets import TextCells
+from omicsgp.datasets.ids import respelled
+from omicsgp.datasets.reading import taxonomy
+from omicsgp.datasets.reading.roles import IDS, NOTE, SUM, Evidence, Roles, take
+from omicsgp.datasets.reading.samples import Samples
+from omicsgp.datasets.vocabulary import kind_of_names
+from omicsgp.errors import InputError, listing
+
+HUMANN_TOTALS = {"UNMAPPED", "READS_UNMAPPED", "UNINTEGRATED", "UNGROUPED"}
+METAPHLAN_REST = {"UNCLASSIFIED", "UNKNOWN"}
+UNMAPPED = "total, of what HUMAnN did not map"
+STRATUM = "stratum, of a feature that is there whole"
+UNPROFILED = "total, of what MetaPhlAn did not classify"
+ANNOTATION = "annotation of the features"
+SIBLING = "annotation, being a second quantity of a sample"
+TAXA_FORMATS = ("biom", "biom-tsv", "metaphlan", "mothur", "phyloseq")
+
+
+def _place(roles: Roles, i: int, j: int) -> str:
+    """A cell as the user would find it in the file."""
+    samples = roles.samples
+    line, row, column = i, samples.ids[samples.rows.searchsorted(i)], roles.names[j]
+    if roles.sheet.turned:
+        line, row, column = j, column, row
+    return (
+        f"{roles.sheet.source}, line {roles.sheet.line(line)}, row {row!r}, column "
+        f"{column!r}"
+    )
+
+
+def _check_widths(roles: Roles) -> None:
+    """In a row with too few or too many cells, values may have moved."""
+    sheet, text = roles.sheet, roles.sheet.cells
+    if not isinstance(text, TextCells):
+        return
+    top, body = roles.naming.row, roles.samples.rows.tolist()
+    if sheet.turned:
+        top, body = max(roles.top, 0), roles.features
+    for i in body:
+        if text.filled[i] > text.written[top] or text.written[i] < text.filled[top]:
+            raise InputError(
+                f"{sheet.source}, line {text.lines[i]}: {text.written[i]} cells, but "
+                f"the header on line {text.lines[top]} has {text.written[top]} (read "
+                f"as {sheet.description}). Mend the line, or give --separator or "
+                "--skip-rows."
+            )
+
+
+def _check_words(roles: Roles) -> None:
+    for j in roles.features:
+        if j not in roles.words:
+            continue
+        i, word = next(iter(roles.words[j].items()))
+        remedy = f"Correct it, or give --missing {word[:60]!r} if it means no value"
+        if not word.strip("0123456789.,+-"):
+            remedy = "Use one decimal mark, and state it with --decimal"
+        raise InputError(
+            f"{_place(roles, i, j)}: {word[:60]!r} is not a finite number. {remedy}."
+        )
+
+
+def _marked(roles: Roles, text: TextCells, mark: str) -> Iterator[tuple[int, int, str]]:
+    """The features' cells that have this mark in a number."""
+    lines, places = roles.samples.rows.tolist(), roles.features
+    if roles.sheet.turned:
+        lines, places = places, lines
+    for line in lines:
+        if mark in text.rows[line]:
+            cells = text.row(line)
+            for place in places:
+                if mark in cells[place] and NUMBER.match(cells[place]):
+                    i, j = (place, line) if roles.sheet.turned else (line, place)
+                    yield i, j, cells[place]
+
+
+def _decimal_mark(roles: Roles) -> str:
+    """Each mark was read as a decimal one. This refuses where that is in doubt."""
+    text = roles.sheet.cells
+    if not isinstance(text, TextCells):
+        return "point"
+    comma = next(_marked(roles, text, ","), None)
+    # Semicolons go with decimal commas, so there it is a point that is in doubt.
+    if comma is None and text.separator != "semicolon":
+        return "point"
+    point = next(_marked(roles, text, "."), None)
+    mark, first = (",", comma) if comma else (".", point)
+    is_usual = comma is not None and text.separator == "semicolon"
+    marked = (cell for _, _, cell in _marked(roles, text, mark))
+    if first and not is_usual and ambiguous_mark(marked, mark):
+        raise InputError(
+            f"{_place(roles, *first[:2])}: {first[2]!r} could have a decimal mark or a "
+            "thousands mark. Say which mark is the decimal one with --decimal point or "
+            "--decimal comma."
+        )
+    if comma and point:
+        raise InputError(
+            f"{_place(roles, *comma[:2])}: {comma[2]!r} has a comma, but {point[2]!r} "
+            "has a point. Use one decimal mark, and state it with --decimal."
+        )
+    return "comma" if comma else "point"
+
+
+def _leave_out_strata(roles: Roles) -> bool:
+    """HUMAnN lists each function whole and then by species. Returns whether it did."""
+    names = {j: roles.names[j] for j in roles.features}
+    unmapped = [
+        j
+        for j, name in names.items()
+        if name.partition("|")[0].partition(":")[0] in HUMANN_TOTALS
+    ]
+    whole = set(names.values())
+    strata = [
+        j
+        for j, name in names.items()
+        if name.partition("|")[0] in whole
+        and name.partition("|")[2].startswith(("g__", "s__", "unclassified"))
+        and not lineages.is_lineage(name)
+    ]
+    if roles.sheet.format == "humann":
+        strata = [j for j, name in names.items() if "|" in name]
+    roles.mark(UNMAPPED, unmapped)
+    roles.mark(STRATUM, strata)
+    return bool(unmapped or strata) or roles.sheet.format == "humann"
+
+
+def _annotated(roles: Roles, lines: Sequence[int]) -> dict[str, list[str]]:
+    """The annotations of these lines, by title."""
+    return {
+        line.title or f"{line.row}": [line.cells[j] for j in lines]
+        for line in roles.annotations.all
+    }
+
+
+def _keep_one_rank(roles: Roles, asked: str | None) -> str | None:
+    """Where ranks are stacked, the one that is kept."""
+    lines = roles.features
+    names = [roles.names[j] for j in lines]
+    if roles.sheet.format == "metaphlan" or any("|s__" in name for name in names):
+        roles.mark(UNPROFILED, [j for j in lines if roles.names[j] in METAPHLAN_REST])
+    values = take(roles.values, lines, 1)
+    stated = taxonomy.annotated_levels(_annotated(roles, lines))
+    levels = taxonomy.stacked_levels(names, values, stated)
+    if levels is None:
+        return None
+    kept = taxonomy.rank_to_keep(levels, values, asked)
+    rank = lineages.RANKS[min(kept, len(lineages.RANKS) - 1)]
+    others = [j for j, level in zip(lines, levels, strict=True) if level != kept]
+    roles.mark(f"another rank than {rank}, which --rank chooses", others)
+    return rank
+
+
+def _leave_out_sum(roles: Roles) -> None:
+    lines = roles.features
+    values = take(roles.values, lines, 1)
+    if len(lines) < 3 or len(values) < 3:
+        return
+    largest = np.nansum(values[:20], axis=0).argmax()
+    for rows in (values[:20], values):  # a few samples nearly always settle it
+        own = np.nan_to_num(rows[:, largest])
+        if not own.any() or not np.allclose(
+            2 * own, np.nansum(rows, axis=1), rtol=1e-3
+        ):
+            return
+    roles.mark(SUM, [lines[largest]])
+
+
+def _look_up(
+    roles: Roles, lines: Sequence[int], given: Mapping[str, str]
+) -> list[str] | None:
+    """The lineages that a taxonomy has for the features, if it knows half of them."""
+    names = [roles.names[j] for j in lines]
+    for ids in (names, *_annotated(roles, lines).values()) if given else ():
+        pairs = respelled(ids, given).pairs
+        if 2 * len(pairs) >= len(set(ids)) > len(ids) / 2:
+            return [given[pairs[name]] if name in pairs else "" for name in ids]
+    return None
+
+
+def _own_lineages(roles: Roles, lines: Sequence[int]) -> list[str] | None:
+    """From an annotation, or from the names."""
+    annotated = _annotated(roles, lines)
+    if found := taxonomy.annotated_lineages(annotated):
+        return found
+    names = [roles.names[j] for j in lines]
+    found = list(map(lineages.of_name, names))
+    if levels := taxonomy.annotated_levels(annotated):
+        for k, level in enumerate(levels):
+            found[k] = found[k] or lineages.from_ranks({level: names[k]})
+    return found if 2 * sum(map(bool, found)) > len(found) else None
+
+
+def _looks_like_abundances(values: Array) -> bool:
+    """Whole numbers, or samples that sum to one constant or to at most 100."""
+    totals = np.nansum(values, axis=1)
+    totals = totals[totals > 0]
+    if len(totals) and totals.max() <= 100.5:
+        return True
+    if len(totals) > 1 and totals.min() >= 0.995 * totals.max():
+        return True
+    return not (np.rint(values) < values).any() and not (np.rint(values) > values).any()
+
+
+def _kind(roles: Roles, table: FeatureTable, is_humann: bool) -> tuple[str, str]:
+    """`taxa` or `other`, and the evidence."""
+    named = "taxa" if table.lineages else kind_of_names(table.features)
+    is_first = not roles.evidence.is_further
+    if roles.is_covariates:
+        return "other", "a table of covariates"
+    if np.fmin.reduce(table.values, axis=None) < 0:
+        return "other", "it has negative values"
+    if is_humann and is_first:
+        return "taxa", "by its format"
+    if named == "taxa":
+        return "taxa", "by its lineages" if table.lineages else "by its names"
+    if named or roles.annotations.of_chemicals():
+        return "other", "by its names or annotations"
+    if roles.sheet.format in TAXA_FORMATS and not is_humann:
+        return "taxa", "by its format"
+    limits = (word for j in roles.features for word in roles.undetected.get(j, ()))
+    if not is_first or any(word.startswith("<") for word in limits):
+        return "other", "nothing says that it has taxa"
+    if _looks_like_abundances(table.values):
+        return "taxa", "by its values"
+    return "other", "by its values"
+
+
+def _left_out(roles: Roles) -> dict[str, list[str]]:
+    left_out = defaultdict(list)
+    for j, reason in sorted(roles.reasons.items()):
+        if reason not in (IDS, NOTE):
+            left_out[reason].append(roles.names[j] or roles.sheet.column_place(j))
+    for line in roles.annotations.all:
+        if line.row != roles.naming.row and (line.filled >= 0.5 or line.title):
+            left_out[ANNOTATION].append(line.title or roles.sheet.row_place(line.row))
+    if roles.samples.siblings:
+        left_out[SIBLING] = list(roles.samples.siblings.values())
+    return dict(left_out)
+
+
+def _metadata(roles: Roles) -> pd.DataFrame:
+    """The table's own lines of metadata, as text."""
+    lines = [
+        j
+        for j, reason in sorted(roles.reasons.items())
+        if (reason == IDS or reason.startswith("metadata")) and roles.names[j]
+    ]
+    names = [roles.names[j].split("  ")[0] for j in lines]
+    cells = np.array([roles.cells(j) for j in lines], dtype=object)
+    cells = cells.reshape(len(lines), len(roles.samples.ids)).T
+    return pd.DataFrame(cells, roles.samples.ids, names, dtype=object)
+
+
+def _warnings(roles: Roles, table: FeatureTable) -> Iterator[str]:
+    counts = Counter(w for j in roles.features for w in roles.undetected.get(j, ()))
+    if counts:
+        yield (
+            f"{counts.total()} cells of {table.source} such as {listing(counts, 3)} "
+            "count as missing."
+        )
+    unknown = (table.lineages or []).count("")
+    if unknown and (table.has_taxonomy or roles.evidence.former_taxonomy):
+        yield (
+            f"{unknown} features of {table.source} have no lineage, and count as "
+            "unassigned at any rank; --taxonomy gives lineages."
+        )
+    if roles.is_covariates:
+        yield (
+            f"{table.source} holds metadata, which is used as features since it was "
+            f"given as a --table: {listing(table.features)}."
+        )
+
+
+def read_table(
+    samples: Samples, options: ReadOptions, evidence: Evidence, name: str
+) -> FeatureTable:
+    """Stacked ranks are cut to one, but nothing is summed or scaled yet."""
+    roles = Roles(samples, options, evidence)
+    sheet = roles.sheet
+    _check_widths(roles)
+    is_humann = _leave_out_strata(roles)
+    rank = _keep_one_rank(roles, options.rank) if roles.features else None
+    _leave_out_sum(roles)
+    _check_words(roles)
+    lines = roles.features
+    if not lines or not roles.numbers[lines].any():
+        found = "; ".join(
+            f"{why}: {listing(own, 3)}" for why, own in _left_out(roles).items()
+        )
+        raise InputError(
+            f"{sheet.source} has no features with numbers (read as "
+            f"{sheet.description}; {found}). Check it, or give --keep or --separator."
+        )
+    described = [sheet.description, samples.description]
+    if not options.decimal and _decimal_mark(roles) == "comma":
+        described[0] += ", decimal commas"
+    if len(roles.annotations.all) > 1 and roles.naming.title:
+        described.append(f"names from {roles.naming.title!r}")
+    names = [roles.names[j] for j in lines]
+    given = _look_up(roles, lines, evidence.taxonomy)
+    table = FeatureTable(
+        name,
+        samples.ids,
+        roles.annotations.distinct(names, lines),
+        take(roles.values, lines, 1),
+        sheet.source,
+        lineages=given
+        or _own_lineages(roles, lines)
+        or _look_up(roles, lines, evidence.former_taxonomy),
+        has_taxonomy=given is not None,
+        metadata=_metadata(roles),
+        strangers=list(samples.strangers.values()),
+        left_out=_left_out(roles),
+        kept=[roles.names[j] for j in sorted(roles.kept)],
+        rank=rank,
+    )
+    kind, grounds = _kind(roles, table, is_humann)
+    warnings = [*samples.warnings, *_warnings(roles, table)]
+    if table.features != names:
+        renamed = [
+            new for new, old in zip(table.features, names, strict=True) if new != old
+        ]
+        warnings.append(
+            f"{len(renamed)} features of {sheet.source} had an empty or repeated name, "
+            f"and are now {listing(renamed, 3)}; --names chooses other names."
+        )
+    return replace(
+        table,
+        description="; ".join(described),
+        kind=kind,
+        kind_grounds=grounds,
+        warnings=warnings,
+    )
+
+
+def as_taxa(table: FeatureTable) -> FeatureTable:
+    """A table that is known to hold abundances, with its missing values as absences."""
+    if table.values.min() >= 0:
+        return table
+    if (table.values < 0).any():
+        i, j = np.argwhere(table.values < 0)[0]
+        raise InputError(
+            f"{table.source}, sample {table.samples[i]!r}, feature "
+            f"{table.features[j]!r}: taxa cannot be negative. Give untransformed "
+            "abundances, or train with --kind other."
+        )
+    warning = (
+        f"{np.isnan(table.values).sum()} missing taxa in {table.source} count as 0."
+    )
+    return replace(
+        table, values=np.nan_to_num(table.values), warnings=[*table.warnings, warning]
+    )

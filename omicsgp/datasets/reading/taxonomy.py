@@ -1,0 +1,194 @@
+"""Features' lineages: where they are found, stacked ranks, and sums to one rank."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from omicsgp import lineages
+from omicsgp.arrays import Array
+from omicsgp.datasets.dataset import FeatureTable
+from omicsgp.datasets.formats.sheets import Sheet
+from omicsgp.datasets.vocabulary import GLANCE, LEVEL, LINEAGE, fold_text
+from omicsgp.errors import InputError, listing
+from omicsgp.lineages import RANKS, SPECIES, UNASSIGNED
+
+COMPLETE = 0.99  # the share of the abundance that a complete rank accounts for
+_CODES = {"d": 0, "domain": 0, "superkingdom": 0}
+_CODES |= {name: rank for rank, name in enumerate(RANKS)}
+_CODES |= {letter: rank for rank, letter in enumerate(lineages.LETTERS)}
+
+
+def _rank_headed(title: str) -> int | None:
+    if numbered := re.fullmatch(r"(rank|level|ta)[ _]?([1-8])", fold_text(title)):
+        return int(numbered[2]) - 1
+    return _CODES.get(fold_text(title)) if len(title) > 1 else None
+
+
+def _mostly_lineages(cells: Sequence[str]) -> bool:
+    some = cells[:: len(cells) // GLANCE + 1]
+    return 2 * sum(map(lineages.is_lineage, some)) > len(some)
+
+
+def annotated_lineages(annotations: Mapping[str, Sequence[str]]) -> list[str] | None:
+    """Each feature's lineage, from one annotation or from one for each rank."""
+    by_rank = {_rank_headed(title): cells for title, cells in annotations.items()}
+    ranks = {rank: cells for rank, cells in by_rank.items() if rank is not None}
+    # Chemicals have a kingdom, a class and a species too.
+    if {RANKS[rank] for rank in ranks} & {"phylum", "genus"} or len(ranks) > 3:
+        bare = [[re.sub(r"^\w+?__", "", c) for c in cells] for cells in ranks.values()]
+        rows = zip(*bare, strict=True)
+        return [lineages.from_ranks(dict(zip(ranks, row, strict=True))) for row in rows]
+    for title, cells in annotations.items():
+        if title in LINEAGE and _mostly_lineages(cells):
+            return list(map(lineages.standard, cells))
+    return None
+
+
+def annotated_levels(annotations: Mapping[str, Sequence[str]]) -> list[int] | None:
+    """Each feature's own rank, as Kraken and Bracken state it; -1 between ranks."""
+    for title, cells in annotations.items():
+        if title in LEVEL:
+            levels = [_CODES.get(cell.lower(), -1) for cell in cells]
+            if max(levels) >= 0:
+                return levels
+    return None
+
+
+def is_taxonomy(sheet: Sheet) -> bool:
+    """Whether it has lineages, and no numbers but a confidence or a size for each."""
+    if sheet.is_number[1:, 1:].any(axis=0).sum() > 1 or len(sheet.numbers) < 2:
+        return False
+    counted = np.flatnonzero(sheet.is_number[1:, 1:].any(axis=0)) + 1
+    titles = [fold_text(sheet.row(0)[j]) for j in counted]
+    return set(titles) <= {"confidence", "consensus", "size"} and bool(_taxonomy(sheet))
+
+
+def _taxonomy(sheet: Sheet) -> dict[str, str]:
+    columns = [sheet.column(j) for j in range(min(sheet.numbers.shape[1], 30))]
+    found = annotated_lineages({cells[0]: cells[1:] for cells in columns})
+    top = 1
+    if found is None:  # under no heading that says so, or under none at all
+        spelled = [cells for cells in columns[1:] if _mostly_lineages(cells)]
+        if not spelled:
+            return {}
+        top = 0 if lineages.is_lineage(spelled[0][0]) else 1
+        found = list(map(lineages.standard, spelled[0][top:]))
+    taxonomy: dict[str, str] = {}
+    # Features may go by any of the columns: an ID, a sequence or a row number.
+    for cells in reversed(columns):
+        if len(set(cells)) == len(cells) or cells is columns[0]:
+            taxonomy |= dict(zip(cells[top:], found, strict=True))
+    return taxonomy
+
+
+def read_taxonomy(sheet: Sheet) -> dict[str, str]:
+    """Each feature's standard lineage."""
+    if taxonomy := _taxonomy(sheet):
+        return taxonomy
+    raise InputError(
+        f"{sheet.source} is no taxonomy (read as {sheet.description}). It needs "
+        "feature IDs, and a column of lineages or one for each rank."
+    )
+
+
+def _is_stacked(names: Sequence[str], values: Array) -> bool:
+    """Whether ancestors are listed too, and hold their descendants' abundance.
+
+    In a table that is not stacked, an ancestor holds only what was not classified
+    further.
+    """
+    at = {tuple(lineages.parts(name)): j for j, name in enumerate(names)}
+    parents = {}
+    direct = 0
+    for parts, j in at.items():
+        direct += parts[:-1] in at
+        for size in range(len(parts) - 1, 0, -1):
+            if parts[:size] in at:
+                parents[j] = at[parts[:size]]
+                break
+    nested = sum(len(parts) > 1 for parts in at)
+    if not parents or 10 * len(parents) < nested:
+        return False
+    if direct >= 0.9 * nested and direct > 1:
+        return True
+    ancestors, codes = np.unique(list(parents.values()), return_inverse=True)
+    below = sums(np.nan_to_num(values[:, list(parents)]), codes)
+    covered = np.nan_to_num(values[:, ancestors]) >= 0.98 * below
+    return bool((below > 0).any() and covered[below > 0].mean() >= 0.9)
+
+
+def stacked_levels(
+    names: Sequence[str], values: Array, stated: list[int] | None
+) -> list[int] | None:
+    """Each feature's rank, if the table has the same reads at several ranks."""
+    if stated:
+        ranks = {level for level in stated if level >= 0}
+        return stated if len(ranks) > 1 and min(ranks) <= 1 else None
+    if not any(";" in name or "|" in name for name in names):
+        return None
+    if not _is_stacked(names, values):
+        return None
+    roots = {lineages.parts(name)[0] for name in names if lineages.is_lineage(name)}
+    return [
+        lineages.depth(name) if name in roots or lineages.is_lineage(name) else -1
+        for name in names
+    ]
+
+
+def rank_to_keep(levels: Sequence[int], values: Array, asked: str | None) -> int:
+    """The one asked for, or species, or else the deepest that is complete."""
+    present = sorted({level for level in levels if level >= 0})
+    if asked and RANKS.index(asked) in present:
+        return RANKS.index(asked)
+    if SPECIES in present:
+        return SPECIES
+    totals = {rank: np.nansum(values[:, np.equal(levels, rank)]) for rank in present}
+    whole = max(totals.values())
+    return max(
+        (r for r in present if totals[r] >= COMPLETE * whole), default=present[-1]
+    )
+
+
+def sums(values: Array, codes: Array) -> Array:
+    """A column for each code: the sum of the columns that have it."""
+    membership = csr_array((np.ones(len(codes)), (np.arange(len(codes)), codes)))
+    return values @ membership
+
+
+def summed_to(table: FeatureTable, rank: str) -> FeatureTable:
+    """A feature that is unnamed at this rank goes under its last named ancestor."""
+    assert table.lineages is not None
+    named = {
+        part[0] for lineage in table.lineages for part in lineage.split(";") if part
+    }
+    present = [
+        name
+        for name, letter in zip(RANKS, lineages.LETTERS, strict=True)
+        if letter in named
+    ]
+    if rank not in present:
+        raise InputError(
+            f"{table.source} has no rows of rank {rank}. Choose --rank from "
+            f"{listing(present)}."
+        )
+    cut = [lineages.cut(lineage, RANKS.index(rank)) for lineage in table.lineages]
+    distinct = list(dict.fromkeys(cut))
+    if distinct == table.lineages and _mostly_lineages(table.features):
+        return table
+    if (table.values < 0).any():
+        raise InputError(
+            f"{table.source} has negative values, which cannot be summed to --rank "
+            f"{rank}. Give untransformed abundances."
+        )
+    position = {lineage: j for j, lineage in enumerate(distinct)}
+    codes = np.array([position[lineage] for lineage in cut])
+    return replace(
+        table,
+        features=[lineage or UNASSIGNED for lineage in distinct],
+        lineages=distinct,
+        values=sums(np.nan_to_num(table.values), codes),
+        description=f"{table.description}; {len(cut)} features summed to {rank}",
+    )

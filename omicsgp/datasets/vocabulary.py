@@ -1,0 +1,135 @@
+"""The words by which labs name things. Each pattern must match a whole name."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+
+from omicsgp.lineages import is_lineage
+
+# `None` is absent on purpose: it is a common name for the control class.
+MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "<na>", "null"})
+INSDC_MISSING = frozenset(
+    {"not applicable", "not collected", "not provided", "restricted access", "missing"}
+)
+GLANCE = 200  # names that are enough to judge a table by
+
+
+def fold_text(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", text).split()).casefold()
+
+
+def is_missing(text: str) -> bool:
+    return fold_text(text) in MISSING
+
+
+class Words:
+    """Headings, whatever their case, punctuation or unit in brackets."""
+
+    _NOISE = re.compile(r"[(\[][^()\[\]]*[)\]]\s*$|[\W_]")
+
+    def __init__(self, *patterns: str) -> None:
+        self.pattern = re.compile("|".join(patterns))
+
+    def __contains__(self, name: str) -> bool:
+        return bool(self.pattern.fullmatch(self._NOISE.sub("", name).lower()))
+
+
+_ID = r"(ids?|no|nr|num|number|code|names?|identifier)"
+_SAMPLE = rf"(client|parent|lab)?(samples?|specimen){_ID}?|ids?|(raw)?file(name)?"
+_SUBJECT = (
+    r"(host)?(subj(ect)?|patient|participant|individual|donor|person|volunteer|family"
+    rf"|household|infant|child|mother|twin|animal|mouse|rat|cage|litter){_ID}?|pid"
+)
+_FEATURE = (
+    rf"(features?|z?otus?|asvs?|taxon|taxa|clade|metabolites?|compounds?|peak){_ID}?"
+    r"|biochemical(name)?|chemicalname|lipid(s|name|molec)?|analyte|sequence"
+)
+_MZ = r"(row|average|med)?mz(med)?|mass"
+_RT = r"(row|average|med)?(rt|retentiontime|rettime)(med|min|sec|inseconds|inminutes)?"
+
+SAMPLE_ID = Words(_SAMPLE)
+SUBJECT = Words(_SUBJECT)
+FEATURE_ID = Words(_FEATURE)
+FEATURE_NAME = Words(
+    r"(metabolite|compound|chemical|biochemical|feature)?name|biochemical|metabolites?"
+)
+COUNTER = Words(r"|x|x1|v1|no|nr|n|index|row|rownumber|unnamed0")
+MZ, RT = Words(_MZ), Words(_RT)
+LINEAGE = Words(r"taxonomy|taxon|(consensus)?lineage|classification")
+LEVEL = Words(r"(taxonomy|tax|taxon)?(lvl|level|rank)(code)?")
+TOTAL = Words(r"(grand|row|column|col)?(totals?|sums?)(of)?(reads|counts?|abundance)?")
+SUMMARY = Words(r"average|avg|mean|median|stdev|std|sd|r?sd|cv|min|max")
+# Facts about a sample that are no measurement of its omics.
+BOOKKEEPING = Words(
+    _SAMPLE,
+    _SUBJECT,
+    r"(host)?(age(in|at)?(years?|yrs?|months?|weeks?|days?)?|bmi|sex|gender)",
+    r"(host|body)?(weight|height)(kg|g|cm|m)?",
+    rf"(batch|plate|well|box|lane|lot|run|site|cent(er|re)|study|cohort|visit){_ID}?",
+    r"(sample|injection|inj|run|acquisition|analytical)?order|injection|replicate",
+    r"(run|collection|sampling)?(day|week|month|year|date|time|timepoint)s?",
+    r"qc|isqc|(sample|file)type|label|class|group|diagnosis|status|outcome|treatment",
+    r"(read|sequencing|seq)?depth|(n|num|raw)?reads|readcount|lib(rary)?size",
+)
+# Facts about a feature, which may be numbers and so look like a sample.
+ANNOTATION = Words(
+    _FEATURE,
+    _MZ,
+    _RT,
+    r"(mz|rt)(min|max)|ri|npeaks|ccs|charge|(exact|neutral|monoisotopic)mass|mw",
+    r"(row|alignment|comp|chem|chemical|lib|ncbitax|cladetax|tax|taxonomy|pubchem)id",
+    r"cas(number|no)?|pubchem|chemspider|kegg|hmdb|adduct(type)?|formula|units?",
+    r"(pathway)?sortorder|success|fill|confidence|score|lod|loq|description|comments?",
+    r"domain|kingdom|phylum|class|order|family|genus|species|strain|taxonomy",
+)
+
+UNDETECTED = re.compile(
+    r"<\s*(l?lo[dq]|m?dl|[\d.,]+(e-?\d+)?)|n\.?[dq]\.?|n/[df]|b\.?l?l?o?[qd]\.?|bdl|l?lo[dq]"
+    r"|not detected|below lo[dq]|ndef|[-–—.]",
+    re.IGNORECASE,
+)
+# Labels that say that a sample has no class.
+NO_LABEL = re.compile(
+    "|".join(INSDC_MISSING) + r"|(missing|not applicable):.*|not (available|known)"
+    r"|unknown|\?+|[-–—]+|(pool(ed)?[ _-]?)?qc[ _-]?\d*|(qc[ _-])?pool(ed)?[ _-]?\d*"
+    r"|(\w+[ _-])?blank[ _-]?\d*"
+)
+UNNAMED_TAXON = re.compile(
+    r"|others?|.*(unclassified|unassigned|unknown|unidentified|uncultured).*",
+    re.IGNORECASE,
+)
+SEQUENCE = re.compile(r"[ACGTN]{30,}|X?[0-9a-f]{32,40}")  # or the hash of one
+UNIT = re.compile(r"[mµμunp]?(mol|g|M)(/\s*[mdµμuk]?[lg])?", re.IGNORECASE)
+_TAXON = re.compile(
+    r"(z?otu|asv|denovo|sgb|tax(on|a))[ _.-]?\w+"
+    r"|[a-z]\w*(aceae|ales|bacter(ium|ia)?|coccus|bacillus|monas|ella|spira|vibrio"
+    r"|myces|oides|clostridium)([ _.].*)?",
+    re.IGNORECASE,
+)
+_CHEMICAL = re.compile(
+    r".*([a-z]{2}(ate|ine|ose|ol|one|ide)|acid|\d:\d.*)\**(_\d+)?"
+    r"|hmdb\d+|m\d+(\.\d+)?t\d+.*|x ?- ?\d+|\d+\.\d+[_/@]\d+\.?\d*",
+    re.IGNORECASE,
+)
+
+
+def is_taxon(name: str) -> bool:
+    return bool(is_lineage(name) or SEQUENCE.fullmatch(name) or _TAXON.fullmatch(name))
+
+
+def is_chemical(name: str) -> bool:
+    return bool(_CHEMICAL.fullmatch(name)) and not is_taxon(name)
+
+
+def kind_of_names(names: Sequence[str]) -> str | None:
+    """`taxa` or `other`, where a good share of the names say so."""
+    some = names[:: len(names) // GLANCE + 1]
+    taxa, chemicals = sum(map(is_taxon, some)), sum(map(is_chemical, some))
+    if 4 * max(taxa, chemicals) <= len(some):
+        return None
+    return "taxa" if taxa > chemicals else "other"
+
+
+def shape(name: str) -> str:
+    """What the names of one series share: `S01` and `S17` are both `S#`."""
+    return re.sub(r"\d+", "#", name)
