@@ -33,7 +33,7 @@ def one_fold(table: Path) -> float:
 
 def compare(name: str, table: Path) -> tuple[str, ...]:
     (ours, theirs), _ = race(
-        [lambda: load(table), lambda: pd.read_csv(table, index_col=0)], rounds=3
+        [lambda: load(table), lambda: pd.read_csv(table, index_col=0)], rounds=7
     )
     return name, spread(ours), spread(theirs), f"{median(ours) / median(theirs):.2f}"
 

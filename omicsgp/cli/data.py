@@ -153,7 +153,7 @@ class DataOptions:
         if self.dataset:
             dataset = self.load_named(self.dataset, settings)
         elif self.files.table and self.labels.label:
-            dataset, _ = read_dataset(
+            dataset = read_dataset(
                 self.files.table_files(),
                 self.files.metadata_file(),
                 self.labels.labelling(self.files),

@@ -38,9 +38,10 @@ def inspect(
     elif not tables:
         raise InputError("Give --table FILE, or --dataset NAME.")
     elif labelling.label and labelling.positive:
-        dataset, inputs = read_dataset(tables, metadata, labelling, views)
+        dataset = read_dataset(tables, metadata, labelling, views)
         describe(dataset, True, say)
         samples = dataset.samples
+        inputs = read_inputs(named_views(tables, views)[0], metadata, labelling)
     else:
         inputs = read_inputs(named_views(tables, views)[0], metadata, labelling)
         samples = inputs.shared_samples(labelling)

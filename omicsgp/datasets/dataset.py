@@ -203,7 +203,7 @@ class Dataset:
         }
 
 
-def relative_abundance(values: Array) -> Array:
+def relative_abundance(values: Array, out: Array | None = None) -> Array:
     """Each row over its own total. An empty row stays empty."""
     totals = values.sum(axis=1, keepdims=True)
-    return values / np.where(totals > 0, totals, 1)
+    return np.divide(values, np.where(totals > 0, totals, 1), out=out)

@@ -33,7 +33,7 @@ def rows_of(table: FeatureTable, samples: Sequence[str]) -> Array:
 def _view(table: FeatureTable, samples: list[str]) -> View:
     values = rows_of(table, samples)
     if table.kind == "taxa":
-        values = relative_abundance(values)
+        values = relative_abundance(values, out=values)
     else:
         values = np.ascontiguousarray(values, dtype=float)
     return View(
@@ -110,7 +110,7 @@ def _ungrouped_repeats(metadata: pd.DataFrame) -> list[str]:
 
 
 def _few_negatives(view: View) -> list[str]:
-    if not 0 < view.negatives < FEW * view.values.size:
+    if view.kind == "taxa" or not 0 < view.negatives < FEW * view.values.size:
         return []
     return [
         f"only {view.negatives} values of {view.name} are negative, yet they make the "
@@ -128,7 +128,8 @@ def join(
 ) -> Dataset:
     """Samples keep the first table's order.
 
-    `metadata` is text, indexed by sample and read from `source`.
+    `metadata` is text, indexed by sample and read from `source`. Taxa are scaled in
+    place, so that a large table is not held twice.
     """
     label = find_column(metadata, labelling.label, "--label", source)
     group = labelling.group and find_column(

@@ -116,7 +116,7 @@ def _cohort(
         )
         for view, kind in zip(names, kinds, strict=True)
     ]
-    dataset, _ = read_dataset(files, metadata, labelling)
+    dataset = read_dataset(files, metadata, labelling)
     if cohort.twins and not asked.group:
         dataset = _with_twins_together(dataset, cohort.twins)
     assert dataset.metadata is not None

@@ -10,7 +10,7 @@ import pandas as pd
 from omicsgp.datasets.dataset import Dataset
 from omicsgp.datasets.join import join
 from omicsgp.datasets.labels import Labelling
-from omicsgp.datasets.reading.inputs import Inputs, read_inputs
+from omicsgp.datasets.reading.inputs import read_inputs
 from omicsgp.datasets.reading.roles import GUESSED
 from omicsgp.datasets.reading.sources import MetadataFile, TableFile
 from omicsgp.errors import InputError, choose, listing
@@ -49,8 +49,8 @@ def read_dataset(
     labelling: Labelling,
     views: Sequence[str] | slice = slice(None),
     covariates: Sequence[str] = (),
-) -> tuple[Dataset, Inputs]:
-    """The dataset, and the tables as they were before they were joined and scaled."""
+) -> Dataset:
+    """As `load_tables`, but it leaves the telling to the caller."""
     files, unused = named_views(tables, views)
     inputs = read_inputs(files, metadata, labelling, covariates)
     name = next(iter(files))
@@ -68,7 +68,7 @@ def read_dataset(
         warnings=(*warnings, *dataset.warnings),
         checksums=checksums,
         description=inputs.description,
-    ), inputs
+    )
 
 
 def load_tables(
@@ -103,7 +103,7 @@ def load_tables(
         raise InputError("Say what to predict: labelling=Labelling(column, positive).")
     if isinstance(tables, str | Path | pd.DataFrame | TableFile):
         tables = [tables]
-    dataset, _ = read_dataset(
+    dataset = read_dataset(
         [TableFile.of(table) for table in tables],
         None if metadata is None else MetadataFile.of(metadata),
         labelling,

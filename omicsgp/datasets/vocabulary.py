@@ -12,26 +12,37 @@ INSDC_MISSING = frozenset(
     {"not applicable", "not collected", "not provided", "restricted access", "missing"}
 )
 GLANCE = 200  # names that are enough to judge a table by
+_UNIT_IN_BRACKETS = re.compile(r"[(\[][^()\[\]]*.$")
+_PUNCTUATION = re.compile(r"[\W_]+")
 
 
 def fold_text(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", text).split()).casefold()
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", text)
+    return " ".join(text.split()).casefold()
 
 
 def is_missing(text: str) -> bool:
     return fold_text(text) in MISSING
 
 
+def _bare(name: str) -> str:
+    if name.endswith((")", "]")):
+        name = _UNIT_IN_BRACKETS.sub("", name)
+    return _PUNCTUATION.sub("", name).lower()
+
+
 class Words:
     """Headings, whatever their case, punctuation or unit in brackets."""
-
-    _NOISE = re.compile(r"[(\[][^()\[\]]*[)\]]\s*$|[\W_]")
 
     def __init__(self, *patterns: str) -> None:
         self.pattern = re.compile("|".join(patterns))
 
+    def __or__(self, other: "Words") -> "Words":
+        return Words(self.pattern.pattern, other.pattern.pattern)
+
     def __contains__(self, name: str) -> bool:
-        return bool(self.pattern.fullmatch(self._NOISE.sub("", name).lower()))
+        return bool(self.pattern.fullmatch(_bare(name)))
 
 
 _ID = r"(ids?|no|nr|num|number|code|names?|identifier)"

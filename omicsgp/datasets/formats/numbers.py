@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from io import BytesIO
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -12,6 +14,7 @@ from omicsgp.datasets.vocabulary import MISSING, is_missing
 
 NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?", re.ASCII)
 CHUNK_CELLS = 100_000
+THREADS = 2  # NumPy and pandas parse one chunk while Python cuts the next
 _NA = [spelling for word in MISSING for spelling in (word, word.upper())] + ["NaN"]
 
 
@@ -36,6 +39,8 @@ def parse_number(cell: str, decimal: str | None = None) -> float | None:
     Either mark is a decimal one, unless one is stated: the other then groups thousands.
     """
     cell = cell.strip().replace("\u2212", "-")
+    if len(cell) > 4 and cell[0].isalpha():  # most names end here
+        return None
     if is_missing(cell):
         return np.nan
     scale = 100 if cell.endswith("%") else 1
@@ -142,15 +147,16 @@ def parse_cells(
     start, stop = _numeric_span(rows, width, decimal)
     if start == stop:
         start, stop = 0, width
-    edges = []
     step = max(CHUNK_CELLS // width, 1)
-    for top in range(0, len(rows), step):
-        middles = []
+
+    def parse_middles(top: int) -> list[str]:
+        """Fills in some rows' numeric span, and returns their other cells."""
+        middles, others = [], []
         for row in rows[top : top + step]:
             *before, rest = row.split("\t", start)
             middle, *after = rest.rsplit("\t", width - stop)
             middles.append(middle)
-            edges += before + after
+            others += before + after
         text = "\t".join(middles)
         block = np.s_[top : top + step, start:stop]
         values = _only_numbers(text, decimal)
@@ -158,6 +164,10 @@ def parse_cells(
             values, words = _any_cells(text, decimal)
             wordy[block] = words.reshape(len(middles), -1)
         numbers[block] = values.reshape(len(middles), -1)
+        return others
+
+    with ThreadPoolExecutor(THREADS) as pool:
+        edges = list(chain(*pool.map(parse_middles, range(0, len(rows), step))))
     if edges:
         outside = np.r_[:start, stop:width]
         values, words = _any_cells("\t".join(edges), decimal)

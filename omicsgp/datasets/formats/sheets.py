@@ -36,6 +36,11 @@ def cell_text(value: object) -> str:
     return str(value)
 
 
+def count(marks: Array, axis: int) -> Array:
+    """How many are true along the axis. It is several times quicker than their sum."""
+    return marks.view(np.uint8).sum(axis=axis, dtype=np.int32)
+
+
 def split_cells(row: str) -> list[str]:
     return [cell.strip() for cell in row.split("\t")]
 
@@ -136,6 +141,7 @@ class Sheet:
     description: str
     cells: Cells
     numbers: Array  # NaN where a cell is no number
+    is_number: Array
     wordy: Array  # where a cell is neither a number nor missing
     turned: bool = False  # whether its rows are the file's columns
     format: str = "plain"
@@ -147,8 +153,8 @@ class Sheet:
         cls, cells: TextCells, decimal: str | None, source: str, description: str
     ) -> "Sheet":
         check_cells(len(cells.rows) * cells.width, source)
-        parsed = parse_cells(cells.rows, cells.width, decimal)
-        return cls(source, description, cells, *parsed)
+        numbers, wordy = parse_cells(cells.rows, cells.width, decimal)
+        return cls(source, description, cells, numbers, numbers == numbers, wordy)
 
     @classmethod
     def of_frame(cls, frame: pd.DataFrame, source: str, description: str) -> "Sheet":
@@ -168,15 +174,13 @@ class Sheet:
             numbers[:, [j]], wordy[:, [j]] = parse_cells(cells.column(j), 1, None)
         numbers[:1], wordy[:1] = parse_cells(["\t".join(cells.row(0))], shape[1], None)
         numbers[wordy] = np.nan
-        return cls(source, description, cells, numbers, wordy)
+        return cls(source, description, cells, numbers, numbers == numbers, wordy)
 
     def facing(self, orientation: str) -> "Sheet":
         """The sheet turned so that samples which lie this way in the file are rows."""
         if (orientation == "columns") == self.turned:
             return self
-        return replace(
-            self, numbers=self.numbers.T, wordy=self.wordy.T, turned=not self.turned
-        )
+        return self._other_way
 
     def row(self, i: int) -> list[str]:
         return self.cells.column(i) if self.turned else self.cells.row(i)
@@ -185,14 +189,29 @@ class Sheet:
         return self.cells.row(j) if self.turned else self.cells.column(j)
 
     @cached_property
-    def is_number(self) -> Array:
-        return self.numbers == self.numbers
+    def numbers_down(self) -> Array:
+        """How many numbers each column has."""
+        return count(self.is_number, 0)
+
+    @cached_property
+    def words_down(self) -> Array:
+        return count(self.wordy, 0)
+
+    @cached_property
+    def _other_way(self) -> "Sheet":
+        return replace(
+            self,
+            numbers=self.numbers.T,
+            is_number=self.is_number.T,
+            wordy=self.wordy.T,
+            turned=not self.turned,
+        )
 
     def words_in(self, rows: Array) -> Iterator[tuple[int, int, str]]:
         """The row, the column and the text of each cell with words in these rows."""
         chosen = np.zeros(len(self.wordy), dtype=bool)
         chosen[rows] = True
-        columns = np.flatnonzero(self.wordy.any(axis=0, where=chosen[:, None]))
+        columns = np.flatnonzero(self.words_down > count(self.wordy[~chosen], 0))
         # Going down a column of the file means splitting every one of its rows.
         if self.turned or len(columns) < 30:
             for j in columns.tolist():

@@ -98,7 +98,9 @@ def _with_tabs(line: str, separator: str) -> str:
         return "\t".join([head, *line.split()] if quote >= 0 else line.split())
     if separator == "\t":
         return head + line
-    return head + line.replace("\t", " ").replace(separator, "\t")
+    if "\t" in line:
+        line = line.replace("\t", " ")
+    return head + line.replace(separator, "\t")
 
 
 def _goes_on(line: str, separator: str) -> bool:
@@ -112,6 +114,7 @@ def _rows(
 ) -> Iterator[tuple[int, str]]:
     numbered = enumerate(lines[start:], start + 1)
     for number, line in numbered:
+        lines[number - 1] = ""  # so that a large file is not held twice
         try:
             if '"' in line and _goes_on(line, separator):
                 whole = chain([line], (f" {text}" for _, text in numbered))
@@ -130,7 +133,7 @@ def _separator(lines: list[str], fitness: Fitness) -> str:
 
     def score(name: str) -> float:
         rows = [_split(line, SEPARATORS[name]) for line in shown if line.strip()]
-        found = fitness([[cell.strip() for cell in row] for row in rows])
+        found = fitness([[cell.strip() for cell in row[:60]] for row in rows])
         # Splitting at spaces also splits at tabs and within names, so it must win
         # clearly.
         return found / 2 if name == "space" else found

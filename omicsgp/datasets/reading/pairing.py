@@ -165,21 +165,37 @@ def _is_plausible(pairing: Pairing, cells: int, fewer: int) -> bool:
 
 
 def _pairings(
-    sheet: Sheet,
+    sheets: Sequence[Sheet],
     metadata: pd.DataFrame,
     columns: Sequence[int],
     hidden: Callable[[str], bool],
-) -> Iterator[Pairing]:
+) -> list[Pairing]:
+    known = {j: [own for own in metadata.iloc[:, j] if own] for j in columns}
     possible = [
         j
         for j in columns
-        if _is_id_heading(metadata.columns[j])
-        or _mostly_distinct([own for own in metadata.iloc[:, j] if own])
+        if _is_id_heading(metadata.columns[j]) or _mostly_distinct(known[j])
     ]
-    for line in naming_columns(sheet):
-        cells = ["" if hidden(cell) else cell for cell in sheet.column(line)]
-        for column in possible or columns:
-            yield from _candidates(sheet, line, cells, column, metadata.iloc[:, column])
+    lines = [
+        (sheet, line, ["" if hidden(cell) else cell for cell in sheet.column(line)])
+        for sheet in sheets
+        for line in naming_columns(sheet)
+    ]
+
+    def of(lines: Sequence[tuple[Sheet, int, list[str]]]) -> list[Pairing]:
+        return [
+            pairing
+            for line in lines
+            for j in possible or columns
+            for pairing in _candidates(*line, j, metadata.iloc[:, j])
+        ]
+
+    # Respelling every feature's name is slow, and needless once all samples are found.
+    every = {own for j in possible for own in known[j]}
+    found = of([line for line in lines if not every.isdisjoint(line[2])])
+    if any(pairing.is_text and pairing.size == len(metadata) for pairing in found):
+        return found
+    return found + of([line for line in lines if every.isdisjoint(line[2])])
 
 
 def _narrow(pairings: list[Pairing], test: Callable[[Pairing], bool]) -> list[Pairing]:
@@ -230,11 +246,10 @@ def pair_with(
     hidden: Callable[[str], bool],
 ) -> Pairing | None:
     """The line whose cells match one of these columns. `hidden` names take no part."""
-    found = [
-        pairing
-        for way in ([orientation] if orientation else ORIENTATIONS)
-        for pairing in _pairings(sheet.facing(way), metadata, columns, hidden)
+    sheets = [
+        sheet.facing(way) for way in ([orientation] if orientation else ORIENTATIONS)
     ]
+    found = _pairings(sheets, metadata, columns, hidden)
     if not found:
         return None
     likely = _likeliest(found, sheet)

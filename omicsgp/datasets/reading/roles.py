@@ -10,6 +10,7 @@ import numpy as np
 from omicsgp import lineages
 from omicsgp.arrays import Array
 from omicsgp.datasets.formats.base import ReadOptions
+from omicsgp.datasets.formats.sheets import count
 from omicsgp.datasets.labels import has_no_class, matcher
 from omicsgp.datasets.reading.annotations import Annotations
 from omicsgp.datasets.reading.samples import Samples
@@ -110,7 +111,8 @@ class Roles:
         self.sheet = samples.sheet
         self.evidence = evidence
         self.values = take(self.sheet.numbers, samples.rows, 0)
-        self.numbers = take(self.sheet.is_number, samples.rows, 0).sum(axis=0)
+        beside = np.delete(np.arange(len(self.sheet.numbers)), samples.rows)
+        self.numbers = self.sheet.numbers_down - count(self.sheet.is_number[beside], 0)
         self.words, self.undetected = self._words(options.missing)
         self.text = {j for j in self.words if self._is_text(j)}
         self.annotations = Annotations(samples, self.text)
@@ -232,25 +234,33 @@ class Roles:
                 self.mark(NOTE, [j])
         self.mark(TEXT, sorted(self.text))
         self.mark(ABOVE, range(self.top + 1))
-        counting = np.flatnonzero(
-            np.isin(self.values[0], (0, 1)) & (self.values[-1] >= 2)
-        )
-        for j in counting.tolist():
-            steps = np.diff(self.values[:, j])
-            rises = j == 0 and self.names[j] in COUNTER and (steps > 0).all()
-            counts = (steps == 1).all() and (j == 0 or len(steps) > 7)
-            if rises or counts:
-                self.mark(ROW_NUMBERS, [j])
+        self.mark(ROW_NUMBERS, self._counters())
+
+    def _counters(self) -> list[int]:
+        """In a table that is sorted by class, row numbers would give the label away."""
+        n = len(self.values)
+        spans = (self.values[0] <= 1) & (self.values[-1] - self.values[0] == n - 1)
+        found = [
+            j
+            for j in np.flatnonzero(spans).tolist()
+            if (np.diff(self.values[:, j]) == 1).all() and n > (2 if j == 0 else 8)
+        ]
+        # Some rows may have been removed since they were numbered.
+        first = self.values[:, 0]
+        if self.names[0] in COUNTER and n > 2 and (np.diff(first) > 0).all():
+            found.append(0)
+        return found
 
     def _by_names(self) -> None:
         columns = set(map(fold_text, self.evidence.metadata_columns)) - {""}
+        self.mark(
+            IN_METADATA, [j for j, name in enumerate(self.folded) if name in columns]
+        )
+        words = BOOKKEEPING | TOTAL | SUMMARY
         for j, name in enumerate(self.names):
-            if self.folded[j] in columns:
-                self.mark(IN_METADATA, [j])
-            elif name in BOOKKEEPING:
-                self.mark(BOOKKEPT, [j])
-            elif name in TOTAL or name in SUMMARY:
-                self.mark(NAMED_TOTAL, [j])
+            # None of these words has a digit, as the names of most features do.
+            if not name[-1:].isdigit() and name in words:
+                self.mark(BOOKKEPT if name in BOOKKEEPING else NAMED_TOTAL, [j])
 
     def _labels(self) -> list[str]:
         for j, reason in self.reasons.items():

@@ -13,7 +13,7 @@ import numpy as np
 
 from omicsgp.arrays import Array
 from omicsgp.datasets.formats.numbers import NUMBER
-from omicsgp.datasets.formats.sheets import Sheet
+from omicsgp.datasets.formats.sheets import Sheet, count
 from omicsgp.datasets.ids import respelled
 from omicsgp.datasets.vocabulary import (
     ANNOTATION,
@@ -45,8 +45,8 @@ QUANTITY = re.compile(
 
 def naming_columns(sheet: Sheet) -> list[int]:
     """The columns that could hold names: text, or whole numbers that differ."""
-    words = sheet.wordy.sum(axis=0)
-    numbers = sheet.is_number.sum(axis=0)
+    words = sheet.words_down
+    numbers = sheet.numbers_down
     filled = np.flatnonzero(words + numbers > 0)
     found = {*filled[:1], *np.flatnonzero(words > numbers)[:MOST_LINES]}
     for j in (*filled[:MOST_LINES], *filled[-3:]):
@@ -151,9 +151,9 @@ class Samples:
 
 def _text_rows(sheet: Sheet) -> set[int]:
     """Rows with more words than numbers, in the columns that have numbers."""
-    has_numbers = sheet.is_number.any(axis=0)
-    words = sheet.wordy.sum(axis=1) - sheet.wordy[:, ~has_numbers].sum(axis=1)
-    numbers = sheet.is_number.sum(axis=1)
+    has_numbers = sheet.numbers_down > 0
+    words = count(sheet.wordy, 1) - sheet.wordy[:, ~has_numbers].sum(axis=1)
+    numbers = count(sheet.is_number, 1)
     found = set()
     for i in np.flatnonzero(words > numbers).tolist():
         cells = compress(sheet.row(i), sheet.wordy[i] & has_numbers)
@@ -164,7 +164,7 @@ def _text_rows(sheet: Sheet) -> set[int]:
 
 def _header(sheet: Sheet) -> int:
     """The first row that has cells over half of the columns with numbers."""
-    has_numbers = sheet.is_number.any(axis=0)
+    has_numbers = sheet.numbers_down > 0
     top = (sheet.wordy[:MOST_LINES] | sheet.is_number[:MOST_LINES])[:, has_numbers]
     return int(np.argmax(2 * top.sum(axis=1) >= has_numbers.sum()))
 
