@@ -13,11 +13,13 @@ UNASSIGNED = "Unassigned"
 
 # g__Blautia, SILVA's D_5__Blautia, and g_Blautia or g:Blautia.
 _PREFIX = re.compile(r"(sk|[dkpcofgst])__|D_(\d+)__|([dkpcofgs])[_:](?=[A-Z\[])")
-# R's make.names turns the separators into points.
-_SEPARATOR = re.compile(r"[;|]|\.+(?=[dkpcofgst]__)")
+# R's make.names turns the separators into points, and SINTAX has commas.
+_SEPARATOR = re.compile(r"[;|]|\.+(?=[dkpcofgst]__)|,(?=[kpcofgs]:)")
+_ROOTS = ("root", "cellular organisms")
+_LATIN = re.compile(r"\[?[A-Z][a-z]{2}")
 _TOP = re.compile(
-    r"root|bacteria|archaea|eukaryota|eukarya|fungi|viruses|metazoa|viridiplantae"
-    r"|unassigned|unclassified|unknown",
+    r"root|cellular organisms|bacteria|archaea|eukaryota|eukarya|fungi|viruses"
+    r"|metazoa|viridiplantae|unassigned|unclassified|unknown",
     re.IGNORECASE,
 )
 _UNNAMED = re.compile(
@@ -42,8 +44,8 @@ def is_lineage(name: str) -> bool:
     found = parts(name)
     if _TOP.fullmatch(_CONFIDENCE.sub("", found[0])):
         return True
-    # HUMAnN puts a function before a taxon.
-    return len(found) > 2 and not _PREFIX.match(found[1])
+    # HUMAnN puts a function before a taxon, and MassBank an instrument after a name.
+    return len(found) > 2 and bool(_LATIN.match(found[1]))
 
 
 def _ranked(name: str) -> list[tuple[int, str]]:
@@ -55,7 +57,7 @@ def _ranked(name: str) -> list[tuple[int, str]]:
             letter = prefix[1] or prefix[3]
             rank = max(LETTERS.find(letter), 0) if letter else int(prefix[2])
             part = part[prefix.end() :]
-        elif part.lower() != "root":
+        elif part.lower() not in _ROOTS:
             rank += 1
         ranked.append((rank, _CONFIDENCE.sub("", part).strip()))
     return ranked

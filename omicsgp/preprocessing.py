@@ -194,4 +194,6 @@ class ViewScaler:
         """
         values = self.transform.invert(self.standardizer.invert(z))
         typical = np.abs(self.transform.invert(self.standardizer.mean[None]))
+        # Inverting a centred log ratio takes one of the means for a zero.
+        typical[typical < 1e-12 * typical.max()] = typical.max()
         return np.where(values > 1e-12 * typical, values, 0.0)

@@ -144,6 +144,7 @@ def test_humann_drops_totals_and_strata(read, header):
             {"decimal": "point"},
             1.234,
         ),
+        ("id\tx\ty\na\t1.200\t5\nb\t12\t7\n", "--decimal", {"decimal": "comma"}, 1200),
         ("id,a,b\na,1,2\nb,3,4\n", "--orientation", {"orientation": "rows"}, 1),
         ("id,x\na,1\n".encode("utf-16-le"), "--encoding", {"encoding": "utf-16-le"}, 1),
     ],
@@ -295,6 +296,11 @@ def test_other_example_files(examples, read, tmp_path):
 @pytest.mark.parametrize("options", [{}, {"skip_rows": 1}])
 def test_a_title_as_wide_as_the_table_is_no_header(read, options):
     assert list(read("made,by,me\nid,x,y\na,1,2\nb,3,4\n", **options)) == ["x", "y"]
+
+
+@pytest.mark.parametrize("cell", ["1\xa0250,5", "1'250.5", "１２５０．５", "125050%"])
+def test_numbers_as_people_type_them(read, cell):
+    assert read(f"id\tx\ty\na\t{cell}\t5\nb\t0\t7\n").iloc[0, 0] == 1250.5
 
 
 def test_feature_names_may_follow_the_numbers(read):

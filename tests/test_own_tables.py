@@ -90,7 +90,7 @@ def test_ids_are_kept_as_typed(run):
 
 
 @pytest.mark.parametrize(
-    ("case", "control", "positive"), [(1, 0, "1"), (" CASE ", "None", "case")]
+    ("case", "control", "positive"), [(1, 0, "1"), (" CASE. ", "None", "case")]
 )
 def test_labels_match_as_trimmed_text(run, case, control, positive):
     run(

@@ -12,8 +12,11 @@ from omicsgp import (
     Labelling,
     MetadataFile,
     ReadOptions,
+    Settings,
     TableFile,
+    fit_model,
     load_tables,
+    predict,
 )
 
 RNG = np.random.default_rng(3)
@@ -72,7 +75,11 @@ LINES = {
     "dates": (LEVELS, "drawn", [f"2021-03-{d:02}" for d in range(1, 19)], "being text"),
     "the label's name": (LEVELS, "State", NOISE, "an option"),
     "bookkeeping": (LEVELS, "BMI (kg/m2)", NOISE, "bookkeeping"),
+    "dates as numbers": (LEVELS, "Visit date", NOISE + 44000, "bookkeeping"),
     "run order": (LEVELS, "Inj. order", NOISE, "bookkeeping"),
+    "an age at some time": (LEVELS, "Age at onset", NOISE, "bookkeeping"),
+    "a unit with a digit": (LEVELS, "bmi_kg_m2", NOISE, "bookkeeping"),
+    "a plate's layout": (LEVELS, "Well Position", NOISE, "bookkeeping"),
     "a mirror": (LEVELS, "arm", np.where(STATE == "ill", 2, 1), "mirroring"),
     "no taxon": (COUNTS, "ferritin", NOISE, "no taxon"),
     "a loose total": (COUNTS, "Sum", COUNTS.sum(axis=1) + NOISE, "total, by its name"),
@@ -470,3 +477,115 @@ def test_too_little_memory_is_one_message_with_the_size(load, cli, monkeypatch):
     )
     said = cli(RUN, status=1).stderr
     assert (said.count("\n"), "PiB" in said) == (1, True)
+
+
+def test_of_several_quantities_for_each_sample_the_area_is_read(load):
+    quantities = {"mz": 0 * LEVELS + 99, "rt": 0 * LEVELS + 2, "height": LEVELS / 7}
+    quantities |= {"fwhm": 0 * LEVELS + 0.1, "area": LEVELS}
+    columns = {
+        f"file:{sample}.mzML:{name}": table.loc[sample]
+        for sample in IDS
+        for name, table in quantities.items()
+    }
+    assert_clean(load(pd.DataFrame(columns)), LEVELS)
+
+
+def test_a_running_number_before_the_ids_is_cut(load):
+    named = [f"{7 * i + 1:03}_{sample}_neg" for i, sample in enumerate(IDS)]
+    assert_clean(load(LEVELS.set_axis(named)), LEVELS)
+
+
+@pytest.mark.parametrize("turned", [False, True])
+def test_a_classs_mean_is_no_sample_and_a_row_with_no_id_is_refused(load, turned):
+    def with_rows(*names):
+        table = LEVELS.assign(state=STATE)
+        table = pd.concat([table, table.iloc[: len(names)].set_axis(names)])
+        return table.T if turned else table
+
+    assert_clean(load(with_rows("Median ill", "average", "SD"), None), LEVELS)
+    assert len(load(with_rows("SD"), None).y) == 19
+    with pytest.raises(InputError, match="no sample ID"):
+        load(with_rows(""), None)
+
+
+def test_a_second_block_under_another_header_is_refused(load):
+    text = LEVELS.iloc[:9].to_csv() + LEVELS.iloc[9:, ::-1].to_csv()
+    with pytest.raises(InputError, match="line 11, names the features again"):
+        load(text)
+
+
+def test_a_few_phyla_are_told_from_many_columns_of_metadata(load):
+    phyla = COUNTS.iloc[:, :3].set_axis([f"d__Bacteria;p__P{j}" for j in "abc"], axis=1)
+    table = phyla.assign(state=STATE, ferritin=NOISE, stools=NOISE % 5, ph=NOISE / 9)
+    assert_clean(load(table, None), phyla, "taxa")
+
+
+def test_chemists_grades_and_spectrum_titles_are_no_taxonomy(load):
+    table = LEVELS.rename(columns=lambda name: f"{name}; LC-ESI-QQ; MS2").T
+    table.insert(0, "Level", list("DACBAD"))
+    assert_clean(load(table), LEVELS)
+
+
+def test_a_number_may_be_the_code_for_a_missing_value(load):
+    gaps = LEVELS.mask(LEVELS < 50)
+    assert gaps.isna().any(axis=None)
+    assert_clean(load(gaps.fillna(-99), missing="-99"), gaps)
+
+
+def test_an_unnamed_rule_under_the_header_is_no_feature(load):
+    assert_clean(load(with_line(LEVELS, "", "-", at=0).T), LEVELS)
+
+
+def test_a_merged_cell_holds_for_all_that_it_covers(tmp_path):
+    order = np.argsort(STATE, kind="stable")
+    table = LEVELS.iloc[order].set_index([STATE[order], np.array(IDS)[order]])
+    table.rename_axis(["state", "tube"]).to_excel(tmp_path / "t.xlsx", merge_cells=True)
+    data = load_tables([tmp_path / "t.xlsx"], None, ILL)
+    assert data.y.tolist() == [1] * 6 + [0] * 12
+
+
+def test_drop_matches_lineages_and_ncbis_root_is_no_rank(load):
+    table = COUNTS.set_axis([f"otu{j}" for j in range(8)], axis=1)
+    lineages = [
+        f"cellular organisms;Bacteria;Phy;Cla;{order};Fam;Gen{j}"
+        for j, order in enumerate(["Ord"] * 7 + ["Chloroplast"])
+    ]
+    data = load(table.T.assign(taxonomy=lineages), drop="*chloroplast*", rank="genus")
+    assert_clean(data, table.iloc[:, :7], "taxa")
+    assert data.views[0].features[0].endswith("o__Ord;f__Fam;g__Gen0")
+
+
+def trained_on(load, table, metadata=META, **options):
+    return fit_model(load(table, metadata, **options), Settings(models=("gp-sparse",)))
+
+
+def test_a_model_remembers_totals_and_the_metadatas_columns(load):
+    counts = COUNTS.set_axis([f"bug {c}" for c in "abcdefgh"], axis=1)
+    table = counts.assign(everything=counts.sum(axis=1))
+    model = trained_on(load, table, META.assign(ferritin=1))
+    new = table.assign(ferritin=NOISE * 90).iloc[:2]
+    pd.testing.assert_frame_equal(predict(model, [new]), predict(model, [counts[:2]]))
+
+
+def test_features_that_were_numbered_anew_get_a_warning(load, caplog):
+    table = COUNTS.set_axis([f"ASV{j}" for j in range(8)], axis=1).T
+    model = trained_on(load, table.assign(taxonomy=LINEAGES))
+    predict(model, [table.assign(taxonomy=LINEAGES)])
+    assert "another lineage" not in caplog.text
+    predict(model, [table.assign(taxonomy=LINEAGES[::-1])])
+    assert "8 features" in caplog.text
+    assert "another lineage" in caplog.text
+
+
+def test_a_feature_is_found_without_the_twin_that_shared_its_name(load):
+    table = LEVELS.T.set_axis(["uracil", *CHEMICALS[:5]]).rename_axis("Name")
+    table.insert(0, "m/z", [f"{100.5 + j:.3f}" for j in range(6)])
+    table.insert(1, "RT", range(6))
+    model = trained_on(load, table)
+    unmeasured = table.copy()
+    unmeasured.iloc[0, 2:] = np.nan
+    alone = table.iloc[1:].astype({"m/z": float})
+    np.testing.assert_allclose(
+        predict(model, [alone])["probability"],
+        predict(model, [unmeasured])["probability"],
+    )

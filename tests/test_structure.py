@@ -119,7 +119,9 @@ def test_what_is_imported_is_declared_and_nothing_else():
     required = project["dependencies"] + project["optional-dependencies"]["cluster"]
     sources = "\n".join(path.read_text() for path in (ROOT / "omicsgp").rglob("*.py"))
     modules = set(
-        re.findall(r"(?m)^ *(?:from (\w+)[\w.]* import |import (\w+)[\w. ]*$)", sources)
+        re.findall(
+            r"(?m)^ *(?:from (\w+)[\w.]* import |import (\w+)[\w. #,]*$)", sources
+        )
     )
     foreign = {a or b for a, b in modules} - {"omicsgp", *sys.stdlib_module_names}
     owners = packages_distributions()

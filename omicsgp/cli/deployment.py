@@ -142,7 +142,7 @@ def predict(
         f"{table['ambiguous'].sum()} are ambiguous; {table['unfamiliar'].sum()} are "
         "unlike any training sample."
     )
-    if truth is not None:
+    if "y" in table:
         _validate(table)
 
 

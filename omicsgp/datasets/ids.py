@@ -13,7 +13,7 @@ PROBES = 24  # names that are searched for a shared prefix or suffix
 _EXTENSION = re.compile(r"(\.(fastq|fq|gz|mzml|mzxml|raw|cdf|wiff|d|bam|txt|tsv))+$")
 _BOUNDARY = re.compile(r"[\W_]|(?<=[^\W\d_])(?=\d)")
 # Where a sample has several columns, the one to read.
-_COUNTS = re.compile(r"num|count|reads|area", re.IGNORECASE)
+_COUNTS = re.compile(r"num|count|reads|area|_all$", re.IGNORECASE)
 MOST_BOUNDARIES = 14
 
 
@@ -110,22 +110,26 @@ def _cuts(name: str) -> Iterator[tuple[str, str, str]]:
 
 
 def _pattern(prefix: str, suffix: str) -> re.Pattern[str]:
-    """Numbers in a suffix may vary, as the _S12_L001 of a sequencer does."""
-    ending = r"\d+".join(map(re.escape, suffix.split("#")))
-    return re.compile(f"{re.escape(prefix)}(.+?){ending}")
+    """A # stands for a number that varies, as in the _S12_L001 of a sequencer."""
+    start, end = (
+        r"\d+".join(map(re.escape, affix.split("#"))) for affix in (prefix, suffix)
+    )
+    return re.compile(f"{start}(.+?){end}")
 
 
 def _cut_to_match(names: Sequence[str], known: Collection[str]) -> Match:
     """Matches names that are known ones with a shared prefix or suffix."""
     keys = set(map(_key, known))
+    # Neighbours too, as a sample may have a column for each of several quantities.
+    probes = [*names[:: len(names) // PROBES + 1], *names[len(names) // 2 :][:PROBES]]
     seen = Counter(
-        (prefix, shape(suffix))
-        for name in names[:: len(names) // PROBES + 1 | 1]
+        (prefix if core[0].isdecimal() else shape(prefix), shape(suffix))
+        for name in probes
         for prefix, core, suffix in _cuts(name)
         if prefix not in FEATURE_ID and _key(core) in keys
     )
     options = []
-    for (prefix, suffix), _ in seen.most_common(4):
+    for (prefix, suffix), _ in seen.most_common(PROBES):
         pattern = _pattern(prefix, suffix)
         cores = {name: m[1] for name in names if (m := pattern.fullmatch(name))}
         inner = respelled(list(cores.values()), known)

@@ -56,7 +56,7 @@ def check_distinct(table: FeatureTable, used: Collection[str]) -> None:
     if repeated := _repeated(table.samples, used):
         raise InputError(
             f"{table.source} has duplicate sample IDs: {listing(repeated)}. Rename, "
-            "merge or remove them."
+            "merge or remove them; --drop leaves some out by a pattern."
         )
 
 

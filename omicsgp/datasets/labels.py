@@ -1,5 +1,6 @@
 """From the metadata's columns to the samples that are used, and their classes."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -71,13 +72,18 @@ def find_column(metadata: pd.DataFrame, name: str, option: str, source: str) -> 
     return matches[0]
 
 
+def _as_text(value: str) -> str:
+    """A full stop after a word is a slip of the hand."""
+    return re.sub(r"(?<=\w)\.$", "", fold_text(value))
+
+
 def matcher(values: Iterable[str]) -> Callable[[str], str]:
     """What makes two of these values one. In a column of numbers, 1.0 is 1."""
     stated = {
         v for v in values if not is_missing(v) and not NO_LABEL.fullmatch(fold_text(v))
     }
     if any(parse_number(value) is None for value in stated):
-        return fold_text
+        return _as_text
 
     def as_number(value: str) -> str:
         number = None if is_missing(value) else parse_number(value)

@@ -67,18 +67,24 @@ FEATURE_NAME = Words(
 COUNTER = Words(r"|x|x1|v1|no|nr|n|index|row|rownumber|unnamed0")
 MZ, RT = Words(_MZ), Words(_RT)
 LINEAGE = Words(r"taxonomy|taxon|(consensus)?lineage|classification")
-LEVEL = Words(r"(taxonomy|tax|taxon)?(lvl|level|rank)(code)?")
-TOTAL = Words(r"(grand|row|column|col)?(totals?|sums?)(of)?(reads|counts?|abundance)?")
+LEVEL = Words(r"(taxonomy|tax|taxon)?(lvl|level|rank)(code|type)?")
+TOTAL = Words(
+    r"(grand|row|column|col)?(totals?|sums?)(of)?(reads|seq(uence)?s|counts?|abundance)?"
+)
 SUMMARY = Words(r"average|avg|mean|median|stdev|std|sd|r?sd|cv|min|max")
+AVERAGE = re.compile(r"(average|avg|mean|median)([ _:(].*)?", re.IGNORECASE)
 # Facts about a sample that are no measurement of its omics.
 BOOKKEEPING = Words(
     _SAMPLE,
     _SUBJECT,
-    r"(host)?(age(in|at)?(years?|yrs?|months?|weeks?|days?)?|bmi|sex|gender)",
+    r"(host)?(age(in|at)?(years?|yrs?|months?|weeks?|days?)?|ageat[a-z]+|sex|gender)",
+    r"(host)?bmi(kgm2?)?|notes?|comments?|remarks?",
+    rf"(plate|sample)?barcode|wellposition|(sample|injection)volume|injection{_ID}",
     r"(host|body)?(weight|height)(kg|g|cm|m)?",
     rf"(batch|plate|well|box|lane|lot|run|site|cent(er|re)|study|cohort|visit){_ID}?",
     r"(sample|injection|inj|run|acquisition|analytical)?order|injection|replicate",
-    r"(run|collection|sampling)?(day|week|month|year|date|time|timepoint)s?",
+    r"(run|collection|sampling|sample|visit|study|birth|draw|extraction|analysis)?"
+    r"(day|week|month|year|date|time|timepoint)s?|date[a-z]*|dob",
     r"qc|isqc|(sample|file)type|label|class|group|diagnosis|status|outcome|treatment",
     r"(read|sequencing|seq)?depth|(n|num|raw)?reads|readcount|lib(rary)?size",
 )
@@ -91,6 +97,8 @@ ANNOTATION = Words(
     r"(row|alignment|comp|chem|chemical|lib|ncbitax|cladetax|tax|taxonomy|pubchem)id",
     r"cas(number|no)?|pubchem|chemspider|kegg|hmdb|adduct(type)?|formula|units?",
     r"(pathway)?sortorder|success|fill|confidence|score|lod|loq|description|comments?",
+    r"fold(change)?|log2?fc|[pq]val(ue)?|padj|fdr|tstat|anova|calcmw|area|height",
+    r"(annot)?deltamass",
     r"domain|kingdom|phylum|class|order|family|genus|species|strain|taxonomy",
 )
 

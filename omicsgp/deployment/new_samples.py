@@ -104,6 +104,27 @@ def _at_the_models_rank(table: FeatureTable, schema: ViewSchema) -> FeatureTable
     )
 
 
+def _other_taxa(table: FeatureTable, schema: ViewSchema, position: Array) -> list[str]:
+    """A warning where the same names stand for other taxa, as ASV1 does in each run."""
+    if not table.lineages or not schema.lineages:
+        return []
+    pairs = [
+        (own, table.lineages[j])
+        for own, j in zip(schema.lineages, position, strict=True)
+        if j >= 0 and own and table.lineages[j]
+    ]
+    differ = sum(
+        a.split(";")[-1] not in b and b.split(";")[-1] not in a for a, b in pairs
+    )
+    if 2 * differ <= len(pairs):
+        return []
+    return [
+        f"{differ} features of {table.source} have the model's names but another "
+        "lineage. If they were numbered anew, the scores mean nothing: name them by "
+        "sequence, or train with --rank."
+    ]
+
+
 def _aligned(table: FeatureTable, schema: ViewSchema, used: Array) -> FeatureTable:
     """Taxa are scaled over all of a sample's own taxa first, as in training."""
     is_taxa = schema.kind == "taxa"
@@ -116,6 +137,7 @@ def _aligned(table: FeatureTable, schema: ViewSchema, used: Array) -> FeatureTab
         if name in match.pairs
     }
     position = np.array([at.get(name, -1) for name in schema.features])
+    warnings += _other_taxa(table, schema, position)
     lacking = [schema.features[j] for j in used if position[j] < 0]
     found = (
         f"{len(used) - len(lacking)} of the model's {len(used)} {schema.name} features"

@@ -197,6 +197,10 @@ def read_truth(
             f"{source} has duplicate sample IDs: "
             f"{listing(frame.index[frame.index.duplicated()])}. Keep one row for each."
         )
+    is_chosen = [not asked.where or sample in frame.index for sample in new.samples]
+    has_label = fold_text(label) in map(fold_text, frame.columns)
+    if asked.where and not (has_label or asked.label or asked.positive):
+        return pd.DataFrame({"chosen": is_chosen})
     column = frame[find_column(frame, label, "--label", source)]
     if asked.positive:
         outcomes = classify(column, asked, source)[0]
@@ -216,9 +220,7 @@ def read_truth(
     return pd.DataFrame(
         {
             "y": pd.array([classes.get(sample) for sample in new.samples], "Int64"),
-            "chosen": [
-                not asked.where or sample in frame.index for sample in new.samples
-            ],
+            "chosen": is_chosen,
             "group": [groups.get(sample, sample) for sample in new.samples],
         }
     )

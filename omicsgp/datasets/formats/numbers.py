@@ -1,6 +1,7 @@
 """Turn rows of text into numbers, and mark the cells that hold something else."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from io import BytesIO
@@ -13,6 +14,7 @@ from omicsgp.arrays import Array
 from omicsgp.datasets.vocabulary import MISSING, is_missing
 
 NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?", re.ASCII)
+_SPACED = re.compile(r"[+-]?[1-9]\d{0,2}([ ']\d{3})+([.,]\d*)?")  # thousands
 CHUNK_CELLS = 100_000
 THREADS = 2  # NumPy and pandas parse one chunk while Python cuts the next
 _NA = [spelling for word in MISSING for spelling in (word, word.upper())] + ["NaN"]
@@ -43,6 +45,9 @@ def parse_number(cell: str, decimal: str | None = None) -> float | None:
         return None
     if is_missing(cell):
         return np.nan
+    cell = unicodedata.normalize("NFKC", cell)
+    if _SPACED.fullmatch(cell):
+        cell = re.sub("[ ']", "", cell)
     scale = 100 if cell.endswith("%") else 1
     cell = cell.removesuffix("%").rstrip()
     if decimal:

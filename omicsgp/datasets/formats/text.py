@@ -8,9 +8,10 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from io import BytesIO
 from itertools import chain
+from typing import Any
 
 from charset_normalizer import from_bytes
-from python_calamine import CalamineWorkbook, SheetVisibleEnum
+from python_calamine import CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
 from omicsgp.datasets.formats.base import SEPARATORS, ReadOptions, check_cells
 from omicsgp.datasets.formats.containers import XLS, ZIP, refusing_damage
@@ -173,6 +174,17 @@ def _never_calculated(data: bytes, number: int) -> bool:
     return b"</f>" in xml and not calculated
 
 
+def _unmerged(page: CalamineSheet) -> list[list[Any]]:
+    """A merged cell's value holds for all that it covers, unless it is a title."""
+    rows = page.to_python(skip_empty_area=False)
+    for (top, left), (bottom, right) in page.merged_cell_ranges or ():
+        if top < len(rows) and sum(cell != "" for cell in rows[top]) > 1:
+            for row in rows[top : bottom + 1]:
+                row += [""] * (right + 1 - len(row))
+                row[left : right + 1] = [rows[top][left]] * (right + 1 - left)
+    return rows
+
+
 def _workbook(
     data: bytes, options: ReadOptions, fitness: Fitness, source: str
 ) -> tuple[dict[int, str], None, str]:
@@ -193,7 +205,7 @@ def _workbook(
         for name in names:
             page = book.get_sheet_by_name(name)
             check_cells(page.height * page.width, source)
-            cells = page.to_python(skip_empty_area=False)[skipped:]
+            cells = _unmerged(page)[skipped:]
             rows = ("\t".join(map(cell_text, row)) for row in cells)
             pages[name] = _filled(enumerate(rows, skipped + 1))
         best = max(pages, key=score)

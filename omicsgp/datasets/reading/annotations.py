@@ -36,6 +36,11 @@ class Annotation:
     variety: float  # the share of those cells that differ
 
 
+def _trimmed(number: str) -> str:
+    """Without the zeros at its end, which a spreadsheet would drop."""
+    return number.rstrip("0").rstrip(".") if "." in number else number
+
+
 class Annotations:
     def __init__(self, samples: Samples, text_lines: Collection[int]) -> None:
         self.sheet = sheet = samples.sheet
@@ -76,13 +81,14 @@ class Annotations:
         return next((line for line in self.all if line.title in words), None)
 
     def of_chemicals(self) -> bool:
-        """Whether features have an m/z or a unit of concentration."""
+        """Whether features have an m/z, a limit of detection or a unit."""
         units = (
             2 * sum(bool(UNIT.fullmatch(cell)) for cell in line.cells[:GLANCE])
             > len(line.cells[:GLANCE])
             for line in self.all
         )
-        return self.titled(MZ) is not None or any(units)
+        limits = any(line.title.startswith(("LOD", "LLOQ")) for line in self.all)
+        return self.titled(MZ) is not None or limits or any(units)
 
     def heading(self, j: int) -> str:
         """The words that are nearest above the samples in this line."""
@@ -95,7 +101,7 @@ class Annotations:
         mz, rt = self.titled(MZ), self.titled(RT)
         if mz is None or rt is None:
             return mz
-        pairs = zip(mz.cells, rt.cells, strict=True)
+        pairs = zip(map(_trimmed, mz.cells), map(_trimmed, rt.cells), strict=True)
         cells = ["_".join(filter(None, pair)) for pair in pairs]
         return Annotation(
             mz.row, f"{mz.title} and {rt.title}", cells, mz.filled, False, 1
@@ -147,10 +153,22 @@ class Annotations:
             closest if overlap(closest) > max(overlap(best), len(known) / 2) else best
         )
 
-    def distinct(self, names: Sequence[str], lines: Sequence[int]) -> list[str]:
-        """Names that repeat or are empty get an annotation that differs, or a
-        number.
+    def distinct(
+        self, names: Sequence[str], lines: Sequence[int], known: Collection[str]
+    ) -> list[str]:
+        """Names that repeat or are empty get an annotation that differs, or a number.
+
+        So do those that had one in a model, whose features are `known`.
         """
+        tagged_before = {name for name in known if name.endswith(")")}
+        for line in filter(None, [self._peaks(), *self.all]) if tagged_before else ():
+            tried = (
+                f"{n} ({line.cells[j]})" for n, j in zip(names, lines, strict=True)
+            )
+            names = [
+                new if new in tagged_before else old
+                for new, old in zip(tried, names, strict=True)
+            ]
         counts = Counter(names)
         if len(counts) == len(names) and "" not in counts:
             return list(names)

@@ -264,21 +264,26 @@ def _is_same(
     )
 
 
-def _finished(table: FeatureTable, file: TableFile) -> FeatureTable:
+def _finished(
+    table: FeatureTable, file: TableFile, metadata_columns: Sequence[str]
+) -> FeatureTable:
     """With its kind settled, summed to its rank, and with a note of how it was read."""
     kind = file.kind or table.kind
+    left_out = [
+        name
+        for why, own in table.left_out.items()
+        if why.startswith(("metadata", "total", "dropped"))
+        for name in own
+    ]
     recipe: dict[str, Any] = {
         "rank": table.rank,
         "names": file.options.names,
         "missing": list(file.options.missing),
         "drop": list(file.options.drop),
         "kept": table.kept,
-        "no_features": [
-            name
-            for why, own in table.left_out.items()
-            if why.startswith("metadata")
-            for name in own
-        ],
+        "no_features": list(
+            filter(None, dict.fromkeys([*left_out, *metadata_columns]))
+        ),
     }
     grounds = (
         "as stated" if file.kind else f"{table.kind_grounds}, which --kind overrides"
@@ -324,11 +329,15 @@ def _check_options(files: Sequence[TableFile], tables: Sequence[FeatureTable]) -
     every = [
         n for t in tables for own in (t.features, *t.left_out.values()) for n in own
     ]
+    # A pattern may have matched a lineage, which is gone with its feature.
+    by_lineage = bool(found["drop"]) and any(table.lineages for table in tables)
     for option, names in found.items():
         for text in {text for file in files for text in getattr(file.options, option)}:
             if any(fold_text(name) == fold_text(text) for name in names):
                 continue  # one name with a comma in it
             for pattern in filter(None, text.split(",")):
+                if option == "drop" and by_lineage and "*" in pattern:
+                    continue
                 if not any(map(wildcard([pattern]), every)):
                     raise InputError(
                         f"--{option} {pattern!r} matches no row or column. The closest "
@@ -353,5 +362,6 @@ def read_inputs(
     reader.read_the_rest(metadata is not None and metadata.id_column is not None)
     tables = [reader.tables[name] for name in files]
     _check_options(list(files.values()), tables)
-    finished = list(map(_finished, tables, files.values()))
+    columns = list(reader.metadata.columns)
+    finished = [_finished(reader.tables[n], file, columns) for n, file in files.items()]
     return Inputs(finished, reader.all_metadata(), reader.source, reader.description)

@@ -10,6 +10,7 @@ import numpy as np
 from omicsgp import lineages
 from omicsgp.arrays import Array
 from omicsgp.datasets.formats.base import ReadOptions
+from omicsgp.datasets.formats.numbers import NUMBER
 from omicsgp.datasets.formats.sheets import count
 from omicsgp.datasets.labels import has_no_class, matcher
 from omicsgp.datasets.reading.annotations import Annotations
@@ -111,6 +112,9 @@ class Roles:
         self.sheet = samples.sheet
         self.evidence = evidence
         self.values = take(self.sheet.numbers, samples.rows, 0)
+        for code in filter(NUMBER.fullmatch, options.missing):
+            is_code = self.values == float(code.replace(",", "."))
+            self.values = np.where(is_code, np.nan, self.values)
         beside = np.delete(np.arange(len(self.sheet.numbers)), samples.rows)
         self.numbers = self.sheet.numbers_down - count(self.sheet.is_number[beside], 0)
         self.words, self.undetected = self._words(options.missing)
@@ -189,7 +193,7 @@ class Roles:
             stands_out = not header.is_text and self.sheet.wordy[header.row, j]
             if j <= self.top or (not name and (j in self.text or not self.numbers[j])):
                 names[j] = self.annotations.heading(j) or name
-            elif stands_out or not name:
+            elif stands_out or (not name and header.variety > 0.5):
                 names[j] = header.cells[j]
         return names
 
@@ -212,10 +216,8 @@ class Roles:
                 self.mark(REMEMBERED, [j])
 
     def _by_cells(self) -> None:
-        empty = {int(j) for j in np.flatnonzero(self.numbers == 0)} - {
-            *self.words,
-            *self.undetected,
-        }
+        named = (j for j in self.undetected if self.naming.cells[j])
+        empty = set(np.flatnonzero(self.numbers == 0).tolist()) - {*self.words, *named}
         last = max(np.flatnonzero(self.numbers), default=-1)
         for j in empty:
             name = self.names[j]
@@ -258,8 +260,8 @@ class Roles:
         )
         words = BOOKKEEPING | TOTAL | SUMMARY
         for j, name in enumerate(self.names):
-            # None of these words has a digit, as the names of most features do.
-            if not name[-1:].isdigit() and name in words:
+            # None of these words ends in a number, as the names of most features do.
+            if not name[-2:].isdigit() and name in words:
                 self.mark(BOOKKEPT if name in BOOKKEEPING else NAMED_TOTAL, [j])
 
     def _labels(self) -> list[str]:
@@ -300,7 +302,10 @@ class Roles:
         return sum(shape(other) == shape(name) for other in others) > 1
 
     def _strangers_among_taxa(self) -> list[int]:
-        """Lines that are no lineage or sequence, where over three quarters are."""
+        """Lines that are no lineage or sequence, where over three quarters are.
+
+        A few phyla can be outnumbered by the metadata that follows them.
+        """
         taxonomy = self.evidence.taxonomy
 
         def belongs(name: str) -> bool:
@@ -312,7 +317,7 @@ class Roles:
 
         features = self.features
         some = [self.names[j] for j in features[:: len(features) // GLANCE + 1]]
-        if 2 * sum(map(belongs, some)) <= len(some):
+        if 4 * sum(map(belongs, some)) < len(some):
             return []
         odd = [j for j in features if not belongs(self.names[j])]
         if not odd:
@@ -327,7 +332,16 @@ class Roles:
             and shape(self.names[j]) not in series
             and not UNNAMED_TAXON.fullmatch(self.names[j])
         ]
-        return odd if 4 * len(odd) < len(features) else []
+        if 4 * len(odd) < len(features):
+            return odd
+        is_barplot = (
+            len(taxa) > 1
+            and all(root.startswith(("d__", "k__", "D_0__", "Unas")) for root in roots)
+            and odd == features[-len(odd) :]
+            and not any(is_taxon(self.names[j]) for j in odd)
+            and kind_of_names([self.names[j] for j in odd]) is None
+        )
+        return odd if is_barplot else []
 
     def _take_as_covariates(self) -> bool:
         """A further table of metadata was given on purpose, so its numbers are used."""
@@ -339,7 +353,9 @@ class Roles:
             and self.names[j] not in SUBJECT
         ]
         rest = [self.names[j] for j in self.features]
-        if len(facts) <= len(rest) or any(is_taxon(n) or is_chemical(n) for n in rest):
+        if len(facts) < max(len(rest), 1) or any(
+            is_taxon(n) or is_chemical(n) for n in rest
+        ):
             return False
         for j in facts:
             del self.reasons[j]

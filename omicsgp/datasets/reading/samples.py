@@ -17,6 +17,7 @@ from omicsgp.datasets.formats.sheets import Sheet, count
 from omicsgp.datasets.ids import respelled
 from omicsgp.datasets.vocabulary import (
     ANNOTATION,
+    AVERAGE,
     BOOKKEEPING,
     COUNTER,
     FEATURE_ID,
@@ -177,8 +178,8 @@ def annotation_rows(
 ) -> set[int]:
     """The rows that are no sample, whether or not they hold numbers.
 
-    A row that has a label is a sample whatever its name, which may be someone's
-    initials.
+    A row that has a label and is named SD may be someone's initials, unless the table
+    has averages too.
     """
     found = _text_rows(sheet)
     header = _header(sheet)
@@ -190,6 +191,9 @@ def annotation_rows(
     found.update(range(max(headings[:1], default=-1) + 1))
     shapes = Counter(map(shape, ids))
     last_text = max((i for i in found if 2 * i < len(ids)), default=0)
+    averages = {i for i, cell in enumerate(ids) if AVERAGE.fullmatch(cell)}
+    if averages:
+        found.update(averages, (i for i, cell in enumerate(ids) if cell in SUMMARY))
     for i, cell in enumerate(ids):
         is_leading = i < last_text and shapes[shape(cell)] == 1
         is_named = (
@@ -309,7 +313,12 @@ def own_samples(
             f"{sheet.source} has no table of numbers (read as {sheet.description}). "
             "Check it, or give --separator or --orientation."
         )
-    ids = [QUANTITY.sub("", cells[i]) or numbered[i] for i in rows]
+    if unnamed := [numbered[i] for i in rows if not cells[i]]:
+        raise InputError(
+            f"{sheet.source}, {unnamed[0]}, has a label and values but no sample ID. "
+            "Name it if it is a sample, and delete it if it is a summary."
+        )
+    ids = [QUANTITY.sub("", cells[i]) for i in rows]
     check_not_long(sheet, np.array(rows), ids)
     description = f"samples are {'columns' if sheet.turned else 'rows'}, {grounds}"
     warnings = []

@@ -1,5 +1,6 @@
 """From a sheet whose samples are found to a table of features."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -15,9 +16,18 @@ from omicsgp.datasets.formats.numbers import NUMBER, ambiguous_mark
 from omicsgp.datasets.formats.sheets import TextCells
 from omicsgp.datasets.ids import respelled
 from omicsgp.datasets.reading import taxonomy
-from omicsgp.datasets.reading.roles import IDS, NOTE, SUM, Evidence, Roles, take
+from omicsgp.datasets.reading.roles import (
+    DROPPED,
+    IDS,
+    NOTE,
+    SUM,
+    Evidence,
+    Roles,
+    take,
+    wildcard,
+)
 from omicsgp.datasets.reading.samples import Samples
-from omicsgp.datasets.vocabulary import kind_of_names
+from omicsgp.datasets.vocabulary import GLANCE, kind_of_names
 from omicsgp.errors import InputError, listing
 
 HUMANN_TOTALS = {"UNMAPPED", "READS_UNMAPPED", "UNINTEGRATED", "UNGROUPED"}
@@ -60,6 +70,20 @@ def _check_widths(roles: Roles) -> None:
             )
 
 
+def _check_headers(roles: Roles) -> None:
+    """A second block may have been pasted below the first, under its own header."""
+    lines = roles.features
+    names = [roles.names[j] for j in lines]
+    for line in roles.annotations.all:
+        cells = [line.cells[j] for j in lines]
+        is_later = line.is_text and line.row > roles.samples.rows[0]
+        if is_later and cells != names and 2 * len({*cells} & {*names}) > len(names):
+            raise InputError(
+                f"{roles.sheet.source}, {roles.sheet.row_place(line.row)}, names the "
+                "features again, and otherwise. Put all samples under one header."
+            )
+
+
 def _check_words(roles: Roles) -> None:
     for j in roles.features:
         if j not in roles.words:
@@ -78,13 +102,21 @@ def _marked(roles: Roles, text: TextCells, mark: str) -> Iterator[tuple[int, int
     lines, places = roles.samples.rows.tolist(), roles.features
     if roles.sheet.turned:
         lines, places = places, lines
+    in_a_number = re.compile(rf"\{mark}\d+(e[+-]?\d+)?%?\s*(\t|$)", re.IGNORECASE)
     for line in lines:
-        if mark in text.rows[line]:
+        if mark in text.rows[line] and in_a_number.search(text.rows[line]):
             cells = text.row(line)
             for place in places:
                 if mark in cells[place] and NUMBER.match(cells[place]):
                     i, j = (place, line) if roles.sheet.turned else (line, place)
                     yield i, j, cells[place]
+
+
+def _has_counts(roles: Roles) -> bool:
+    """Whether half of the first values are whole numbers, zeros aside."""
+    values = roles.values[:GLANCE, roles.features[:GLANCE]]
+    values = values[values > 0]
+    return bool(2 * (values % 1 == 0).sum() >= len(values))
 
 
 def _decimal_mark(roles: Roles) -> str:
@@ -93,8 +125,9 @@ def _decimal_mark(roles: Roles) -> str:
     if not isinstance(text, TextCells):
         return "point"
     comma = next(_marked(roles, text, ","), None)
-    # Semicolons go with decimal commas, so there it is a point that is in doubt.
-    if comma is None and text.separator != "semicolon":
+    # Semicolons go with decimal commas, so there it is a point that is in doubt. So it
+    # is among counts, where only the large ones would have it.
+    if comma is None and text.separator != "semicolon" and not _has_counts(roles):
         return "point"
     point = next(_marked(roles, text, "."), None)
     mark, first = (",", comma) if comma else (".", point)
@@ -203,6 +236,22 @@ def _own_lineages(roles: Roles, lines: Sequence[int]) -> list[str] | None:
     return found if 2 * sum(map(bool, found)) > len(found) else None
 
 
+def _lineages(roles: Roles) -> tuple[list[str] | None, bool]:
+    """The features' lineages, and whether they are from --taxonomy."""
+    lines, evidence = roles.features, roles.evidence
+    if given := _look_up(roles, lines, evidence.taxonomy):
+        return given, True
+    own = _own_lineages(roles, lines)
+    return own or _look_up(roles, lines, evidence.former_taxonomy), False
+
+
+def _drop_by_lineage(roles: Roles, patterns: Sequence[str]) -> None:
+    if patterns and roles.features and (found := _lineages(roles)[0]):
+        dropped = wildcard(patterns)
+        pairs = zip(roles.features, found, strict=True)
+        roles.mark(DROPPED, [j for j, lineage in pairs if dropped(lineage)])
+
+
 def _looks_like_abundances(values: Array) -> bool:
     """Whole numbers, or samples that sum to one constant or to at most 100."""
     totals = np.nansum(values, axis=1)
@@ -294,6 +343,8 @@ def read_table(
     is_humann = _leave_out_strata(roles)
     rank = _keep_one_rank(roles, options.rank) if roles.features else None
     _leave_out_sum(roles)
+    _drop_by_lineage(roles, options.drop)
+    _check_headers(roles)
     _check_words(roles)
     lines = roles.features
     if not lines or not roles.numbers[lines].any():
@@ -310,17 +361,15 @@ def read_table(
     if len(roles.annotations.all) > 1 and roles.naming.title:
         described.append(f"names from {roles.naming.title!r}")
     names = [roles.names[j] for j in lines]
-    given = _look_up(roles, lines, evidence.taxonomy)
+    own_lineages, has_taxonomy = _lineages(roles)
     table = FeatureTable(
         name,
         samples.ids,
-        roles.annotations.distinct(names, lines),
+        roles.annotations.distinct(names, lines, evidence.features),
         take(roles.values, lines, 1),
         sheet.source,
-        lineages=given
-        or _own_lineages(roles, lines)
-        or _look_up(roles, lines, evidence.former_taxonomy),
-        has_taxonomy=given is not None,
+        lineages=own_lineages,
+        has_taxonomy=has_taxonomy,
         metadata=_metadata(roles),
         strangers=list(samples.strangers.values()),
         left_out=_left_out(roles),

@@ -52,7 +52,8 @@ def annotated_levels(annotations: Mapping[str, Sequence[str]]) -> list[int] | No
     for title, cells in annotations.items():
         if title in LEVEL:
             levels = [_CODES.get(cell.lower(), -1) for cell in cells]
-            if max(levels) >= 0:
+            # A chemist's confidence may be graded by letters too.
+            if max(levels) >= lineages.GENUS or min(levels) == max(levels) >= 0:
                 return levels
     return None
 
@@ -112,7 +113,8 @@ def _is_stacked(names: Sequence[str], values: Array) -> bool:
     nested = sum(len(parts) > 1 for parts in at)
     if not parents or 10 * len(parents) < nested:
         return False
-    if direct >= 0.9 * nested and direct > 1:
+    # MetaPhlAn lists every ancestor, whatever was done to the values since.
+    if direct >= max(0.9 * nested, 2) and any("|" in name for name in names):
         return True
     ancestors, codes = np.unique(list(parents.values()), return_inverse=True)
     below = sums(np.nan_to_num(values[:, list(parents)]), codes)
