@@ -138,7 +138,7 @@ class Roles:
 
     @property
     def features(self) -> list[int]:
-        return [j for j in range(len(self.names)) if j not in self.reasons]
+        return np.delete(np.arange(len(self.names)), np.fromiter(self.reasons, int)).tolist()
 
     def mark(self, reason: str, lines: Iterable[int]) -> None:
         for j in lines:

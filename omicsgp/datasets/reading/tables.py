@@ -153,13 +153,14 @@ def _leave_out_strata(roles: Roles) -> bool:
     unmapped = [
         j
         for j, name in names.items()
-        if name.partition("|")[0].partition(":")[0] in HUMANN_TOTALS
+        if "UN" in name and name.partition("|")[0].partition(":")[0] in HUMANN_TOTALS
     ]
     whole = set(names.values())
     strata = [
         j
         for j, name in names.items()
-        if name.partition("|")[0] in whole
+        if "|" in name
+        and name.partition("|")[0] in whole
         and name.partition("|")[2].startswith(("g__", "s__", "unclassified"))
         and not lineages.is_lineage(name)
     ]
