@@ -8,7 +8,7 @@ REGRESSION ?= simulated kim kostic sinha
 TOLERANCE ?= 0.005
 
 .PHONY: demo test test-slow test-floors lint paper regression reference
-.PHONY: benchmark benchmark-growth benchmark-variational benchmark-accuracy benchmark-null benchmark-wide benchmark-messy
+.PHONY: benchmark benchmark-stack benchmark-growth benchmark-variational benchmark-accuracy benchmark-null benchmark-wide benchmark-messy
 
 demo: $(VENV)/.product
 	$(OMICSGP) run --dataset simulated --out results/simulated --overwrite
@@ -55,6 +55,11 @@ benchmark-variational: $(VENV)/.gpytorch
 benchmark-accuracy: $(VENV)/.product
 	$(BIN)/python -m benchmarks.accuracy
 	$(BIN)/python -m benchmarks.structure
+	$(BIN)/python -m benchmarks.pathways
+
+# EARLIER may name an earlier release's omicsgp command, to compare whole runs.
+benchmark-stack: $(VENV)/.product
+	$(BIN)/python -m benchmarks.stack_speed $(EARLIER)
 
 benchmark-null: $(VENV)/.product
 	$(BIN)/python -m benchmarks.null_study

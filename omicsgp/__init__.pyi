@@ -32,9 +32,11 @@ from .evaluation.tasks import Task as Task
 from .gp.classifier import GPClassifier as GPClassifier
 from .gp.sparse_classifiers import EnsembleGPClassifier as EnsembleGPClassifier
 from .gp.sparse_classifiers import SparseGPClassifier as SparseGPClassifier
+from .gp.sparse_classifiers import StackedGPClassifier as StackedGPClassifier
 from .graphs.estimators import BootstrapEmbedding as BootstrapEmbedding
 from .graphs.estimators import EdgeEmbedding as EdgeEmbedding
 from .graphs.estimators import LionessEmbedding as LionessEmbedding
+from .networks import Network as Network
 from .pipeline.classifier import Classifier as Classifier
 from .report.build import write_report as write_report
 from .sampling import AdaLoRAS as AdaLoRAS

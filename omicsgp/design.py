@@ -10,6 +10,7 @@ from omicsgp.arrays import Array
 
 # What a block's columns are. A model says which of these roles it reads.
 VIEW, GRAPH = "view", "graph"
+SCORES, SETS, RANKS = "normal scores", "sets", "ranks"
 
 
 class Block(NamedTuple):

@@ -91,6 +91,10 @@ class Rank:
 
     ordered: Array  # (features, training rows), each row sorted
 
+    @classmethod
+    def fit(cls, x: Array) -> "Rank":
+        return cls(np.sort(np.ascontiguousarray(x.T), axis=1))
+
     def apply(self, x: Array) -> Array:
         # Values that differ only by rounding, as counts and percentages of one table
         # do, are ties.
@@ -115,7 +119,7 @@ TRANSFORMS: dict[str, Callable[[Array, str], Transform]] = {
     "none": lambda x, kind: Identity(),
     "log": Log.fit,
     "clr": CenteredLogRatio.fit,
-    "rank": lambda x, kind: Rank(np.ascontiguousarray(np.sort(x, axis=0).T)),
+    "rank": lambda x, kind: Rank.fit(x),
 }
 
 

@@ -1,7 +1,8 @@
 """What a run is asked to do: the presets, and the settings that change them."""
 
 import math
-from collections.abc import Iterable, Mapping
+import os
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, NamedTuple
 
@@ -9,6 +10,11 @@ from omicsgp.errors import InputError, choose, closest_first
 from omicsgp.names import distinct
 
 AXES = ("models", "graphs", "samplers", "rules")
+# The settings that only the models before gp-stack have a use for.
+NOT_FOR_STACK = (
+    *("transform", "max_nodes", "kernel", "inference", "prior", "constant", "draws"),
+    *("inducing", "optimize_inducing"),
+)
 _RANGES: dict[str, tuple[float, float]] = {
     "min_prevalence": (0, 1),
     "steps": (0, math.inf),
@@ -143,6 +149,13 @@ class Settings(GPOptions, GridOptions):
         The dataset's views to use; by default, all that were loaded.
     estimators : dict
         Your own classifiers, under the names that they have in `models`.
+    network : path or "taxonomy", optional
+        A known network, for gp-stack and for the graph "network".
+    network_column : str, optional
+        The column that names each feature's set, where the network is a table.
+    spare_small_class : bool
+        Whether the preset's `min_prevalence` is lowered to half the smaller class's
+        share. Stating `min_prevalence` turns that off.
     """
 
     recalibrate: str = "none"
@@ -157,12 +170,17 @@ class Settings(GPOptions, GridOptions):
     covariates: tuple[str, ...] = ()
     views: tuple[str, ...] = ()
     estimators: Mapping[str, Any] = field(default_factory=dict, hash=False)
+    network: str | None = None
+    network_column: str | None = None
+    spare_small_class: bool = False
 
     def __post_init__(self) -> None:
         super().__post_init__()
         models, estimators = _name_estimators(self.models, self.estimators)
         object.__setattr__(self, "models", models)
         object.__setattr__(self, "estimators", estimators)
+        if self.network is not None:
+            object.__setattr__(self, "network", os.fspath(self.network))
         for setting in fields(self):
             if isinstance(setting.default, tuple):
                 names = names_in(getattr(self, setting.name))
@@ -190,6 +208,8 @@ class Settings(GPOptions, GridOptions):
             )
         if "inducing" in changes:
             changes.setdefault("inference", "variational")
+        if "min_prevalence" in changes:
+            changes.setdefault("spare_small_class", False)
         if "rules" in changes:
             changes.setdefault("baseline_rules", changes["rules"])
         if "estimators" in changes:
@@ -213,10 +233,31 @@ class Settings(GPOptions, GridOptions):
         return plain | {"estimators": described}
 
     def first_configuration(self) -> "Settings":
-        """These settings with only the first model, graph, sampler and rule."""
+        """These settings with only the first model, graph, sampler and rule.
+
+        The preset's gp-stack gives way to the next model if it has no use for a change.
+        """
         axes = (*AXES, "baseline_rules")
         first: dict[str, Any] = {axis: getattr(self, axis)[:1] for axis in axes}
+        is_default = self.models == PRESETS["recommended"].models
+        if is_default and not self.suits_stack(self.changes()):
+            first["models"] = self.models[1:2]
         return replace(self, **first)
+
+    def suits_stack(self, stated: Collection[str]) -> bool:
+        """Whether gp-stack has a use for all these settings."""
+        return (
+            set(stated).isdisjoint(NOT_FOR_STACK)
+            and ("steps" not in stated or self.network is not None)
+            and self.samplers[0] == "none"
+            and self.graphs[0] in ("vector", "network")
+        )
+
+    def prevalence_filter(self, share: float) -> float:
+        """In how many of the rows a feature must occur, if this `share` is positive."""
+        if self.spare_small_class and "min_prevalence" not in self.changes():
+            return min(self.min_prevalence, min(share, 1 - share) / 2)
+        return self.min_prevalence
 
     @property
     def default_views(self) -> slice:
@@ -233,6 +274,9 @@ class Settings(GPOptions, GridOptions):
         }
         if self.baseline_rules == self.rules and changed.pop("baseline_rules", None):
             changed["rules"] = self.rules
+        if changed.get("spare_small_class") is False:
+            del changed["spare_small_class"]
+            changed["min_prevalence"] = self.min_prevalence
         return changed
 
 
@@ -248,7 +292,7 @@ PRESETS = {
     "paper": Settings(),
     "recommended": Settings(
         preset="recommended",
-        models=("gp-ensemble", "gp", "random-forest", "lasso"),
+        models=("gp-stack", "gp-ensemble", "gp", "random-forest", "lasso"),
         samplers=("none",),
         graphs=("vector",),
         rules=("0.5", "adaptive"),
@@ -258,6 +302,7 @@ PRESETS = {
         constant=1.0,
         threshold_metric="balanced-accuracy",
         repeats=3,
+        spare_small_class=True,
     ),
 }
 CONVENTIONS = {

@@ -9,6 +9,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 from omicsgp import Settings, simulate
+from omicsgp.datasets.network_files import read_network
 from omicsgp.evaluation import tasks
 from omicsgp.evaluation.configurations import build_grid
 from omicsgp.graphs.embedding import GRAPHS
@@ -18,12 +19,15 @@ from omicsgp.pipeline.training import TrainingSet
 from omicsgp.splits import cross_validation
 
 DATA = simulate(48, taxa=14, metabolites=6, subjects=24, taxon_shift=2)
+LINEAGES = [f"k__B;p__P{j % 2};f__F{j % 4};g__G{j}" for j in range(14)]
+DATA = replace(DATA, views=(replace(DATA.views[0], lineages=LINEAGES), DATA.views[1]))
+DATA = replace(DATA, network=read_network("taxonomy", None, DATA.views))
 SPLIT = cross_validation(DATA.y, DATA.groups, Settings(folds=4))[0]
 TEST = np.isin(np.arange(48), SPLIT.test)
 EVERY_RULE = "0.5,adaptive,confusion-matrix"
 GRIDS = {
     "every model": Settings.of(
-        models=list(MODELS), graphs=["vector", *GRAPHS], rules=EVERY_RULE
+        models=list(MODELS), graphs=["vector", "network", *GRAPHS], rules=EVERY_RULE
     ),
     **{
         transform: Settings.of(
@@ -31,6 +35,7 @@ GRIDS = {
         )
         for transform in ("log", "clr", "rank")
     },
+    "stack": Settings.of("recommended", models="gp-stack", recalibrate="platt"),
     "own model": Settings.of(models=LogisticRegression()),
     "mcmc": Settings.of(models="gp", samplers="smote", inference="mcmc", draws=20),
     "variational": Settings.of(

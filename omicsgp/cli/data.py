@@ -149,6 +149,7 @@ class DataOptions:
 
     def load(self, settings: Settings) -> "Dataset":
         from omicsgp.datasets.user_files import read_dataset
+        from omicsgp.evaluation.plan import checked_request
 
         if self.dataset:
             dataset = self.load_named(self.dataset, settings)
@@ -167,6 +168,9 @@ class DataOptions:
                 "label."
             )
         describe(dataset, settings.use_groups, tell)
+        dataset = checked_request(dataset, settings)[0]
+        if dataset.network is not None:
+            tell(f"  network: {dataset.network.description}")
         return dataset
 
     def folder_name(self, dataset: "Dataset", changed: Changes) -> str:

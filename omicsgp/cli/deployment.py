@@ -1,5 +1,6 @@
 """The commands that work on all samples: fit, predict and graphs."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -40,7 +41,11 @@ def fit(
     from omicsgp.deployment.model_file import save_model
     from omicsgp.evaluation.manifest import provenance
 
-    settings = trainable(data.settings(one_configuration(given), "recommended"))
+    settings = data.settings(one_configuration(given), "recommended")
+    is_default = "models" not in given and settings.preset == "recommended"
+    if is_default and not settings.suits_stack(given):
+        settings = replace(settings, models=settings.models[1:])
+    settings = trainable(settings)
     dataset = data.load(settings)
     data.files.protect(out)
     if (
@@ -183,7 +188,9 @@ def _validate(table: "pd.DataFrame") -> None:
 def graphs(
     data: DataOptions,
     given: Annotated[Changes, SettingOptions(*FEATURE_SETTINGS)],
-    graph: Annotated[str, option(Title.MODELS, "lioness, bootstrap or edges.", "NAME")],
+    graph: Annotated[
+        str, option(Title.MODELS, "lioness, bootstrap, edges or network.", "NAME")
+    ],
     out: OutFolder,
     max_edges: Annotated[
         int,
@@ -197,10 +204,14 @@ def graphs(
     overwrite: Overwrite = False,
 ) -> None:
     """Write each sample's network and embedding, for inspection."""
-    from omicsgp.deployment.graph_export import write_networks
+    from omicsgp.deployment.graph_export import write_known_network, write_networks
 
     settings = data.settings(given | {"graphs": [graph], "models": ["gp"]})
     dataset = data.load(settings)
+    if graph == "network":
+        links = write_known_network(dataset, settings, out, overwrite)
+        say(f"Wrote {len(links)} links to {out / 'network.csv'}, and embeddings.csv.")
+        return
     with progress_bar("networks") as advance:
         networks = write_networks(dataset, settings, out, max_edges, overwrite, advance)
     say(

@@ -64,17 +64,27 @@ _HELP = {
         "SHARE",
         "Keep features that are non-zero in this share of training samples.",
     ),
+    "network": (
+        Title.FEATURES,
+        "FILE",
+        "A known network: edges, sets or a Newick tree; or the word taxonomy.",
+    ),
+    "network_column": (
+        Title.FEATURES,
+        "COL",
+        "The column of that table that names each feature's set.",
+    ),
     "steps": (Title.PAPERS, "N", "Diffusion steps."),
     "max_nodes": (Title.PAPERS, "N", "The most nodes in a graph."),
     "seed": (Title.FOLDS, "N", "The seed of every random stream."),
     "models": (
         Title.MODELS,
         "LIST",
-        "gp, gp-sparse, gp-ensemble, naive-bayes, linear-svm, logistic, "
+        "gp-stack, gp, gp-sparse, gp-ensemble, naive-bayes, linear-svm, logistic, "
         "random-forest, knn, lasso, or your own as package.module:function.",
     ),
     "samplers": (Title.PAPERS, "LIST", "none, smote, adaloras."),
-    "graphs": (Title.PAPERS, "LIST", "vector, lioness, bootstrap, edges."),
+    "graphs": (Title.PAPERS, "LIST", "vector, lioness, bootstrap, edges, network."),
     "rules": (Title.DECISIONS, "LIST", "0.5, adaptive, confusion-matrix."),
     "inference": (Title.PAPERS, "NAME", "laplace, mcmc or variational."),
     "kernel": (Title.PAPERS, "NAME", "rbf, matern12, matern32 or matern52."),
@@ -111,6 +121,8 @@ FEATURE_SETTINGS = (
     "preset",
     "transform",
     "min_prevalence",
+    "network",
+    "network_column",
     "steps",
     "max_nodes",
     "seed",

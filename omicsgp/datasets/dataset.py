@@ -11,6 +11,7 @@ import pandas as pd
 
 from omicsgp.arrays import Array
 from omicsgp.errors import choose
+from omicsgp.networks import Network
 
 MOST_NAMES = 50
 
@@ -126,6 +127,8 @@ class Dataset:
     simulated : bool
     doi : str, optional
         That of a curated cohort's study.
+    network : Network, optional
+        The one that the settings name, once a run or a fit has matched it.
     """
 
     name: str
@@ -144,6 +147,7 @@ class Dataset:
     description: str = ""
     simulated: bool = False
     doi: str | None = None
+    network: Network | None = None
 
     def __repr__(self) -> str:
         views = ", ".join(f"{view.name} ({len(view.features)})" for view in self.views)
@@ -179,6 +183,10 @@ class Dataset:
         )
         for view in self.views:
             digest.update(np.ascontiguousarray(view.values, dtype=float).data)
+        if self.network is not None:
+            links = self.network.matrix.tocoo()
+            digest.update(json.dumps([self.network.nodes, self.network.sets]).encode())
+            digest.update(np.array([links.row, links.col, links.data]).data)
         return digest.hexdigest()
 
     def describe(self) -> dict[str, Any]:
@@ -199,6 +207,7 @@ class Dataset:
                 set(subjects[self.y == 0]) & set(subjects[self.y == 1])
             ),
             "views": [view.describe() for view in self.views],
+            "network": self.network and self.network.description,
             "digest": self.digest(),
         }
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import triu
 
 from omicsgp.arrays import Array
 from omicsgp.datasets.dataset import Dataset
@@ -13,12 +14,13 @@ from omicsgp.design import GRAPH
 from omicsgp.errors import InputError, choose
 from omicsgp.evaluation.plan import checked_request
 from omicsgp.files import write_csv
-from omicsgp.graphs.embedding import GRAPHS
+from omicsgp.graphs.embedding import GRAPHS, NETWORK
 from omicsgp.names import distinct, file_name, short_name
 from omicsgp.pipeline.training import TrainingSet
 from omicsgp.settings import Settings
 
 TABLES = ("nodes.csv", "embeddings.csv", "networks.csv")
+KNOWN = "network.csv"
 
 
 def _edge_list(adjacency: Array, nodes: Array, most: int) -> tuple[pd.DataFrame, int]:
@@ -34,7 +36,7 @@ def _edge_list(adjacency: Array, nodes: Array, most: int) -> tuple[pd.DataFrame,
 
 
 def _clear(out: Path, overwrite: bool) -> None:
-    earlier = [out / name for name in TABLES if (out / name).exists()]
+    earlier = [out / name for name in (*TABLES, KNOWN) if (out / name).exists()]
     if earlier and not overwrite:
         raise InputError(
             f"{out} already holds {earlier[0].name}. Choose another --out, or add "
@@ -43,6 +45,8 @@ def _clear(out: Path, overwrite: bool) -> None:
     if (out / "networks.csv").exists():
         for listed in pd.read_csv(out / "networks.csv").get("file", ()):
             (out / "edges" / Path(listed).name).unlink(missing_ok=True)
+    for path in earlier:
+        path.unlink()
 
 
 def write_networks(
@@ -98,3 +102,38 @@ def write_networks(
     for name, table in zip(TABLES, tables, strict=True):
         write_csv(out / name, table)
     return networks
+
+
+def write_known_network(
+    dataset: Dataset, settings: Settings, out: Path, overwrite: bool = False
+) -> pd.DataFrame:
+    """The part of a known network that links kept features, which all samples share.
+
+    Returns its edges, or its sets' members.
+    """
+    dataset, settings = checked_request(dataset, settings)
+    training = TrainingSet(dataset, settings)
+    preprocessor, design, _ = training.graph(NETWORK)
+    if preprocessor.network is None:
+        raise InputError("--network links no two features that pass --min-prevalence.")
+    _clear(out, overwrite)
+    walk = preprocessor.network.walk
+    views, features = np.array(training.kept(training.scalers))[walk.columns].T
+    nodes = np.array(distinct(map(short_name, features.tolist())))
+    if walk.of_sets:
+        members, sets = walk.matrix.nonzero()
+        links = pd.DataFrame(
+            {"set": np.array(walk.names)[sets], "node": nodes[members]}
+        )
+        links = links.sort_values("set", kind="stable")
+    else:
+        edges = triu(walk.matrix, 1).tocoo()
+        ends = {"source": nodes[edges.row], "target": nodes[edges.col]}
+        links = pd.DataFrame(ends | {"weight": edges.data})
+    samples = pd.Index(dataset.samples, name="sample")
+    embedded = pd.DataFrame(design.blocks[-1].values, samples, nodes)
+    named = pd.DataFrame({"node": nodes, "feature": features, "view": views})
+    write_csv(out / "nodes.csv", named)
+    write_csv(out / "embeddings.csv", embedded.reset_index(allow_duplicates=True))
+    write_csv(out / KNOWN, links)
+    return links

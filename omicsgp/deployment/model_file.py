@@ -12,17 +12,18 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from scipy.sparse import csr_array
 
-from omicsgp import arrays, prediction, preprocessing, recalibration
+from omicsgp import arrays, networks, prediction, preprocessing, ranking, recalibration
 from omicsgp.datasets.formats.base import check_unpacked
 from omicsgp.datasets.formats.containers import refusing_damage
 from omicsgp.deployment.model import Model, Novelty, ViewSchema
 from omicsgp.design import GRAPH, VIEW
 from omicsgp.errors import InputError
 from omicsgp.files import atomic
-from omicsgp.gp import inducing, kernels, posterior, sparse
+from omicsgp.gp import inducing, kernels, posterior, sparse, stack
 from omicsgp.graphs import bootstrap, embedding, lioness
-from omicsgp.pipeline import classifier
+from omicsgp.pipeline import classifier, ranked
 
 FORMAT_VERSION = 2
 HEADER = "model.json"
@@ -48,6 +49,14 @@ TYPES: dict[str, Any] = {
     "sparse-posterior": sparse.SparsePosterior,
     "sparse-component": sparse.Component,
     "sparse-sites": sparse.Sites,
+    "stack": stack.Stack,
+    "stack-member": stack.Member,
+    "stack-kernel": stack.Smooth,
+    "ranked-views": ranked.RankedViews,
+    "normal-scores": ranking.NormalScores,
+    "clades": ranking.Clades,
+    "network-columns": ranking.NetworkColumns,
+    "walk": networks.Walk,
     "kernel": kernels.Kernel,
     "site-posterior": posterior.SitePosterior,
     "variational-posterior": inducing.VariationalPosterior,
@@ -68,6 +77,10 @@ def _encode(value: Any, stored: dict[str, bytes]) -> Any:
         digest = _digest(buffer.getvalue())
         stored.setdefault(digest, buffer.getvalue())
         return {"array": list(stored).index(digest)}
+    if isinstance(value, csr_array):
+        entries = value.tocoo()
+        parts = (entries.data, (entries.row, entries.col)), tuple(map(int, value.shape))
+        return {"sparse": _encode(parts, stored)}
     if is_dataclass(value):
         saved = [f.name for f in fields(value) if f.metadata != arrays.UNSAVED]
         content = {name: _encode(getattr(value, name), stored) for name in saved}
@@ -83,6 +96,8 @@ def _decode(value: Any, stored: list[arrays.Array]) -> Any:
     ((tag, content),) = value.items()
     if tag == "array":
         return stored[content]
+    if tag == "sparse":
+        return csr_array(*_decode(content, stored))
     if tag == "tuple":
         return tuple(_decode(item, stored) for item in content)
     if tag == "json":

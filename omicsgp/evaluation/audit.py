@@ -101,7 +101,7 @@ def applicable(dataset: Dataset, settings: Settings) -> list[str]:
     """A protocol needs the step that it misplaces."""
     needs = {
         "oversample-first": settings.samplers[0] != "none",
-        "graphs-by-label": settings.graphs[0] != NO_GRAPH
+        "graphs-by-label": settings.graphs[0] in GRAPHS
         and uses_graph(settings.models[0]),
         "ignore-groups": groups_of(dataset, settings) is not None,
     }

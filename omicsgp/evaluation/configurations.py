@@ -5,10 +5,12 @@ from typing import NamedTuple
 import pandas as pd
 
 from omicsgp.graphs.embedding import NO_GRAPH
-from omicsgp.pipeline.models import REFERENCES, rules_of, uses_graph
+from omicsgp.pipeline.models import REFERENCES, rules_of, samplers_of, uses_graph
 from omicsgp.settings import PRESETS, Settings
 
 CONFIGURATION = ["model", "graph", "sampler", "rule"]
+# Each preset's first model in the first release, whose folders do not name it.
+FIRST_MODELS = {"paper": "gp", "recommended": "gp-ensemble"}
 
 
 class FitKey(NamedTuple):
@@ -50,7 +52,7 @@ def build_grid(settings: Settings) -> Grid:
         FitKey(model, graph, sampler): rules_of(model, settings)
         for model in settings.models
         for graph in (settings.graphs if uses_graph(model) else [NO_GRAPH])
-        for sampler in settings.samplers
+        for sampler in samplers_of(model, settings)
     }
     return grid | {FitKey(name, NO_GRAPH, "none"): ("0.5",) for name in REFERENCES}
 
@@ -66,7 +68,11 @@ def first_configuration(settings: Settings) -> Configuration:
 def primary_configuration(
     settings: Settings, preferred: Configuration | None = None
 ) -> Configuration:
-    """The one fixed in advance: the preset's first, or else the grid's first."""
-    preferred = preferred or first_configuration(PRESETS[settings.preset])
+    """The one fixed in advance: the preset's first, or else the grid's first.
+
+    Without gp-stack, the preset's first is its ensemble.
+    """
+    first = first_configuration(PRESETS[settings.preset])
+    choices = [preferred or first, first._replace(model=FIRST_MODELS[settings.preset])]
     listed = configurations_in(build_grid(settings))
-    return preferred if preferred in listed else listed[0]
+    return next((own for own in choices if own in listed), listed[0])

@@ -7,6 +7,7 @@ import numpy as np
 
 from omicsgp.arrays import Array, derive_seed
 from omicsgp.datasets.dataset import Dataset
+from omicsgp.datasets.network_files import read_network
 from omicsgp.decisions import RULES
 from omicsgp.errors import InputError
 from omicsgp.evaluation.configurations import build_grid
@@ -24,10 +25,14 @@ SHUFFLE_ATTEMPTS = 50
 
 
 def checked_request(dataset: Dataset, settings: Settings) -> tuple[Dataset, Settings]:
-    """The views to use and the checked settings, if the two fit each other."""
+    """The views and network to use, and the checked settings, if they fit together."""
     settings = checked(settings)
     if settings.views:
         dataset = dataset.with_views(settings.views)
+    network = None
+    if settings.network is not None:
+        network = read_network(settings.network, settings.network_column, dataset.views)
+    dataset = replace(dataset, network=network)
     first = dataset.views[0]
     if any(map(uses_graph, settings.models)) and first.negatives:
         for name in settings.graphs:

@@ -14,6 +14,7 @@ from pandas.api.types import is_numeric_dtype
 from omicsgp.errors import InputError, listing
 from omicsgp.evaluation.configurations import (
     CONFIGURATION,
+    FIRST_MODELS,
     Configuration,
     FitKey,
     build_grid,
@@ -46,8 +47,6 @@ COLUMNS: dict[str, Sequence[str]] = {
     "covariates": ("covariate", "missing", *AUROC),
 }
 NEVER_EMPTY = {"repeat", "fold", "y", "probability", "threshold", "predicted"}
-# Each preset's first model, for folders whose manifest names no primary configuration.
-FIRST_MODELS = {"paper": "gp", "recommended": "gp-ensemble"}
 
 
 @dataclass(frozen=True)

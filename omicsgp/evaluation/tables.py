@@ -1,6 +1,7 @@
 """From the tasks' results to the run's tables."""
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -154,28 +155,34 @@ def _features(dataset: Dataset, grid: Grid, finished: Finished) -> pd.DataFrame:
     if not keys:
         return pd.DataFrame()
     key = min(keys, key=lambda key: key.sampler != "none")
-    names = [
-        (feature, view.name) for view in dataset.views for feature in view.features
+    names = [(name, v.name, "feature") for v in dataset.views for name in v.features]
+    lineages = [
+        own for v in dataset.views for own in v.lineages or [""] * len(v.features)
     ]
+    fits = [result[key].arrays for result in results]
+    sets = [list(map(tuple, found["sets"].tolist())) for found in fits]
+    distinct = list(dict.fromkeys(chain(*sets)))
+    at = {name: j for j, name in enumerate(distinct, len(names))}
+    names += distinct
+    lineages += [name if kind == "clade" else "" for name, _, kind in distinct]
     inclusion, effect, top = np.zeros((3, len(results), len(names)))
-    for i, result in enumerate(results):
-        found = result[key].arrays
-        inclusion[i, found["columns"]] = found["inclusion"]
-        effect[i, found["columns"]] = found["effect"]
+    for i, found in enumerate(fits):
+        columns = np.array([*found["columns"], *(at[name] for name in sets[i])])
+        inclusion[i, columns] = found["inclusion"]
+        effect[i, columns] = found["effect"]
         ranked = np.argsort(-found["inclusion"], kind="stable")
-        top[i, found["columns"][ranked[:TOP]]] = 1
-    table = pd.DataFrame(names, columns=["feature", "view"]).assign(
+        top[i, columns[ranked[:TOP]]] = 1
+    table = pd.DataFrame([name[:2] for name in names], columns=["feature", "view"])
+    table = table.assign(
         inclusion_probability=inclusion.mean(axis=0),
         effect=effect.mean(axis=0),
         stability=top.mean(axis=0),
         inclusion_sd=inclusion.std(axis=0),
     )
-    if any(view.lineages for view in dataset.views):
-        table["lineage"] = [
-            lineage
-            for view in dataset.views
-            for lineage in view.lineages or [""] * len(view.features)
-        ]
+    if any(lineages):
+        table["lineage"] = lineages
+    if distinct:
+        table["kind"] = [name[2] for name in names]
     return ranked_features(table)
 
 

@@ -122,7 +122,7 @@ class _Scorer:
             columns["uncalibrated_probability"] = raw.probability
         arrays = classifier.arrays
         if "inclusion" in arrays:
-            arrays = arrays | {"columns": self.training.columns}
+            arrays = arrays | self.training.linear_columns(preprocessor)
         diagnostics = classifier.diagnostics | {"seconds": round(seconds, 4)}
         return Scores(decisions, columns, diagnostics, arrays)
 

@@ -67,7 +67,7 @@ def squared_distances(a: Array, b: Array) -> Array:
     return d2
 
 
-def _median(d2: Array) -> float:
+def median_distance(d2: Array) -> float:
     apart = d2[d2 > 0]
     return float(np.median(apart, overwrite_input=True)) if apart.size else 1.0
 
@@ -107,7 +107,7 @@ class Kernel:
         distances.
         """
         raw = _by_block(widths, a, b)
-        kernel = cls(widths, shapes, tuple(_median(d2) for d2 in raw), constant)
+        kernel = cls(widths, shapes, tuple(median_distance(d2) for d2 in raw), constant)
         return kernel, kernel._scaled(raw)
 
     @property

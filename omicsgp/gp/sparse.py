@@ -6,6 +6,7 @@ GP with mean Xμ and kernel X·diag(v)·Xᵀ + K, so a sweep over all sites cost
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import blas
@@ -20,10 +21,20 @@ from omicsgp.prediction import Prediction
 # (expected number of features, slab variance). The model averages over them, so that
 # nothing needs tuning.
 SLABS = ((3, 0.3), (10, 0.1), (10, 0.5), (40, 0.1))
-SWEEPS, DAMPING, DECAY = 30, 0.5, 0.97
 SITE_CAP = 10  # times the slab's variance
 LOGIT_PER_PROBIT = 1.702
 BLOCK = 2048  # columns handled at once
+
+
+class Schedule(NamedTuple):
+    """Sweep k moves the sites by damping × decayᵏ of the way."""
+
+    sweeps: int
+    damping: float
+    decay: float
+
+
+SCHEDULE = Schedule(30, 0.5, 0.97)
 
 
 @dataclass(frozen=True)
@@ -48,7 +59,7 @@ class Sites:
         )
 
 
-class _Joint:
+class Joint:
     """The Gaussian that the sites imply."""
 
     def __init__(self, x: Array, k: Array, sites: Sites) -> None:
@@ -113,7 +124,12 @@ class Component:
 
 
 def propagate(
-    x: Array, y: Array, k: Array, chance: float, slab: float, sweeps: int = SWEEPS
+    x: Array,
+    y: Array,
+    k: Array,
+    chance: float,
+    slab: float,
+    schedule: Schedule = SCHEDULE,
 ) -> Component:
     """Parallel EP, with ever stronger damping.
 
@@ -122,8 +138,8 @@ def propagate(
     n, d = x.shape
     sites = Sites(np.zeros(d), np.full(d, chance * slab), np.full(n, 1e-8), np.zeros(n))
     before = after = np.zeros(n)
-    for sweep in range(sweeps):
-        joint = _Joint(x, k, sites)
+    for sweep in range(schedule.sweeps):
+        joint = Joint(x, k, sites)
         inverse = joint.factor.lower_inverse()
         b_inverse = np.einsum("ij,ij->j", inverse, inverse)
         inverse *= joint.factor.root
@@ -131,14 +147,15 @@ def propagate(
             blas.dtrmm(1.0, inverse, x[:, j : j + BLOCK].T, side=1, lower=1, trans_a=1)
             for j in range(0, d, BLOCK)
         )
-        informed = np.concatenate(
-            [np.einsum("ij,ij->i", block, block) for block in blocks]
-        )
+        informed = np.empty(d)
+        for j, block in zip(range(0, d, BLOCK), blocks, strict=True):
+            informed[j : j + BLOCK] = np.einsum("ij,ij->i", block, block)
         left = np.maximum(1 - sites.variance * informed, 1e-12)
         cavity = informed / left, (joint.alpha @ x + sites.mean * informed) / left
         mean, variance, inclusion, effect = _coefficient_sites(*cavity, chance, slab)
         rows = _row_sites(y, joint.latent, sites.precision, joint.alpha, b_inverse)
-        sites = sites.toward(Sites(mean, variance, *rows), DAMPING * DECAY**sweep)
+        step = schedule.damping * schedule.decay**sweep
+        sites = sites.toward(Sites(mean, variance, *rows), step)
         before, after = after, ndtr(joint.latent)
     return Component(sites, inclusion, effect, float(np.abs(after - before).max()))
 
@@ -187,7 +204,7 @@ class SparsePosterior:
         )
         parts = []
         for sites in (component.sites for component in self.components):
-            joint, weighted = _Joint(self.rows, k, sites), x * sites.variance
+            joint, weighted = Joint(self.rows, k, sites), x * sites.variance
             between = cross + self.rows @ weighted.T
             mean = x @ sites.mean + joint.alpha @ between
             prior = self.kernel.variance(self.theta) + np.einsum(

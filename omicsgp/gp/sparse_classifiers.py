@@ -1,19 +1,33 @@
-"""The sparse GP and the ensemble as scikit-learn classifiers.
+"""The sparse GP, the ensemble and the stack as scikit-learn classifiers.
 
-Both expect standardised columns.
+The first two expect standardised columns.
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils import check_consistent_length
 
 from omicsgp.arrays import Array
 from omicsgp.design import GRAPH, VIEW, Design
 from omicsgp.errors import InputError
 from omicsgp.gp.classifier import BinaryGP, GPClassifier
-from omicsgp.gp.sparse import SparsePosterior
-from omicsgp.prediction import Ensemble
+from omicsgp.gp.sparse import LOGIT_PER_PROBIT, SparsePosterior
+from omicsgp.gp.stack import Stack
+from omicsgp.prediction import Ensemble, Prediction
+from omicsgp.ranking import NormalScores, stack_blocks
 from omicsgp.settings import GPOptions
+
+
+def _check_no_graph(design: Design, views: Sequence[int] | None) -> None:
+    if design.blocks[-1].role != VIEW:
+        raise InputError(
+            f"views={views} must add up to X's {sum(design.widths)} columns: this "
+            "model takes no graph."
+        )
 
 
 class SparseGPClassifier(BinaryGP):
@@ -37,11 +51,7 @@ class SparseGPClassifier(BinaryGP):
         self.views = views
 
     def _fit(self, design: Design, y: Array) -> Ensemble:
-        if design.blocks[-1].role != VIEW:
-            raise InputError(
-                f"views={self.views} must add up to X's {sum(design.widths)} columns: "
-                "this model takes no graph."
-            )
+        _check_no_graph(design, self.views)
         self.posterior_ = SparsePosterior.fit(design.matrix(), y, design.widths)
         self.inclusion_probability_ = self.posterior_.inclusion
         self.effect_ = self.posterior_.effect
@@ -94,3 +104,60 @@ class EnsembleGPClassifier(BinaryGP):
         halves = self.gp_.posterior_, self.sparse_.posterior_
         self.posterior_ = Ensemble(halves, ((VIEW, GRAPH), (VIEW,)))
         return self.posterior_
+
+
+@dataclass(frozen=True)
+class _RankThenStack:
+    scores: tuple[NormalScores, ...]
+    stack: Stack
+
+    def predict(self, x: Array) -> Prediction:
+        views = Design.of_columns(x, [len(own.rank.ordered) for own in self.scores])
+        pairs = zip(self.scores, views.blocks, strict=True)
+        ranked = [own.apply(view.values) for own, view in pairs]
+        blocks = stack_blocks([view.name for view in views.blocks], ranked)
+        return self.stack.predict(Design(blocks).matrix())
+
+
+class StackedGPClassifier(BinaryGP):
+    """`gp-stack` on plain columns, which it ranks itself. It knows no clades.
+
+    Parameters
+    ----------
+    views : sequence of int, optional
+        The widths of the blocks of columns, which must add up to all of them.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (2,)
+    inclusion_probability_, effect_ : ndarray of shape (features,)
+        The sparse member's, for one SD of each feature's normal score.
+    held_out_probability_ : ndarray of shape (samples,)
+        Each training row's probability without it or its group. The pool is fitted to
+        these, so they are no estimate of accuracy.
+    """
+
+    def __init__(self, *, views: Sequence[int] | None = None) -> None:
+        self.views = views
+
+    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """Fit to rows X and labels y of two values, with each row's subject in
+        groups.
+        """
+        self._groups = None
+        if groups is not None:
+            check_consistent_length(y, groups)
+            self._groups = np.asarray(groups)
+        return super().fit(X, y)
+
+    def _fit(self, design: Design, y: Array) -> Ensemble:
+        _check_no_graph(design, self.views)
+        fitted = [NormalScores.fit(view.values) for view in design.blocks]
+        names = [view.name for view in design.blocks]
+        blocks = stack_blocks(names, [own[1:] for own in fitted])
+        stack, sparse, held_out = Stack.fit(Design(blocks, self._groups), y)
+        self.held_out_probability_ = held_out
+        self.inclusion_probability_ = sparse.inclusion
+        self.effect_ = LOGIT_PER_PROBIT * sparse.effect
+        scores = tuple(own[0] for own in fitted)
+        return Ensemble((_RankThenStack(scores, stack),), ((VIEW,),))

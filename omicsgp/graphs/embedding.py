@@ -11,6 +11,7 @@ from omicsgp.graphs.bootstrap import ABSENT, Bootstrap
 from omicsgp.graphs.lioness import MAX_EDGE_NODES, Edges, Lioness
 
 NO_GRAPH = "vector"
+NETWORK = "network"  # a known one, which all samples share
 
 
 class FittedGraph(Protocol):

@@ -5,7 +5,7 @@ They take the run's seed itself, as those tables need.
 
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -27,6 +27,7 @@ from omicsgp.settings import CONVENTIONS, Settings
 from omicsgp.splits import inner_folds
 
 BALANCED = 0.5  # the prior of a linear model whose classes weigh the same
+ROUGH_TREES = 100  # in the inner fits that only set a threshold
 LASSO_PENALTIES = np.geomspace(0.01, 10, 10)
 
 
@@ -88,18 +89,38 @@ def logistic(design: Design, y: Array, settings: Settings, seed: int) -> Fit:
     return fit_estimator(build, design, y, BALANCED)
 
 
+def _out_of_bag(forest: RandomForestClassifier, x: Array) -> Array:
+    """Each row's mean vote among the trees that did not draw it."""
+    x = np.ascontiguousarray(x, dtype=np.float32)
+    votes = np.array(
+        [tree.predict_proba(x, check_input=False)[:, 1] for tree in forest]
+    )
+    for own, drawn in zip(votes, forest.estimators_samples_, strict=True):
+        own[drawn] = np.nan
+    return np.nanmean(votes, axis=0)
+
+
 def random_forest(design: Design, y: Array, settings: Settings, seed: int) -> Fit:
     """Class weights only choose the splits: leaves are pure, so the prior stays."""
     conventions = CONVENTIONS[settings.preset]
 
-    def build(design: Design, y: Array) -> ClassifierMixin:
-        return RandomForestClassifier(
-            conventions.forest_trees,
-            class_weight=conventions.forest_weights,
-            random_state=settings.seed,
-        )
+    forest = partial(
+        RandomForestClassifier,
+        class_weight=conventions.forest_weights,
+        random_state=settings.seed,
+    )
 
-    return fit_estimator(build, design, y)
+    def small(design: Design, y: Array) -> SklearnPredictor:
+        return SklearnPredictor.fit(forest(ROUGH_TREES), design.matrix(), y)
+
+    fit = fit_estimator(lambda *rows: forest(conventions.forest_trees), design, y)
+    fit.rough = replace(fit, refit=small)
+    # A tree that left a row out may have seen its group, or a row made from it.
+    is_independent = design.groups is None and not design.synthetic
+    if is_independent and "adaptive" in settings.baseline_rules:
+        assert isinstance(fit.predictor, SklearnPredictor)
+        fit.rough.out_of_fold = _out_of_bag(fit.predictor.estimator, design.matrix())
+    return fit
 
 
 def _groups_of_all_rows(design: Design, y: Array, groups: Array) -> Array:

@@ -7,8 +7,10 @@ from typing import Any
 from omicsgp.arrays import UNSAVED, Array
 from omicsgp.design import VIEW, Block, Design
 from omicsgp.graphs.embedding import Embedding
+from omicsgp.pipeline.ranked import RankedViews
 from omicsgp.prediction import Ensemble
 from omicsgp.preprocessing import ViewScaler
+from omicsgp.ranking import NetworkColumns
 from omicsgp.recalibration import Calibrator
 
 
@@ -19,15 +21,22 @@ class Preprocessor:
     names: tuple[str, ...]
     scalers: tuple[ViewScaler, ...]
     embedding: Embedding | None = None
+    network: NetworkColumns | None = None  # in the place of an embedding
+    ranked: RankedViews | None = None  # the stack's blocks, after the others
 
     def apply(self, views: Sequence[Array]) -> Design:
         scaled = [s.apply(x) for s, x in zip(self.scalers, views, strict=True)]
-        return self.assemble(scaled, self.scalers[0].select(views[0]))
+        design = self.assemble(scaled, self.scalers[0].select(views[0]))
+        if self.ranked is None:
+            return design
+        return Design((*design.blocks, *self.ranked.apply(views)))
 
     def assemble(self, scaled: Sequence[Array], abundance: Array) -> Design:
         """`abundance` is the first view's kept columns, on their original scale."""
         named = zip(self.names, scaled, strict=True)
         design = Design(tuple(Block(name, VIEW, values) for name, values in named))
+        if self.network is not None:
+            return design.with_graph(self.network.apply(design.matrix()))
         if self.embedding is None:
             return design
         return design.with_graph(self.embedding.apply(scaled[0], abundance))
@@ -43,6 +52,7 @@ class Classifier:
     calibrator: Calibrator | None = None
     # What training found, for the rules and for the run's tables.
     out_of_fold: Array | None = field(default=None, metadata=UNSAVED)
+    rough_out_of_fold: Array | None = field(default=None, metadata=UNSAVED)
     diagnostics: dict[str, Any] = field(default_factory=dict, metadata=UNSAVED)
     arrays: dict[str, Array] = field(default_factory=dict, metadata=UNSAVED)
 

@@ -16,12 +16,15 @@ class Fit:
 
     predictor: Predictor
     prior: float  # the prevalence that its probabilities carry
-    refit: Callable[[Design, Array], Predictor]  # with the same hyperparameters
+    # With the same hyperparameters. A learner that gives `out_of_fold` needs none.
+    refit: Callable[[Design, Array], Predictor] | None
     diagnostics: dict[str, Any] = field(default_factory=dict)
     # Longer findings, such as the ELBO at each step.
     arrays: dict[str, Array] = field(default_factory=dict)
     # Each real row's probability from a fit that did not see it, once that is known.
     out_of_fold: Array | None = None
+    # The same with cheaper held-out probabilities, which are enough to set a threshold.
+    rough: "Fit | None" = None
     seconds: float = 0.0
 
 
@@ -33,3 +36,4 @@ class Learner:
     savable: bool = False  # whether a model file can hold its predictor
     cubic: bool = False  # whether its time grows as the cube of the rows
     takes_inducing: bool = False  # whether inducing points lift that
+    takes_synthetic: bool = True  # whether it has rows for the samplers

@@ -7,11 +7,12 @@ import numpy as np
 
 from omicsgp.arrays import Array
 from omicsgp.decisions import RULES, THRESHOLD_METRICS
-from omicsgp.design import GRAPH, VIEW, Design
+from omicsgp.design import GRAPH, RANKS, SCORES, SETS, VIEW, Design
 from omicsgp.errors import InputError, choose
 from omicsgp.gp.hybrid import HybridGP, check_options
-from omicsgp.gp.sparse import SparsePosterior
-from omicsgp.graphs.embedding import GRAPHS, NO_GRAPH
+from omicsgp.gp.sparse import LOGIT_PER_PROBIT, SparsePosterior
+from omicsgp.gp.stack import Stack
+from omicsgp.graphs.embedding import GRAPHS, NETWORK, NO_GRAPH
 from omicsgp.pipeline import baselines
 from omicsgp.pipeline.learner import Fit, Learner
 from omicsgp.pipeline.own_models import check_estimator, fit_own, import_estimator
@@ -61,7 +62,26 @@ def _sparse_gp(design: Design, y: Array, settings: Settings, seed: int) -> Fit:
     return Fit(posterior, float(y.mean()), refit, diagnostics, arrays)
 
 
+def _stacked_gp(design: Design, y: Array, settings: Settings, seed: int) -> Fit:
+    stack, sparse, held_out = Stack.fit(design, y)
+    diagnostics = {
+        "expected_features": float(sparse.inclusion.sum()),
+        "ep_change": sparse.change,
+        "slope": float(stack.weights.sum()),
+        "sparse_weight": float(stack.weights[0] / stack.weights.sum()),
+    }
+    arrays = {"inclusion": sparse.inclusion, "effect": LOGIT_PER_PROBIT * sparse.effect}
+    return Fit(stack, float(y.mean()), None, diagnostics, arrays, held_out)
+
+
 LEARNERS = {
+    "gp-stack": Learner(
+        _stacked_gp,
+        reads=(SCORES, SETS, RANKS),
+        savable=True,
+        cubic=True,
+        takes_synthetic=False,
+    ),
     "gp": Learner(
         _hybrid_gp, reads=(VIEW, GRAPH), savable=True, cubic=True, takes_inducing=True
     ),
@@ -92,6 +112,19 @@ def uses_graph(model: str) -> bool:
     return any(GRAPH in learner.reads for learner in learners_of(model).values())
 
 
+def uses_network(model: str, settings: Settings) -> bool:
+    if uses_graph(model):
+        return NETWORK in settings.graphs
+    return any(SETS in learner.reads for learner in learners_of(model).values())
+
+
+def samplers_of(model: str, settings: Settings) -> tuple[str, ...]:
+    """Synthetic rows would spoil the held-out predictions that the stack rests on."""
+    if all(learner.takes_synthetic for learner in learners_of(model).values()):
+        return settings.samplers
+    return tuple(sampler for sampler in settings.samplers if sampler == "none")
+
+
 def can_be_saved(model: str) -> bool:
     return all(learner.savable for learner in learners_of(model).values())
 
@@ -115,6 +148,23 @@ def _own_estimators(settings: Settings) -> dict[str, object]:
     return estimators
 
 
+def _check_network(settings: Settings) -> None:
+    if settings.network is None:
+        if NETWORK in settings.graphs or settings.network_column:
+            raise InputError(
+                "--graph network and --network-column need --network FILE, or "
+                "--network taxonomy."
+            )
+    elif not any(
+        uses_network(model, settings) and samplers_of(model, settings)
+        for model in settings.models
+    ):
+        raise InputError(
+            "No model here would use --network. Choose --model gp-stack, or --graph "
+            "network with gp or gp-ensemble."
+        )
+
+
 def checked(settings: Settings) -> Settings:
     """The settings with the user's own models imported, if all that they name
     exists.
@@ -124,7 +174,7 @@ def checked(settings: Settings) -> Settings:
         (PRESETS, [settings.preset], "preset"),
         ([*MODELS, *estimators, "package.module:function"], settings.models, "model"),
         (SAMPLERS, settings.samplers, "sampler"),
-        ([NO_GRAPH, *GRAPHS], settings.graphs, "graph"),
+        ([NO_GRAPH, *GRAPHS, NETWORK], settings.graphs, "graph"),
         (RULES, settings.rules + settings.baseline_rules, "rule"),
         (TRANSFORMS, [settings.transform], "transform"),
         (RECALIBRATIONS, [settings.recalibrate], "recalibration"),
@@ -133,6 +183,11 @@ def checked(settings: Settings) -> Settings:
         for name in names:
             choose(dict.fromkeys(table), name, what)
     check_options(settings)
+    _check_network(settings)
+    preset = PRESETS[settings.preset].models
+    for model in settings.models if settings.models[: len(preset)] != preset else ():
+        if not samplers_of(model, settings):
+            raise InputError(f"{model} takes no synthetic rows. Add --sampler none.")
     unequal_costs = settings.cost_fp != settings.cost_fn
     if unequal_costs and "confusion-matrix" not in settings.rules:
         raise InputError(

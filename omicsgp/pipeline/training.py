@@ -3,26 +3,31 @@
 import time
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import cached_property
-from typing import Any
+from functools import cached_property, partial
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from omicsgp.arrays import Array, derive_seed
 from omicsgp.datasets.dataset import Dataset, View
 from omicsgp.decisions import RULES, Decision, RuleInputs
-from omicsgp.design import GRAPH, VIEW, Design
+from omicsgp.design import GRAPH, RANKS, VIEW, Design
 from omicsgp.errors import InputError
-from omicsgp.graphs.embedding import GRAPHS, NO_GRAPH, Embedding
+from omicsgp.graphs.embedding import GRAPHS, NETWORK, NO_GRAPH, Embedding
+from omicsgp.networks import Node, Walk
 from omicsgp.pipeline.classifier import Classifier, Preprocessor
 from omicsgp.pipeline.learner import Fit, Learner
 from omicsgp.pipeline.models import learners_of
+from omicsgp.pipeline.ranked import RankedViews
 from omicsgp.prediction import Ensemble
 from omicsgp.preprocessing import ViewScaler
+from omicsgp.ranking import NetworkColumns
 from omicsgp.recalibration import RECALIBRATIONS
 from omicsgp.sampling import synthesize
 from omicsgp.settings import Settings
 from omicsgp.splits import Split, inner_folds
+
+Prepared: TypeAlias = tuple[Preprocessor, Design, dict[str, Any]]
 
 
 def groups_of(dataset: Dataset, settings: Settings) -> Array | None:
@@ -30,13 +35,18 @@ def groups_of(dataset: Dataset, settings: Settings) -> Array | None:
     return dataset.shared_groups if settings.use_groups else None
 
 
-def _scaler(view: View, signed: bool, settings: Settings) -> ViewScaler:
+def _scaler(view: View, signed: bool, transform: str, prevalence: float) -> ViewScaler:
     try:
-        return ViewScaler.fit(
-            view.values, view.kind, settings.transform, settings.min_prevalence, signed
-        )
+        return ViewScaler.fit(view.values, view.kind, transform, prevalence, signed)
     except InputError as error:
         raise InputError(f"In the view {view.name!r}, {error}.") from None
+
+
+def _inputs_of(learner: Learner, graph: str) -> str:
+    """The name of the design that it reads."""
+    if RANKS in learner.reads:
+        return RANKS
+    return graph if GRAPH in learner.reads else NO_GRAPH
 
 
 def _merged(parts: Iterable[dict[str, Any]]) -> dict[str, Any]:
@@ -72,24 +82,15 @@ class TrainingSet:
         self.y = dataset.y[rows]
         groups = groups_of(dataset, settings)
         self.groups = None if groups is None else groups[rows]
-        views = [replace(view, values=view.values[rows]) for view in dataset.views]
-        names = tuple(view.name for view in views)
+        self.views = [replace(view, values=view.values[rows]) for view in dataset.views]
+        self.network = dataset.network
         # Whether a view was transformed is a fact of its file, the same in every fold.
-        signed = [view.negatives > 0 for view in dataset.views]
-        self.scalers = tuple(
-            _scaler(view, own, settings)
-            for view, own in zip(views, signed, strict=True)
-        )
-        plain = Preprocessor(names, self.scalers)
-        self.real = replace(plain.apply([v.values for v in views]), groups=self.groups)
-        self.abundance = self.scalers[0].select(views[0].values)
-        # Where each kept column lies among all the views' features.
-        starts = np.cumsum([0, *(len(view.features) for view in views[:-1])])
-        kept = [start + s.kept for start, s in zip(starts, self.scalers, strict=True)]
-        self.columns = np.concatenate(kept)
-        self._graphs: dict[str, tuple[Preprocessor, Design, dict[str, Any]]] = {
-            NO_GRAPH: (plain, self.real, {})
-        }
+        self._signed = [view.negatives > 0 for view in dataset.views]
+        self.scalers = self._scalers(settings.transform)
+        plain = Preprocessor(tuple(view.name for view in self.views), self.scalers)
+        real = plain.apply([view.values for view in self.views])
+        self.real = replace(real, groups=self.groups)
+        self._graphs: dict[str, Prepared] = {NO_GRAPH: (plain, self.real, {})}
         self._sampler = ""
         self._synthetic: dict[tuple[str, int | None], tuple[Array, Array]] = {}
         self._fits: dict[tuple[str, str], Fit] = {}
@@ -101,24 +102,91 @@ class TrainingSet:
     def inner(self) -> list[Split]:
         return inner_folds(self.y, self.groups, self.seed("inner folds"))
 
-    def graph(self, name: str) -> tuple[Preprocessor, Design, dict[str, Any]]:
-        """With this graph: the preprocessor, the real rows, and its diagnostics."""
+    @cached_property
+    def abundance(self) -> Array:
+        return self.scalers[0].select(self.views[0].values)
+
+    def _scalers(self, transform: str) -> tuple[ViewScaler, ...]:
+        prevalence = self.settings.prevalence_filter(float(self.y.mean()))
+        return tuple(
+            _scaler(view, signed, transform, prevalence)
+            for view, signed in zip(self.views, self._signed, strict=True)
+        )
+
+    def kept(self, scalers: Sequence[ViewScaler]) -> list[Node]:
+        """The view and the name of each column that these scalers keep."""
+        return [
+            (view.name, view.features[j])
+            for view, scaler in zip(self.views, scalers, strict=True)
+            for j in scaler.kept.tolist()
+        ]
+
+    def linear_columns(self, preprocessor: Preprocessor) -> dict[str, Array]:
+        """What a sparse model's columns are.
+
+        `columns` are places among all the views' features, and `sets` follow them.
+        """
+        ranked = preprocessor.ranked
+        starts = np.cumsum([0, *(len(view.features) for view in self.views[:-1])])
+        scalers = zip(starts, (ranked or preprocessor).scalers, strict=True)
+        columns = np.concatenate([start + own.kept for start, own in scalers])
+        return {
+            "columns": columns,
+            "sets": np.array(ranked.set_names() if ranked else []),
+        }
+
+    def graph(self, name: str) -> Prepared:
+        """With this graph, or with RANKS: the preprocessor, real rows and
+        diagnostics.
+        """
         if name not in self._graphs:
-            embedding, embedded = Embedding.fit(
-                GRAPHS[name],
-                self.real.blocks[0].values,
-                self.abundance,
-                self.settings.steps,
-                self.settings.max_nodes,
-                self.seed(name),
-            )
-            described = embedding.graph.describe(self.abundance[:, embedding.nodes])
-            self._graphs[name] = (
-                replace(self._graphs[NO_GRAPH][0], embedding=embedding),
-                self.real.with_graph(embedded),
-                {"nodes": len(embedding.nodes), **described},
-            )
+            special = {RANKS: self._with_ranks, NETWORK: self._with_network}
+            prepare = special.get(name, partial(self._with_embedding, name))
+            self._graphs[name] = prepare(self._graphs[NO_GRAPH][0])
         return self._graphs[name]
+
+    def _with_embedding(self, name: str, plain: Preprocessor) -> Prepared:
+        embedding, embedded = Embedding.fit(
+            GRAPHS[name],
+            self.real.blocks[0].values,
+            self.abundance,
+            self.settings.steps,
+            self.settings.max_nodes,
+            self.seed(name),
+        )
+        described = embedding.graph.describe(self.abundance[:, embedding.nodes])
+        return (
+            replace(plain, embedding=embedding),
+            self.real.with_graph(embedded),
+            {"nodes": len(embedding.nodes), **described},
+        )
+
+    def _walk(
+        self, scalers: Sequence[ViewScaler]
+    ) -> tuple[Walk | None, dict[str, Any]]:
+        if self.network is None:
+            return None, {}
+        walk = self.network.among(self.kept(scalers), self.settings.steps)
+        if not len(walk.columns):
+            return None, {"warning": "the network links no two features that were kept"}
+        return walk, {"nodes": len(walk.columns)}
+
+    def _with_network(self, plain: Preprocessor) -> Prepared:
+        walk, diagnostics = self._walk(self.scalers)
+        if walk is None:
+            return plain, self.real, diagnostics
+        x = self.real.matrix()
+        network = NetworkColumns.fit(walk, False, x)
+        design = self.real.with_graph(network.apply(x))
+        return replace(plain, network=network), design, diagnostics
+
+    def _with_ranks(self, plain: Preprocessor) -> Prepared:
+        """Gaps are filled as under the log, as they are under every transform."""
+        untransformed = self.settings.transform == "none"
+        scalers = self._scalers("log") if untransformed else self.scalers
+        walk, diagnostics = self._walk(scalers)
+        ranked, blocks = RankedViews.fit(self.views, scalers, walk)
+        return replace(plain, ranked=ranked), Design(blocks, self.groups), diagnostics
 
     def rows(
         self, graph: str, sampler: str, inner: int | None = None
@@ -132,6 +200,8 @@ class TrainingSet:
         if inner is not None:
             train = self.inner[inner].train
             design, y = design.take(train), y[train]
+        if sampler == "none":
+            return design, y
         if (sampler, inner) not in self._synthetic:
             x = design.only([VIEW]).matrix()
             seeds = self.settings.seed, self.seed(sampler, inner)
@@ -152,25 +222,31 @@ class TrainingSet:
             self._synthetic.clear()
             self._fits.clear()
         recalibration = RECALIBRATIONS[self.settings.recalibrate]
-        needs_inner = recalibration or any(RULES[r].needs_out_of_fold for r in rules)
+        needy = [RULES[rule] for rule in rules if RULES[rule].needs_out_of_fold]
+        changes_probabilities = recalibration or any(r.reads_batch for r in needy)
+        sets_threshold = not recalibration and not all(r.reads_batch for r in needy)
         learners = learners_of(model)
         fits = []
         for name, learner in learners.items():
-            own_graph = graph if GRAPH in learner.reads else NO_GRAPH
-            fit = self._fit(name, learner, own_graph)
-            if needs_inner and fit.out_of_fold is None and self.inner:
-                self._add_out_of_fold(fit, own_graph)
+            inputs = _inputs_of(learner, graph)
+            fit = self._fit(name, learner, inputs)
+            if changes_probabilities:
+                fit.seconds += self._add_out_of_fold(fit, inputs)
+            if sets_threshold:
+                fit.seconds += self._add_out_of_fold(fit.rough or fit, inputs)
             fits.append(fit)
         seconds = {"seconds": sum(fit.seconds for fit in fits)}
+        rough = fits[0].rough if sets_threshold else None
         held_out = [fit.out_of_fold for fit in fits if fit.out_of_fold is not None]
         classifier = Classifier(
-            self.graph(graph)[0],
+            self.graph(_inputs_of(next(iter(learners.values())), graph))[0],
             Ensemble(
                 tuple(fit.predictor for fit in fits),
                 tuple(learner.reads for learner in learners.values()),
             ),
             fits[0].prior,
             out_of_fold=np.mean(held_out, axis=0) if held_out else None,
+            rough_out_of_fold=rough.out_of_fold if rough else None,
             diagnostics=_merged([*(fit.diagnostics for fit in fits), seconds]),
             arrays=_merged(fit.arrays for fit in fits),
         )
@@ -178,9 +254,12 @@ class TrainingSet:
 
     def decide(self, classifier: Classifier, rule: str, probability: Array) -> Decision:
         """A rule's decision on these probabilities, from what training found."""
+        held_out = classifier.rough_out_of_fold
+        if held_out is None or RULES[rule].reads_batch:
+            held_out = classifier.out_of_fold
         inputs = RuleInputs(
             self.y,
-            classifier.out_of_fold,
+            held_out,
             classifier.prior,
             self.settings.threshold_metric,
             self.settings.cost_fp,
@@ -199,7 +278,7 @@ class TrainingSet:
         sizes = {
             "rows": design.real,
             "synthetic_rows": design.synthetic,
-            "features": len(self.columns),
+            "features": sum(self.real.widths),
         }
         fit.diagnostics = _merged([sizes, self.graph(graph)[2], fit.diagnostics])
         others = (model for model in self.settings.models if model != name)
@@ -207,17 +286,24 @@ class TrainingSet:
             self._fits[name, graph] = fit
         return fit
 
-    def _add_out_of_fold(self, fit: Fit, graph: str) -> None:
-        """Each real row's probability, from a fit that saw no row made from it."""
+    def _add_out_of_fold(self, fit: Fit, graph: str) -> float:
+        """Each real row's probability, from a fit that saw no row made from it.
+
+        Returns the seconds that it took.
+        """
+        if fit.out_of_fold is not None or fit.refit is None or not self.inner:
+            return 0.0
         real = self.graph(graph)[1]
         probability = np.empty(len(self.y))
+        seconds = 0.0
         for inner, split in enumerate(self.inner):
             design, y = self.rows(graph, self._sampler, inner)
             started = time.perf_counter()
             prediction = fit.refit(design, y).predict(real.take(split.test).matrix())
             probability[split.test] = prediction.probability
-            fit.seconds += time.perf_counter() - started
+            seconds += time.perf_counter() - started
         fit.out_of_fold = probability
+        return seconds
 
     def _recalibrated(self, classifier: Classifier) -> Classifier:
         recalibration = RECALIBRATIONS[self.settings.recalibrate]

@@ -16,6 +16,12 @@ SHOWN = 15
 LONGEST_LABEL = 42
 
 
+def _name(feature: str, lineage: str, kind: str) -> str:
+    name = short_name(feature, lineage)
+    prefixes = {"clade": "all ", "set": "set: ", "neighbourhood": "around "}
+    return prefixes.get(kind, "") + name
+
+
 def _label(name: str) -> str:
     if len(name) <= LONGEST_LABEL:
         return name
@@ -56,7 +62,8 @@ def _ranking(run: Run) -> list[Element]:
     features = run.tables["features"]
     top = features.head(SHOWN)
     known = top.get("lineage", [""] * len(top))
-    top = top.assign(feature=distinct(map(short_name, top["feature"], known)))
+    kinds = top.get("kind", ["feature"] * len(top))
+    top = top.assign(feature=distinct(map(_name, top["feature"], known, kinds)))
     text = (
         "The inclusion probability is the sparse model's belief that a feature has an "
         "effect of its own, so correlated features share theirs. The effect is the "
@@ -81,7 +88,7 @@ def _ranking(run: Run) -> list[Element]:
         Table(
             f"{run.name}-features",
             features,
-            top.drop(columns=["inclusion_sd", "lineage"], errors="ignore"),
+            top.drop(columns=["inclusion_sd", "lineage", "kind"], errors="ignore"),
         ),
     ]
 

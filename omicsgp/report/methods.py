@@ -81,20 +81,33 @@ def data_section(run: Run) -> list[Element]:
 
 def methods_section(run: Run) -> list[Element]:
     settings, data = run.settings, run.dataset
+    models = [model for model in settings.models if model in set(run.summary["model"])]
+    share = f"{settings.min_prevalence:.0%} of the training samples"
+    if settings.spare_small_class:
+        share += " (or half the smaller class's share, if that was less)"
     sentences = [
-        f"The models {', '.join(settings.models)} were cross-validated over "
+        f"The models {', '.join(models)} were cross-validated over "
         f"{splitting(run)} (seed {settings.seed}).",
         "Features that varied and were non-zero in at least "
-        f"{settings.min_prevalence:.0%} of the training samples were kept, "
+        f"{share} were kept, "
         f"transformed ({settings.transform}) and standardised.",
     ]
+    if "gp-stack" in models:
+        sentences.append(
+            "gp-stack reads ranks, their normal scores and the logs of any clades' "
+            "abundances instead. It pools two Gaussian processes, one with "
+            "spike-and-slab linear terms, by their held-out predictions under "
+            "expectation propagation."
+        )
+    if data.get("network"):
+        sentences.append(f"A known network was used: {data['network']}.")
     if {"gp", "gp-ensemble"} & set(settings.models):
         sentences.append(
             f"The Gaussian process follows {GP_PAPER}, with the {settings.kernel} "
             f"kernel and {settings.inference} inference."
         )
-        names = [name for name in settings.graphs if name != "vector"]
-        graphs = dict.fromkeys(GRAPH_SOURCES.get(name, name) for name in names)
+        names = [name for name in settings.graphs if name in GRAPH_SOURCES]
+        graphs = dict.fromkeys(GRAPH_SOURCES[name] for name in names)
         if graphs:
             sentences.append(f"Per-sample graphs came from {' and '.join(graphs)}.")
     if {"gp-sparse", "gp-ensemble"} & set(settings.models):

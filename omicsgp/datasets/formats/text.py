@@ -52,7 +52,7 @@ def fitness_as_metadata(label: str, rows: list[list[str]]) -> float:
     return even + 2 if label and labelled and 4 * widths.total() > len(rows) else even
 
 
-def _decode(data: bytes, encoding: str | None, source: str) -> tuple[str, str]:
+def decode(data: bytes, encoding: str | None, source: str) -> tuple[str, str]:
     """The text, and the name of its encoding."""
     if encoding:
         try:
@@ -149,7 +149,7 @@ def _filled(rows: Iterator[tuple[int, str]]) -> dict[int, str]:
 def _delimited(
     data: bytes, options: ReadOptions, fitness: Fitness, source: str
 ) -> tuple[dict[int, str], str, str]:
-    text, encoding = _decode(data, options.encoding, source)
+    text, encoding = decode(data, options.encoding, source)
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     lines = text.rstrip("\x1a").split("\n")

@@ -138,7 +138,9 @@ class Roles:
 
     @property
     def features(self) -> list[int]:
-        return np.delete(np.arange(len(self.names)), np.fromiter(self.reasons, int)).tolist()
+        return np.delete(
+            np.arange(len(self.names)), np.fromiter(self.reasons, int)
+        ).tolist()
 
     def mark(self, reason: str, lines: Iterable[int]) -> None:
         for j in lines:
