@@ -75,7 +75,8 @@ class Walk:
 class Network:
     """A known network, matched with a dataset's features.
 
-    `Settings` names it. Its fields may change between releases.
+    `Settings` names it, and its `description` says how much of it matched. Its `nodes`,
+    `matrix` and `sets` may change between releases.
     """
 
     nodes: list[Node]

@@ -14,7 +14,7 @@ from sklearn.calibration import CalibratedClassifierCV
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import log_loss, pairwise_distances_argmin
+from sklearn.metrics import pairwise_distances_argmin
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import LinearSVC
@@ -165,6 +165,13 @@ def linear_svm(design: Design, y: Array, settings: Settings, seed: int) -> Fit:
     return fit_estimator(build, design, y)
 
 
+def _log_loss(y: Array, probability: Array) -> float:
+    """scikit-learn's spends longer on checking its input than the lasso on a fit."""
+    eps = np.finfo(float).eps
+    likelihood = np.where(y == 1, probability, 1 - probability)
+    return float(-np.log(np.clip(likelihood, eps, 1 - eps)).mean())
+
+
 def lasso(design: Design, y: Array, settings: Settings, seed: int) -> Fit:
     """L1 logistic regression, with C chosen on inner folds of the real rows."""
     build = partial(
@@ -184,7 +191,7 @@ def lasso(design: Design, y: Array, settings: Settings, seed: int) -> Fit:
         for i, c in enumerate(LASSO_PENALTIES):
             predictor = SklearnPredictor.fit(build(C=c), fitted, y[train])
             probability = predictor.predict(scored).probability
-            loss[i] += log_loss(y[test], probability, labels=[0, 1])
+            loss[i] += _log_loss(y[test], probability)
     best = float(LASSO_PENALTIES[loss.argmin()]) if folds else 1.0
     fit = fit_estimator(lambda *rows: build(C=best), design, y)
     fit.diagnostics = {"C": best} | fit.diagnostics

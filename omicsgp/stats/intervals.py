@@ -9,6 +9,7 @@ The intervals are therefore √2 times as wide as the bootstrap's.
 
 import warnings
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 from scipy.stats import norm, t
@@ -21,6 +22,14 @@ REPLICATES = 1000
 TRAINING_ALLOWANCE = np.sqrt(2)
 BLOCK_CELLS = 1_000_000
 RANGES = {"mcc": (-1, 1), "nll": (0, np.inf)}
+
+
+@lru_cache(maxsize=1)
+def _counts(subjects: int, seed: int) -> Array:
+    """How often each replicate draws each subject. A run's rows all share them."""
+    rng, chances = np.random.default_rng(seed), np.full(subjects, 1 / subjects)
+    draws = (rng.multinomial(subjects, chances) for _ in range(REPLICATES))
+    return np.array([counts.astype(np.uint8) for counts in draws])
 
 
 def intervals(
@@ -36,20 +45,13 @@ def intervals(
     A subject is drawn with all of its samples and all of their repeats.
     """
     codes = np.unique(groups, return_inverse=True)[1]
-    subjects, rng, block = (
-        codes.max() + 1,
-        np.random.default_rng(seed),
-        max(BLOCK_CELLS // len(y), 1),
-    )
+    subjects = int(codes.max()) + 1
+    drawn = _counts(subjects, seed)
+    block = max(BLOCK_CELLS // len(y), 1)
     replicates = []
     for start in range(0, REPLICATES, block):
-        counts = rng.multinomial(
-            subjects, np.full(subjects, 1 / subjects), min(block, REPLICATES - start)
-        )
-        found = [
-            weighted_metrics(y, *repeat, counts[:, codes].astype(float))
-            for repeat in repeats
-        ]
+        weights = drawn[start : start + block, codes].astype(float)
+        found = [weighted_metrics(y, *repeat, weights) for repeat in repeats]
         replicates.append(
             np.mean([list(metrics.values()) for metrics in found], axis=0)
         )
