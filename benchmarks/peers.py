@@ -6,7 +6,7 @@ from omicsgp import Settings
 from omicsgp.arrays import Array
 from omicsgp.datasets.dataset import Dataset
 from omicsgp.decisions import RULES, RuleInputs
-from omicsgp.evaluation.configurations import FitKey, build_grid
+from omicsgp.pipeline.configurations import FitKey, build_grid
 from omicsgp.pipeline.models import REFERENCES
 from omicsgp.pipeline.training import TrainingSet
 from omicsgp.splits import Split, inner_folds

@@ -20,8 +20,8 @@ from sklearn.gaussian_process.kernels import RBF, ConstantKernel
 from benchmarks.peers import corrcoef_lioness, separate_pipelines
 from benchmarks.timing import first_fold, print_table, race, spread
 from omicsgp import EnsembleGPClassifier, GPClassifier, Settings, load_dataset
-from omicsgp.arrays import Array
-from omicsgp.evaluation.tasks import run_task, single_threaded
+from omicsgp.arrays import Array, single_threaded
+from omicsgp.evaluation.tasks import run_task
 from omicsgp.gp import laplace, mcmc
 from omicsgp.gp.kernels import Kernel
 from omicsgp.gp.problem import Problem

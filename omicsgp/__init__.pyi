@@ -20,7 +20,6 @@ from .errors import Failure as Failure
 from .errors import InputError as InputError
 from .evaluation.audit import audit as audit
 from .evaluation.cluster import Cluster as Cluster
-from .evaluation.configurations import FitKey as FitKey
 from .evaluation.executors import Executor as Executor
 from .evaluation.executors import Processes as Processes
 from .evaluation.run import Progress as Progress
@@ -38,6 +37,7 @@ from .graphs.estimators import EdgeEmbedding as EdgeEmbedding
 from .graphs.estimators import LionessEmbedding as LionessEmbedding
 from .networks import Network as Network
 from .pipeline.classifier import Classifier as Classifier
+from .pipeline.configurations import FitKey as FitKey
 from .report.build import write_report as write_report
 from .sampling import AdaLoRAS as AdaLoRAS
 from .settings import Settings as Settings

@@ -1,11 +1,13 @@
-"""Array types, random streams and the scaling that the methods share."""
+"""Array types, random streams, threads and the scaling that the methods share."""
 
 import zlib
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from threadpoolctl import ThreadpoolController
 
 Array = NDArray[Any]
 # Marks a dataclass field that a model file leaves out.
@@ -44,3 +46,14 @@ class Standardizer:
 
     def invert(self, z: Array) -> Array:
         return z * self.scale + self.mean
+
+
+_thread_pools = cache(ThreadpoolController)
+
+
+def single_threaded() -> Any:
+    """Cap BLAS at one thread.
+
+    Small matrices gain nothing from more, and results then match across --jobs.
+    """
+    return _thread_pools().limit(limits=1)

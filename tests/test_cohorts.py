@@ -8,8 +8,8 @@ import pytest
 import omicsgp.report
 from omicsgp import Settings, cross_validate, load_dataset
 from omicsgp.datasets.cohorts import COHORTS, PAPER_COHORTS
-from omicsgp.evaluation.configurations import CONFIGURATION
 from omicsgp.files import read_csv
+from omicsgp.pipeline.configurations import CONFIGURATION
 from omicsgp.report.build import write_report
 
 PUBLISHED = read_csv(Path(omicsgp.report.__file__).with_name("published.csv"))

@@ -11,9 +11,9 @@ from sklearn.linear_model import LogisticRegression
 from omicsgp import Settings, simulate
 from omicsgp.datasets.network_files import read_network
 from omicsgp.evaluation import tasks
-from omicsgp.evaluation.configurations import build_grid
 from omicsgp.graphs.embedding import GRAPHS
 from omicsgp.pipeline import baselines, training
+from omicsgp.pipeline.configurations import build_grid
 from omicsgp.pipeline.models import MODELS
 from omicsgp.pipeline.training import TrainingSet
 from omicsgp.splits import cross_validation

@@ -16,7 +16,7 @@ from sklearn.preprocessing import FunctionTransformer
 from sklearn.svm import LinearSVC
 
 from omicsgp import InputError, Settings, cross_validate, fit_model, open_run, simulate
-from omicsgp.report.comparisons import compare
+from omicsgp.evaluation.verdict.comparisons import compare
 
 DATA = simulate(**SMALL, subjects=30)
 QUICK = {"samplers": "none", "rules": "0.5", "folds": 3}

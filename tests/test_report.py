@@ -12,12 +12,12 @@ import pytest
 
 from omicsgp import open_run
 from omicsgp.datasets.cohorts import COHORTS, LABEL
+from omicsgp.evaluation.verdict.sentences import verdict
 from omicsgp.files import read_csv, write_csv
 from omicsgp.report.document import Plot
 from omicsgp.report.plotting import new_figure, save
 from omicsgp.report.rendering import as_markdown, escape
 from omicsgp.report.structured_paper import structured_paper_section
-from omicsgp.report.verdict import verdict
 
 
 def test_the_report_covers_every_run_and_drops_what_is_stale(cli, small_run):

@@ -15,10 +15,10 @@ from helpers import SMALL
 from sklearn.metrics import roc_auc_score
 
 from omicsgp import Settings, cross_validate, simulate
-from omicsgp.evaluation.configurations import CONFIGURATION, Configuration, build_grid
 from omicsgp.evaluation.run_folder import open_run
 from omicsgp.files import read_csv, write_csv
 from omicsgp.pipeline import training
+from omicsgp.pipeline.configurations import CONFIGURATION, Configuration, build_grid
 
 QUICK = "run --dataset simulated --model naive-bayes --sampler none --jobs 1"
 

@@ -23,9 +23,9 @@ from omicsgp import (
     simulate,
 )
 from omicsgp.design import RANKS, SETS
-from omicsgp.evaluation.configurations import build_grid, primary_configuration
 from omicsgp.gp import stack
 from omicsgp.gp.sparse import Joint, Schedule, propagate
+from omicsgp.pipeline.configurations import build_grid, primary_configuration
 from omicsgp.pipeline.training import TrainingSet
 from omicsgp.ranking import NormalScores
 

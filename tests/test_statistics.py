@@ -21,10 +21,10 @@ from omicsgp import (
     open_run,
     simulate,
 )
-from omicsgp.evaluation.configurations import Configuration
 from omicsgp.evaluation.plan import RunPlan
-from omicsgp.report.comparisons import compare
-from omicsgp.report.verdict import chance_ece, signal, verdict
+from omicsgp.evaluation.verdict.comparisons import compare
+from omicsgp.evaluation.verdict.sentences import chance_ece, signal, verdict
+from omicsgp.pipeline.configurations import Configuration
 from omicsgp.stats.intervals import intervals
 from omicsgp.stats.significance import corrected_t_test, holm, p_values, shuffle_labels
 

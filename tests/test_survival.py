@@ -19,9 +19,9 @@ import pytest
 from helpers import SMALL
 
 from omicsgp import InputError, Processes, Settings, cross_validate, open_run, simulate
-from omicsgp.evaluation import cluster, manifest
+from omicsgp.evaluation import cluster
 from omicsgp.evaluation.executors import wait_for_exit
-from omicsgp.pipeline import models
+from omicsgp.pipeline import models, provenance
 from omicsgp.pipeline.training import TrainingSet
 
 RUN = (
@@ -266,10 +266,10 @@ def test_saved_work_is_not_reused_after_a_change(tmp_path, monkeypatch, fits, ch
     elif change == "settings":
         settings = replace(settings, kernel="matern32")
     elif change == "version":
-        monkeypatch.setattr(manifest, "__version__", "99")
+        monkeypatch.setattr(provenance, "__version__", "99")
     else:
-        upgraded = manifest.versions() | {"numpy": "99"}
-        monkeypatch.setattr(manifest, "versions", lambda: upgraded)
+        upgraded = provenance.versions() | {"numpy": "99"}
+        monkeypatch.setattr(provenance, "versions", lambda: upgraded)
     if change != "library":
         with pytest.raises(InputError, match="--overwrite"):
             cross_validate(data, settings, tmp_path)

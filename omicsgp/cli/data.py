@@ -149,7 +149,7 @@ class DataOptions:
 
     def load(self, settings: Settings) -> "Dataset":
         from omicsgp.datasets.user_files import read_dataset
-        from omicsgp.evaluation.plan import checked_request
+        from omicsgp.pipeline.request import checked_request
 
         if self.dataset:
             dataset = self.load_named(self.dataset, settings)
@@ -174,7 +174,8 @@ class DataOptions:
         return dataset
 
     def folder_name(self, dataset: "Dataset", changed: Changes) -> str:
-        from omicsgp.evaluation.manifest import checksum, folder_name
+        from omicsgp.evaluation.manifest import folder_name
+        from omicsgp.pipeline.provenance import checksum
 
         if self.files.table:
             # File names such as table.qza recur, so the content is part of the name.

@@ -39,7 +39,7 @@ def fit(
     """Train one GP model on all samples."""
     from omicsgp.deployment.model import fit_model, trainable
     from omicsgp.deployment.model_file import save_model
-    from omicsgp.evaluation.manifest import provenance
+    from omicsgp.pipeline.provenance import provenance
 
     settings = data.settings(one_configuration(given), "recommended")
     is_default = "models" not in given and settings.preset == "recommended"

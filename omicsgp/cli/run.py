@@ -119,8 +119,8 @@ def run(
 
 
 def _show(result: "Run") -> None:
-    from omicsgp.evaluation.configurations import CONFIGURATION
-    from omicsgp.report.verdict import verdict
+    from omicsgp.evaluation.verdict.sentences import verdict
+    from omicsgp.pipeline.configurations import CONFIGURATION
 
     notes = result.tables["fits"]["note"]
     for note, count in notes.value_counts().items():

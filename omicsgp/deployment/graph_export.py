@@ -12,10 +12,10 @@ from omicsgp.arrays import Array
 from omicsgp.datasets.dataset import Dataset
 from omicsgp.design import GRAPH
 from omicsgp.errors import InputError, choose
-from omicsgp.evaluation.plan import checked_request
 from omicsgp.files import write_csv
 from omicsgp.graphs.embedding import GRAPHS, NETWORK
 from omicsgp.names import distinct, file_name, short_name
+from omicsgp.pipeline.request import checked_request
 from omicsgp.pipeline.training import TrainingSet
 from omicsgp.settings import Settings
 

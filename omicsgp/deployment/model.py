@@ -6,17 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from omicsgp.arrays import Array
+from omicsgp.arrays import Array, single_threaded
 from omicsgp.datasets.dataset import Dataset, View
 from omicsgp.decisions import RULES
 from omicsgp.errors import InputError, listing
-from omicsgp.evaluation.configurations import first_configuration
-from omicsgp.evaluation.manifest import provenance
-from omicsgp.evaluation.plan import check_size, checked_request
-from omicsgp.evaluation.tasks import single_threaded
 from omicsgp.gp.kernels import squared_distances
 from omicsgp.pipeline.classifier import Classifier
+from omicsgp.pipeline.configurations import first_configuration
 from omicsgp.pipeline.models import MODELS, can_be_saved, checked
+from omicsgp.pipeline.provenance import provenance
+from omicsgp.pipeline.request import check_size, checked_request
 from omicsgp.pipeline.training import TrainingSet, groups_of
 from omicsgp.preprocessing import ViewScaler
 from omicsgp.settings import Settings

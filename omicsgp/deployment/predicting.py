@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from omicsgp.arrays import single_threaded
 from omicsgp.datasets.formats.sheets import Sheet
 from omicsgp.datasets.labels import (
     Labelling,
@@ -32,7 +33,6 @@ from omicsgp.deployment.model import Model
 from omicsgp.deployment.new_samples import NewSamples, NewTable, read_new_samples
 from omicsgp.design import VIEW
 from omicsgp.errors import InputError, listing
-from omicsgp.evaluation.tasks import single_threaded
 
 log = logging.getLogger(__name__)
 

@@ -9,10 +9,11 @@ import pandas as pd
 
 from omicsgp.datasets.dataset import Dataset
 from omicsgp.errors import InputError
-from omicsgp.evaluation.configurations import Configuration, first_configuration
-from omicsgp.evaluation.manifest import FORMAT_VERSION, provenance
+from omicsgp.evaluation.manifest import FORMAT_VERSION
 from omicsgp.evaluation.run_folder import read_table
 from omicsgp.files import write_csv, write_json
+from omicsgp.pipeline.configurations import Configuration, first_configuration
+from omicsgp.pipeline.provenance import provenance
 from omicsgp.settings import Settings
 
 ABOUT, TABLE = "audit.json", "audit.csv"

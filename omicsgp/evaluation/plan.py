@@ -3,61 +3,20 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-import numpy as np
-
 from omicsgp.arrays import Array, derive_seed
 from omicsgp.datasets.dataset import Dataset
-from omicsgp.datasets.network_files import read_network
 from omicsgp.decisions import RULES
 from omicsgp.errors import InputError
-from omicsgp.evaluation.configurations import build_grid
 from omicsgp.evaluation.covariates import read_covariates
 from omicsgp.evaluation.tasks import Task
-from omicsgp.gp.hybrid import check_exact_size
-from omicsgp.graphs.embedding import GRAPHS
-from omicsgp.pipeline.models import checked, learners_of, uses_graph
+from omicsgp.pipeline.configurations import build_grid
+from omicsgp.pipeline.request import check_size, checked_request
 from omicsgp.pipeline.training import groups_of
 from omicsgp.settings import Settings
 from omicsgp.splits import Split, cross_validation
 from omicsgp.stats.significance import shuffle_labels
 
 SHUFFLE_ATTEMPTS = 50
-
-
-def checked_request(dataset: Dataset, settings: Settings) -> tuple[Dataset, Settings]:
-    """The views and network to use, and the checked settings, if they fit together."""
-    settings = checked(settings)
-    if settings.views:
-        dataset = dataset.with_views(settings.views)
-    network = None
-    if settings.network is not None:
-        network = read_network(settings.network, settings.network_column, dataset.views)
-    dataset = replace(dataset, network=network)
-    first = dataset.views[0]
-    if any(map(uses_graph, settings.models)) and first.negatives:
-        for name in settings.graphs:
-            if name in GRAPHS and GRAPHS[name].needs_abundances:
-                raise InputError(
-                    f"The {name} graph needs abundances, but the view {first.name!r} "
-                    "has negative values. Put a view of abundances first, or choose "
-                    "other graphs, such as --graph vector,lioness."
-                )
-    for view in dataset.views:
-        if not (np.fmax.reduce(view.values) > np.fmin.reduce(view.values)).any():
-            raise InputError(
-                f"No feature of the view {view.name!r} differs between samples. Leave "
-                "it out."
-            )
-    return dataset, settings
-
-
-def check_size(y: Array, settings: Settings) -> None:
-    """Refuse too many rows for exact inference, counting those that samplers add."""
-    rows = len(y) if settings.samplers == ("none",) else 2 * int(np.bincount(y).max())
-    for model in settings.models:
-        for learner in learners_of(model).values():
-            if learner.cubic and not (settings.inducing and learner.takes_inducing):
-                check_exact_size(rows)
 
 
 def rule_for_shuffles(rule: str) -> str:

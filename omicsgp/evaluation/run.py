@@ -10,17 +10,18 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from omicsgp.arrays import Array
+from omicsgp.arrays import Array, single_threaded
 from omicsgp.datasets.dataset import Dataset
 from omicsgp.decisions import Decision
-from omicsgp.evaluation.configurations import FitKey
 from omicsgp.evaluation.executors import Executor, in_process
-from omicsgp.evaluation.manifest import build_manifest, checksum
+from omicsgp.evaluation.manifest import build_manifest
 from omicsgp.evaluation.plan import RunPlan
 from omicsgp.evaluation.run_folder import Run, claim, open_run
 from omicsgp.evaluation.tables import run_tables
-from omicsgp.evaluation.tasks import Scores, Task, TaskResult, single_threaded
+from omicsgp.evaluation.tasks import Scores, Task, TaskResult
 from omicsgp.files import write_text
+from omicsgp.pipeline.configurations import FitKey
+from omicsgp.pipeline.provenance import checksum
 from omicsgp.settings import Settings
 
 Progress: TypeAlias = Callable[[int, int], None]

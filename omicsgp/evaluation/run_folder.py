@@ -12,16 +12,7 @@ import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
 from omicsgp.errors import InputError, listing
-from omicsgp.evaluation.configurations import (
-    CONFIGURATION,
-    FIRST_MODELS,
-    Configuration,
-    FitKey,
-    build_grid,
-    configurations_in,
-    primary_configuration,
-)
-from omicsgp.evaluation.manifest import FORMAT_VERSION, checksum
+from omicsgp.evaluation.manifest import FORMAT_VERSION
 from omicsgp.evaluation.tables import (
     METRIC_COLUMNS,
     PREDICTION_COLUMNS,
@@ -31,6 +22,16 @@ from omicsgp.evaluation.tables import (
 from omicsgp.files import PARTIAL, TEXT_COLUMNS, read_csv, write_csv, write_json
 from omicsgp.graphs.embedding import NO_GRAPH
 from omicsgp.locking import locked
+from omicsgp.pipeline.configurations import (
+    CONFIGURATION,
+    FIRST_MODELS,
+    Configuration,
+    FitKey,
+    build_grid,
+    configurations_in,
+    primary_configuration,
+)
+from omicsgp.pipeline.provenance import checksum
 from omicsgp.settings import Settings
 
 MANIFEST, WORK = "manifest.json", ".omicsgp-work"

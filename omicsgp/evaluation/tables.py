@@ -8,10 +8,10 @@ import pandas as pd
 
 from omicsgp.arrays import Array
 from omicsgp.datasets.dataset import Dataset
-from omicsgp.evaluation.configurations import CONFIGURATION, FitKey, Grid
 from omicsgp.evaluation.covariates import covariates_table
 from omicsgp.evaluation.plan import RunPlan, rule_for_shuffles
 from omicsgp.evaluation.tasks import Task, TaskResult
+from omicsgp.pipeline.configurations import CONFIGURATION, FitKey, Grid
 from omicsgp.pipeline.models import REFERENCES
 from omicsgp.stats.intervals import intervals
 from omicsgp.stats.metrics import METRICS, auroc, score

@@ -4,23 +4,20 @@ rows.
 
 import time
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
-from omicsgp.arrays import Array
+from omicsgp.arrays import Array, single_threaded
 from omicsgp.datasets.dataset import Dataset
 from omicsgp.decisions import Decision
 from omicsgp.design import Design
-from omicsgp.evaluation.configurations import FitKey, Grid
+from omicsgp.pipeline.configurations import FitKey, Grid
 from omicsgp.pipeline.models import REFERENCES
 from omicsgp.pipeline.training import TrainingSet
 from omicsgp.settings import Settings
 from omicsgp.splits import Split
-
-_thread_pools = cache(ThreadpoolController)
 
 
 @dataclass(frozen=True, repr=False)
@@ -72,14 +69,6 @@ class Task:
 
     def lost(self, cause: str) -> TaskResult:
         return dict.fromkeys(self.grid, Scores(error=cause))
-
-
-def single_threaded() -> Any:
-    """Cap BLAS at one thread.
-
-    Small matrices gain nothing from more, and results then match across --jobs.
-    """
-    return _thread_pools().limit(limits=1)
 
 
 class _Scorer:

@@ -7,16 +7,9 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from omicsgp.evaluation.audit_folder import Audit
+from omicsgp.evaluation.verdict.phrases import METRIC_NAMES, MIXED_GROUPS
 from omicsgp.files import write_text
-from omicsgp.report.document import (
-    METRIC_NAMES,
-    MIXED_GROUPS,
-    Element,
-    Heading,
-    Paragraph,
-    Plot,
-    Table,
-)
+from omicsgp.report.document import Element, Heading, Paragraph, Plot, Table
 from omicsgp.report.plotting import COLOURS, GUIDE, new_figure, save
 from omicsgp.report.rendering import as_markdown
 

@@ -9,6 +9,8 @@ from typing import TypeVar
 from omicsgp.errors import InputError
 from omicsgp.evaluation.audit_folder import ABOUT, Audit, open_audit
 from omicsgp.evaluation.run_folder import MANIFEST, Run, open_run
+from omicsgp.evaluation.verdict.selection import title
+from omicsgp.evaluation.verdict.sentences import verdict
 from omicsgp.files import write_text
 from omicsgp.names import distinct, file_name
 from omicsgp.report.audit import audit_section
@@ -19,14 +21,12 @@ from omicsgp.report.features import features_section
 from omicsgp.report.methods import data_section, methods_section
 from omicsgp.report.rendering import as_html, as_markdown, write_assets
 from omicsgp.report.scores import curves_section, grid_section
-from omicsgp.report.selection import title
 from omicsgp.report.structured_paper import structured_paper_section
 from omicsgp.report.uncertainty import uncertainty_section
 from omicsgp.report.variational_paper import (
     convergence_section,
     variational_paper_section,
 )
-from omicsgp.report.verdict import verdict
 
 RUN_SECTIONS = (
     data_section,

@@ -7,10 +7,17 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from omicsgp.decisions import RULES
-from omicsgp.evaluation.configurations import CONFIGURATION, Configuration
 from omicsgp.evaluation.run_folder import Run
+from omicsgp.evaluation.verdict.phrases import METRIC_NAMES
+from omicsgp.evaluation.verdict.selection import (
+    configurations,
+    distinguishing,
+    first_of_each_model,
+    fitted_rows,
+    title,
+)
+from omicsgp.pipeline.configurations import CONFIGURATION, Configuration
 from omicsgp.report.document import (
-    METRIC_NAMES,
     Element,
     Heading,
     Paragraph,
@@ -19,13 +26,6 @@ from omicsgp.report.document import (
     mean_and_sd,
 )
 from omicsgp.report.plotting import COLOURS, GUIDE, MARKERS, new_figure
-from omicsgp.report.selection import (
-    configurations,
-    distinguishing,
-    first_of_each_model,
-    fitted_rows,
-    title,
-)
 from omicsgp.stats.metrics import bin_of, score
 
 SCORES = ("ece", "brier", "nll")

@@ -1,108 +1,13 @@
 """Paired comparisons of configurations on the same folds, and the covariates' table."""
 
-from collections.abc import Iterator
-
-import numpy as np
 import pandas as pd
 
-from omicsgp.decisions import RULES
-from omicsgp.evaluation.configurations import CONFIGURATION, Configuration
 from omicsgp.evaluation.run_folder import Run
-from omicsgp.graphs.embedding import NO_GRAPH
-from omicsgp.pipeline.models import MODELS, REFERENCES
-from omicsgp.report.document import METRIC_NAMES, Element, Heading, Paragraph, Table
-from omicsgp.report.selection import primary
-from omicsgp.splits import smaller_class
-from omicsgp.stats.significance import corrected_t_test, holm
-
-FOREST = "random-forest"
-SMOOTH = ("auroc", "brier")  # they depend on no threshold
-TO_BEAT = {
-    "auroc": "prevalence",
-    "brier": "prevalence",
-    "accuracy": "prevalence",
-    "f1": "always-positive",
-}
-COLUMNS = [
-    "family",
-    *CONFIGURATION,
-    "against",
-    "metric",
-    "difference",
-    "low",
-    "high",
-    "p_value",
-    "p_value_adjusted",
-]
-
-
-def fold_scores(metrics: pd.DataFrame) -> dict[Configuration, pd.DataFrame]:
-    """Each configuration's metrics in fold order, unless one of its folds failed."""
-    return {
-        Configuration(*key): rows.sort_values(["repeat", "fold"])
-        for key, rows in metrics.groupby(CONFIGURATION, sort=False)
-        if rows["auroc"].notna().all()
-    }
-
-
-def paired_test(
-    run: Run, own: pd.DataFrame, other: pd.DataFrame, metric: str
-) -> dict[str, float]:
-    """The test of one configuration's fold scores minus another's."""
-    samples, folds = run.tables["samples"], run.manifest["settings"]["folds"]
-    y = samples["y"].to_numpy()
-    negatives, positives = np.bincount(y) / folds
-    # A count moves by one test sample, and the smooth metrics by one pair of them.
-    step = 1 / (negatives * positives if metric in SMOOTH else negatives + positives)
-    subjects = smaller_class(y, samples["group"].to_numpy(str))
-    gaps = own[metric].to_numpy() - other[metric].to_numpy()
-    return corrected_t_test(gaps, folds, step, subjects)
-
-
-def _questions(
-    run: Run, own: Configuration
-) -> Iterator[tuple[str, Configuration, str]]:
-    """The family, the opponent and the metric of each comparison."""
-    opponents = {
-        "graph": own._replace(graph=NO_GRAPH),
-        "sampler": own._replace(sampler="none"),
-        "forest": own._replace(model=FOREST, graph=NO_GRAPH),
-    }
-    if own.model not in MODELS:
-        opponents["own model"] = Configuration(**run.manifest["primary"])
-    for family, other in opponents.items():
-        for metric in ("auroc", "brier", "f1"):
-            yield family, other, metric
-    for metric, model in TO_BEAT.items():
-        yield "reference", Configuration(model, NO_GRAPH, "none", "0.5"), metric
-
-
-def _probabilities_of(own: Configuration) -> Configuration:
-    """Rules that only move the threshold have the same probabilities."""
-    return own if RULES[own.rule].reads_batch else own._replace(rule="")
-
-
-def compare(run: Run) -> pd.DataFrame:
-    """Differences are configuration minus opponent.
-
-    Holm's correction is within each family and metric.
-    """
-    scores = fold_scores(run.tables["metrics"])
-    rows = {}
-    for own in scores:
-        if own.model in REFERENCES:
-            continue
-        for family, other, metric in _questions(run, own):
-            subject = _probabilities_of(own) if metric in SMOOTH else own
-            if other == own or other not in scores or (family, metric, subject) in rows:
-                continue
-            question = {"family": family, "against": other.label, "metric": metric}
-            test = paired_test(run, scores[own], scores[other], metric)
-            rows[family, metric, subject] = own._asdict() | question | test
-    table = pd.DataFrame(list(rows.values())).reindex(columns=COLUMNS)
-    for _, tests in table.groupby(["family", "metric"]):
-        table.loc[tests.index, "p_value_adjusted"] = holm(tests["p_value"].to_numpy())
-    return table
+from omicsgp.evaluation.verdict.comparisons import compare
+from omicsgp.evaluation.verdict.phrases import METRIC_NAMES
+from omicsgp.evaluation.verdict.selection import primary
+from omicsgp.pipeline.configurations import CONFIGURATION, Configuration
+from omicsgp.report.document import Element, Heading, Paragraph, Table
 
 
 def comparisons_section(run: Run) -> list[Element]:

@@ -5,30 +5,9 @@ Their text is plain; each renderer escapes it.
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import pandas as pd
-
-if TYPE_CHECKING:  # the verdict uses this module, and draws nothing
-    from matplotlib.figure import Figure
-
-METRIC_NAMES = {
-    "auroc": "AUROC",
-    "auprc": "AUPRC",
-    "f1": "F1",
-    "mcc": "MCC",
-    "brier": "Brier",
-    "nll": "NLL",
-    "ece": "ECE",
-    "accuracy": "accuracy",
-    "balanced_accuracy": "balanced accuracy",
-    "precision": "precision",
-    "recall": "recall",
-}
-MIXED_GROUPS = (
-    " Some groups hold both labels and are shuffled only within themselves, so "
-    "differences between those groups survive a shuffle."
-)
+from matplotlib.figure import Figure
 
 
 @dataclass(frozen=True)
@@ -62,7 +41,7 @@ class Table:
 class Plot:
     name: str  # of its files under figures/
     caption: str
-    draw: Callable[[], "Figure"]
+    draw: Callable[[], Figure]
 
 
 Element = Heading | Paragraph | Table | Plot
@@ -76,17 +55,6 @@ def cell(value: object, column: str) -> str:
     if column.startswith("p_value") and value < 0.001:
         return "<0.001"
     return f"{value:.3f}"
-
-
-def p_text(p_value: float) -> str:
-    return "p < 0.001" if p_value < 0.001 else f"p = {p_value:.3f}"
-
-
-def with_interval(row: pd.Series) -> str:
-    return (
-        f"{row['auroc_pooled']:.2f} (95% interval {row['auroc_low']:.2f} to "
-        f"{row['auroc_high']:.2f})"
-    )
 
 
 def mean_and_sd(table: pd.DataFrame, metric: str) -> list[str]:

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from omicsgp.errors import InputError
-from omicsgp.evaluation.configurations import CONFIGURATION
 from omicsgp.files import read_csv
+from omicsgp.pipeline.configurations import CONFIGURATION
 
 
 def read_summary(path: Path) -> pd.DataFrame:

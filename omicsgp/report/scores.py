@@ -10,16 +10,14 @@ from matplotlib.figure import Figure
 from sklearn.metrics import precision_recall_curve, roc_curve
 
 from omicsgp.evaluation.run_folder import Run
-from omicsgp.report.document import (
-    METRIC_NAMES,
-    Element,
-    Heading,
-    Paragraph,
-    Plot,
-    Table,
+from omicsgp.evaluation.verdict.phrases import METRIC_NAMES
+from omicsgp.evaluation.verdict.selection import (
+    distinguishing,
+    first_of_each_model,
+    fitted_rows,
 )
+from omicsgp.report.document import Element, Heading, Paragraph, Plot, Table
 from omicsgp.report.plotting import GUIDE, new_figure
-from omicsgp.report.selection import distinguishing, first_of_each_model, fitted_rows
 
 SHOWN = ("auprc", "f1", "accuracy", "balanced_accuracy", "mcc", "brier")
 DARKEST = {"auroc": 0.5, "f1": 0.0}  # where each heat map's colours start

@@ -10,12 +10,13 @@ from typing import NamedTuple
 import pandas as pd
 
 from omicsgp.datasets.cohorts import COHORTS, LABEL, PAPER_COHORTS
-from omicsgp.evaluation.configurations import CONFIGURATION, Configuration
 from omicsgp.evaluation.run_folder import Run
+from omicsgp.evaluation.verdict.phrases import METRIC_NAMES
+from omicsgp.evaluation.verdict.selection import configurations, fitted_rows
 from omicsgp.files import read_csv
+from omicsgp.pipeline.configurations import CONFIGURATION, Configuration
 from omicsgp.report.calibration import CAPTION, reliability_figure
 from omicsgp.report.document import (
-    METRIC_NAMES,
     Element,
     Heading,
     Paragraph,
@@ -24,7 +25,6 @@ from omicsgp.report.document import (
     mean_and_sd,
 )
 from omicsgp.report.methods import GP_PAPER, splitting
-from omicsgp.report.selection import configurations, fitted_rows
 
 
 class PaperTable(NamedTuple):

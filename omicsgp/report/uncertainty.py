@@ -10,11 +10,11 @@ from scipy.special import entr
 from scipy.stats import ttest_ind
 from sklearn.metrics import confusion_matrix
 
-from omicsgp.evaluation.configurations import Configuration
 from omicsgp.evaluation.run_folder import Run
+from omicsgp.evaluation.verdict.selection import primary
+from omicsgp.pipeline.configurations import Configuration
 from omicsgp.report.document import Element, Heading, Paragraph, Plot, Table
 from omicsgp.report.plotting import new_figure
-from omicsgp.report.selection import primary
 
 MEASURES = {"latent_sd": "latent SD", "entropy": "predictive entropy (bits)"}
 COVERAGES = np.arange(20, 3, -1) / 20

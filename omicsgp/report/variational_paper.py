@@ -11,17 +11,11 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from omicsgp.evaluation.run_folder import Run
-from omicsgp.report.document import (
-    METRIC_NAMES,
-    Element,
-    Heading,
-    Paragraph,
-    Plot,
-    Table,
-)
+from omicsgp.evaluation.verdict.phrases import METRIC_NAMES
+from omicsgp.evaluation.verdict.selection import primary
+from omicsgp.report.document import Element, Heading, Paragraph, Plot, Table
 from omicsgp.report.methods import splitting
 from omicsgp.report.plotting import COLOURS, new_figure
-from omicsgp.report.selection import primary
 from omicsgp.stats.metrics import bin_of
 
 PUBLISHED = {

@@ -6,12 +6,17 @@ from math import comb
 import numpy as np
 import pandas as pd
 
-from omicsgp.evaluation.configurations import Configuration
 from omicsgp.evaluation.covariates import TOGETHER
 from omicsgp.evaluation.run_folder import Run
-from omicsgp.report.comparisons import compare, fold_scores, paired_test
-from omicsgp.report.document import METRIC_NAMES, MIXED_GROUPS, p_text, with_interval
-from omicsgp.report.selection import configurations, fitted_rows, primary
+from omicsgp.evaluation.verdict.comparisons import compare, fold_scores, paired_test
+from omicsgp.evaluation.verdict.phrases import (
+    METRIC_NAMES,
+    MIXED_GROUPS,
+    p_text,
+    with_interval,
+)
+from omicsgp.evaluation.verdict.selection import configurations, fitted_rows, primary
+from omicsgp.pipeline.configurations import Configuration
 from omicsgp.splits import smaller_class
 from omicsgp.stats.metrics import score
 

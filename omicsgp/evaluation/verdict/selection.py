@@ -2,8 +2,8 @@
 
 import pandas as pd
 
-from omicsgp.evaluation.configurations import CONFIGURATION, Configuration
 from omicsgp.evaluation.run_folder import Run
+from omicsgp.pipeline.configurations import CONFIGURATION, Configuration
 from omicsgp.pipeline.models import REFERENCES
 
 

@@ -1,0 +1,1 @@
+"""What to believe about a run, computed from its tables alone."""
