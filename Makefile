@@ -63,6 +63,7 @@ benchmark-stack: $(VENV)/.product
 
 benchmark-null: $(VENV)/.product
 	$(BIN)/python -m benchmarks.null_study
+	$(BIN)/python -m benchmarks.traps
 
 benchmark-wide: $(VENV)/.product
 	$(BIN)/python -m benchmarks.wide_table

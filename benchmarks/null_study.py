@@ -48,7 +48,7 @@ def trial(seed: int, settings: Settings) -> dict[str, bool]:
     row = run.summary.iloc[0]
     return {
         "grouped": bool(subjects),
-        "claim": signal(run).found,
+        "claim": signal(run) == "yes",
         "covered": row["auroc_low"] <= 0.5 <= row["auroc_high"],
     }
 

@@ -8,9 +8,9 @@ from .datasets.simulated import simulate as simulate
 from .datasets.user_files import MetadataFile as MetadataFile
 from .datasets.user_files import TableFile as TableFile
 from .datasets.user_files import load_tables as load_tables
-from .deployment.model import Model as Model
-from .deployment.model import Novelty as Novelty
-from .deployment.model import ViewSchema as ViewSchema
+from .deployment.contents import Model as Model
+from .deployment.contents import Novelty as Novelty
+from .deployment.contents import ViewSchema as ViewSchema
 from .deployment.model import fit_model as fit_model
 from .deployment.model_file import load_model as load_model
 from .deployment.model_file import save_model as save_model
@@ -28,6 +28,8 @@ from .evaluation.run_folder import Run as Run
 from .evaluation.run_folder import open_run as open_run
 from .evaluation.tasks import Scores as Scores
 from .evaluation.tasks import Task as Task
+from .evaluation.verdict.sentences import Verdict as Verdict
+from .evaluation.verdict.sentences import verdict as verdict
 from .gp.classifier import GPClassifier as GPClassifier
 from .gp.sparse_classifiers import EnsembleGPClassifier as EnsembleGPClassifier
 from .gp.sparse_classifiers import SparseGPClassifier as SparseGPClassifier

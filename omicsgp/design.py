@@ -11,6 +11,8 @@ from omicsgp.arrays import Array
 # What a block's columns are. A model says which of these roles it reads.
 VIEW, GRAPH = "view", "graph"
 SCORES, SETS, RANKS = "normal scores", "sets", "ranks"
+# What is known of a sample beside its omics. These blocks come last, in this order.
+SIDE = COVARIATES, BORROWED, STUDY = "covariates", "borrowed", "study"
 
 
 class Block(NamedTuple):
@@ -47,6 +49,16 @@ class Design:
             return self.blocks[0].values
         return np.hstack([block.values for block in self.blocks])
 
+    def width(self, *roles: str) -> int:
+        return sum(self.only(roles).widths)
+
+    def without(self, roles: Sequence[str]) -> "Design":
+        blocks = tuple(block for block in self.blocks if block.role not in roles)
+        return replace(self, blocks=blocks)
+
+    def with_blocks(self, more: Sequence[Block]) -> "Design":
+        return replace(self, blocks=(*self.blocks, *more))
+
     def only(self, roles: Sequence[str]) -> "Design":
         return replace(self, blocks=tuple(b for b in self.blocks if b.role in roles))
 
@@ -54,7 +66,7 @@ class Design:
         """A graph of one node has no edges, and then adds no block."""
         if not embedded.shape[1]:
             return self
-        return replace(self, blocks=(*self.blocks, Block("graph", GRAPH, embedded)))
+        return self.with_blocks([Block("graph", GRAPH, embedded)])
 
     def take(self, rows: Array) -> "Design":
         """Some of the real rows."""

@@ -1,5 +1,6 @@
 """The errors that end a command, and the wording that its messages share."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from difflib import SequenceMatcher
 from typing import TypeVar
@@ -20,6 +21,16 @@ def listing(names: Iterable[object], most: int = 8) -> str:
     quoted = [repr(str(name)[:120]) for name in names]
     rest = f" and {len(quoted) - most} more" if len(quoted) > most else ""
     return ", ".join(quoted[:most]) + rest
+
+
+def by_reason(left_out: Mapping[str, str]) -> list[str]:
+    """A line for each reason why samples were left out."""
+    samples = defaultdict(list)
+    for sample, reason in left_out.items():
+        samples[reason].append(sample)
+    return [
+        f"{len(own)} left out, {why}: {listing(own)}" for why, own in samples.items()
+    ]
 
 
 def closest_first(wanted: str, names: Iterable[str]) -> str:

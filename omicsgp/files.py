@@ -19,19 +19,9 @@ PARTIAL = ".omicsgp-partial"
 _FORMULA = r"'*(?:[=@\t\r]|[+-](?![\d.]*$))"
 _ESCAPE = f"^'(?={_FORMULA})"
 TEXT_COLUMNS = (
-    "model",
-    "graph",
-    "sampler",
-    "rule",
-    "sample",
-    "group",
-    "note",
-    "feature",
-    "lineage",
-    "view",
-    "covariate",
-    "protocol",
-    "labels",
+    *("model", "graph", "sampler", "rule", "sample", "group", "note"),
+    *("feature", "lineage", "view", "covariate", "protocol", "labels", "inputs"),
+    *("check", "status", "detail", "condition", "advice"),
 )
 
 

@@ -28,6 +28,7 @@ _RANGES: dict[str, tuple[float, float]] = {
     "repeats": (1, math.inf),
     "permutations": (0, math.inf),
     "seed": (0, 2**32 - 1),
+    "rarefy": (1, math.inf),
 }
 
 
@@ -156,6 +157,18 @@ class Settings(GPOptions, GridOptions):
     spare_small_class : bool
         Whether the preset's `min_prevalence` is lowered to half the smaller class's
         share. Stating `min_prevalence` turns that off.
+    rarefy : int, optional
+        The number of reads to draw from each sample's counts of taxa.
+    batch : str, optional
+        The metadata column of batches, within which the verdict must hold.
+    adjust : list of str
+        Metadata columns that are inputs too.
+    study : str, optional
+        The metadata column of studies, which are left out one at a time.
+    borrow : path, optional
+        A model file of other studies, for gp-stack to start from.
+    learning_curve : bool
+        Whether to score the primary configuration on fewer training subjects too.
     """
 
     recalibrate: str = "none"
@@ -173,14 +186,21 @@ class Settings(GPOptions, GridOptions):
     network: str | None = None
     network_column: str | None = None
     spare_small_class: bool = False
+    rarefy: int | None = None
+    batch: str | None = None
+    adjust: tuple[str, ...] = ()
+    study: str | None = None
+    borrow: str | None = None
+    learning_curve: bool = False
 
     def __post_init__(self) -> None:
         super().__post_init__()
         models, estimators = _name_estimators(self.models, self.estimators)
         object.__setattr__(self, "models", models)
         object.__setattr__(self, "estimators", estimators)
-        if self.network is not None:
-            object.__setattr__(self, "network", os.fspath(self.network))
+        for name in ("network", "borrow"):
+            if (path := getattr(self, name)) is not None:
+                object.__setattr__(self, name, os.fspath(path))
         for setting in fields(self):
             if isinstance(setting.default, tuple):
                 names = names_in(getattr(self, setting.name))
@@ -258,6 +278,12 @@ class Settings(GPOptions, GridOptions):
         if self.spare_small_class and "min_prevalence" not in self.changes():
             return min(self.min_prevalence, min(share, 1 - share) / 2)
         return self.min_prevalence
+
+    @property
+    def metadata_columns(self) -> list[str]:
+        """The metadata columns that these settings name."""
+        named = [*self.covariates, *self.adjust, self.batch, self.study]
+        return [name for name in named if name]
 
     @property
     def default_views(self) -> slice:

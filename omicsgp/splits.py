@@ -1,4 +1,4 @@
-"""Who trains and who is tested: stratified folds that keep groups whole."""
+"""Who trains and who is tested: folds that keep groups whole, or whole studies."""
 
 from typing import NamedTuple
 
@@ -22,13 +22,17 @@ class Split(NamedTuple):
     name: dict[str, int | str]  # its columns in a table, such as repeat and fold
 
 
+def _labels(y: Array) -> range:
+    return range(max(int(y.max(initial=0)), 1) + 1)
+
+
 def smaller_class(y: Array, groups: Array | None) -> int:
     """How many samples, or groups, the smaller class has.
 
-    No more folds than that can each hold both classes.
+    No more folds than that can each hold every class.
     """
     units = np.arange(len(y)) if groups is None else groups
-    return min(len(np.unique(units[y == label])) for label in (0, 1))
+    return min(len(np.unique(units[y == label])) for label in _labels(y))
 
 
 def assign_folds(
@@ -44,7 +48,7 @@ def assign_folds(
     # scikit-learn's StratifiedGroupKFold gives one partition for every seed when group
     # sizes differ.
     codes = np.unique(groups, return_inverse=True)[1]
-    counts = np.column_stack([np.bincount(codes, y == label) for label in (0, 1)])
+    counts = np.column_stack([np.bincount(codes, y == label) for label in _labels(y)])
     rng = np.random.default_rng(seed)
     deals = [_Deal(counts, folds, rng) for _ in range(restarts)]
     evenest = min(deals, key=lambda deal: deal.unevenness)
@@ -73,7 +77,7 @@ def inner_folds(y: Array, groups: Array | None, seed: int) -> list[Split]:
 class _Deal:
     """Groups dealt to folds at random, then swapped while that evens the classes.
 
-    `counts` has each group's negatives and positives.
+    `counts` has each group's samples of each class.
     """
 
     def __init__(self, counts: Array, folds: int, rng: np.random.Generator) -> None:
@@ -81,10 +85,10 @@ class _Deal:
         self.totals = counts.sum(axis=0)
         order = rng.permutation(len(counts))
         # Each fold also keeps one empty group, which turns every move into a swap.
-        self.sizes = np.vstack([counts[order], np.zeros((folds, 2))])
+        self.sizes = np.vstack([counts[order], np.zeros((folds, counts.shape[1]))])
         self.kind = np.unique(self.sizes, axis=0, return_inverse=True)[1].ravel()
         self.home = np.append(np.zeros(len(counts), dtype=int), np.arange(folds))
-        self.held = np.zeros((folds, 2))
+        self.held = np.zeros((folds, counts.shape[1]))
         for group in range(len(counts)):
             self._place(group)
         while pair := self._best_swap():
@@ -124,10 +128,11 @@ class _Deal:
 
 
 def _usable(assignment: Array, y: Array, folds: int) -> bool:
-    """Whether each fold tests both classes and trains on at least two samples of
+    """Whether each fold tests every class and trains on at least two samples of
     each.
     """
-    held = np.bincount(2 * assignment + y, minlength=2 * folds).reshape(folds, 2)
+    held = np.zeros((folds, len(_labels(y))))
+    np.add.at(held, (assignment, y), 1)
     return bool(held.min() >= 1 and (held.sum(axis=0) - held).min() >= 2)
 
 
@@ -186,5 +191,41 @@ def cross_validation(y: Array, groups: Array | None, settings: Settings) -> list
     units = "samples" if groups is None else "groups"
     raise InputError(
         f"Cannot make {settings.folds} folds: one class has only {limit} {units}, and "
-        f"each fold must test both classes and train on two samples of each. {remedy}"
+        f"each fold must test every class and train on two samples of each. {remedy}"
     )
+
+
+def scored_studies(y: Array, studies: Array) -> list[str]:
+    """Those with both classes, in the order of their first samples."""
+    every = dict.fromkeys(studies.tolist())
+    return [study for study in every if np.ptp(y[studies == study])]
+
+
+def apart(train: Array, test: Array, groups: Array | None) -> Array:
+    """The training rows without the groups of the test rows."""
+    return train if groups is None else train[~np.isin(groups[train], groups[test])]
+
+
+def can_train(y: Array) -> bool:
+    return bool(np.bincount(y, minlength=2).min() >= 2)
+
+
+def leave_one_study_out(y: Array, groups: Array | None, studies: Array) -> list[Split]:
+    """A study with one class trains, but is never tested."""
+    splits = []
+    for fold, study in enumerate(scored_studies(y, studies)):
+        test = np.flatnonzero(studies == study)
+        train = apart(np.flatnonzero(studies != study), test, groups)
+        if not can_train(y[train]):
+            raise InputError(
+                f"Without the study {study!r}, fewer than two samples of a class are "
+                "left to train on. Add a study with both classes, or run that study "
+                "alone, with --where."
+            )
+        splits.append(Split(train, test, {"repeat": 0, "fold": fold, "study": study}))
+    if not splits:
+        raise InputError(
+            "No study has both classes, so the label cannot be told from the study: a "
+            "model would only learn which study a sample is from."
+        )
+    return splits

@@ -20,6 +20,7 @@ def test_weighted_metrics_equal_scikit_learn_on_repeated_rows(seed, decimals):
         "balanced_accuracy": metrics.balanced_accuracy_score(y, p > 0.5),
         "precision": metrics.precision_score(y, p > 0.5, zero_division=0),
         "recall": metrics.recall_score(y, p > 0.5),
+        "specificity": metrics.recall_score(y, p > 0.5, pos_label=0),
         "f1": metrics.f1_score(y, p > 0.5),
         "mcc": metrics.matthews_corrcoef(y, p > 0.5),
         "auroc": metrics.roc_auc_score(y, p),

@@ -95,7 +95,7 @@ def test_any_name_leaves_a_figure_valid_xml(tmp_path):
 
 
 def test_the_verdict_does_not_load_matplotlib():
-    code = "import sys, omicsgp.report.verdict; print('matplotlib' in sys.modules)"
+    code = "import sys; from omicsgp import verdict; print('matplotlib' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code]).strip() == b"False"
 
 
@@ -200,4 +200,7 @@ def test_a_run_that_a_spreadsheet_sorted_and_saved_keeps_its_verdict(cli, small_
             partial(pd.DataFrame.sort_values, by=column, kind="stable"),
             **saved,
         )
-    assert verdict(open_run("run"))[:2] == verdict(open_run(small_run))[:2]
+    assert (
+        verdict(open_run("run")).sentences[:3]
+        == verdict(open_run(small_run)).sentences[:3]
+    )

@@ -24,6 +24,7 @@ from omicsgp import (
 )
 from omicsgp.design import RANKS, SETS
 from omicsgp.gp import stack
+from omicsgp.gp.kernels import NO_SIDE
 from omicsgp.gp.sparse import Joint, Schedule, propagate
 from omicsgp.pipeline.configurations import build_grid, primary_configuration
 from omicsgp.pipeline.training import TrainingSet
@@ -52,7 +53,7 @@ def test_normal_scores_are_those_of_mid_ranks():
 @pytest.mark.parametrize("groups", [None, GROUPS])
 def test_held_out_moments_are_those_of_a_gaussian_without_the_sites(groups):
     own = np.arange(36) if groups is None else groups
-    k = stack.Smooth.fit([X], 0.5, l1=False)[1] + (own[:, None] == own)
+    k = stack.Smooth.fit([X], 0.5, False, NO_SIDE, X[:, :0])[1] + (own[:, None] == own)
     sites = propagate(X, Y, k, 0.3, 0.1).sites
     joint = Joint(X, k, sites)
     mean, variance = stack.held_out(joint, joint.factor.b_inverse(), groups)
@@ -70,16 +71,21 @@ def test_held_out_moments_are_those_of_a_gaussian_without_the_sites(groups):
 @pytest.mark.parametrize("groups", [None, GROUPS])
 @pytest.mark.parametrize("sparse", [True, False])
 def test_held_out_predictions_agree_with_real_refits(sparse, groups):
-    kernel, k = stack.Smooth.fit([X], 0.5 if sparse else 15, l1=not sparse)
+    kernel, k = stack.Smooth.fit(
+        [X], 0.5 if sparse else 15, not sparse, NO_SIDE, X[:, :0]
+    )
     x, settled = X if sparse else X[:, :0], Schedule(40, 0.6, 1)
     cheap = stack.Member.fit((kernel, k), x, Y, groups, settled)[2]
     own, real = np.arange(36) if groups is None else groups, np.empty(36)
     for group in set(own):
         out, rest = own == group, own != group
-        smooth = replace(kernel, rows=(X[rest],)), k[rest][:, rest]
+        smooth = (
+            replace(kernel, rows=(X[rest],), side_rows=X[rest, :0]),
+            k[rest][:, rest],
+        )
         others = None if groups is None else groups[rest]
         member = stack.Member.fit(smooth, x[rest], Y[rest], others, settled)[0]
-        mean, variance = member.moments([X[out]], x[out])
+        mean, variance = member.moments([X[out]], x[out], X[out, :0])
         real[out] = norm.cdf(mean / np.sqrt(1 + variance))
     assert real.std() > 0.1
     assert np.abs(expit(cheap) - real).mean() < (0.02 if sparse else 0.005)

@@ -25,7 +25,7 @@ from omicsgp.evaluation.plan import RunPlan
 from omicsgp.evaluation.verdict.comparisons import compare
 from omicsgp.evaluation.verdict.sentences import chance_ece, signal, verdict
 from omicsgp.pipeline.configurations import Configuration
-from omicsgp.stats.intervals import intervals
+from omicsgp.stats.intervals import Bootstrap
 from omicsgp.stats.significance import corrected_t_test, holm, p_values, shuffle_labels
 
 PLAIN = Settings.of(**SMALL_GRID, folds=3)
@@ -34,9 +34,9 @@ PLAIN = Settings.of(**SMALL_GRID, folds=3)
 def test_the_interval_is_the_binomial_one_times_root_two():
     y = np.arange(400) % 2
     predicted = np.where(np.arange(400) < 300, y, 1 - y)
-    estimate, low, high = intervals(y, np.arange(400), [(predicted / 2, predicted)], 0)[
-        "accuracy"
-    ]
+    estimate, low, high = Bootstrap(y, np.arange(400), 0).metrics(
+        [(predicted / 2, predicted)]
+    )["accuracy"]
     assert estimate == 0.75
     assert high - low == pytest.approx(
         2 * 1.96 * np.sqrt(2 * 0.75 * 0.25 / 400), rel=0.1
@@ -49,10 +49,12 @@ def test_copies_of_a_subject_or_a_repeat_do_not_narrow_an_interval():
         np.random.default_rng(0).random(40),
         np.arange(40),
     )
-    once = intervals(y, subjects, [(p, (p > 0.5).astype(int))], 0)
+    once = Bootstrap(y, subjects, 0).metrics([(p, (p > 0.5).astype(int))])
     y, p, subjects = (np.repeat(values, 4) for values in (y, p, subjects))
     np.testing.assert_allclose(
-        list(intervals(y, subjects, [(p, (p > 0.5).astype(int))] * 3, 0).values()),
+        list(
+            Bootstrap(y, subjects, 0).metrics([(p, (p > 0.5).astype(int))] * 3).values()
+        ),
         list(once.values()),
     )
 
@@ -144,13 +146,13 @@ def test_permutations_find_planted_signal_and_change_no_prediction():
     )
     run = cross_validate(data, replace(settings, permutations=19))
     assert run.summary["p_value_adjusted"][:3].tolist() == [0.05] * 3
-    assert signal(run).found
+    assert signal(run) == "yes"
     pd.testing.assert_frame_equal(
         run.predictions, cross_validate(data, settings).predictions
     )
     assert (
         "Too few shuffles"
-        in signal(cross_validate(data, replace(PLAIN, permutations=2))).text
+        in verdict(cross_validate(data, replace(PLAIN, permutations=2))).sentences[0]
     )
 
 
@@ -168,17 +170,17 @@ def test_the_verdict_rarely_claims_signal_on_null_cohorts(permutations):
 def test_without_permutations_signal_never_rests_on_the_best_row(small_run):
     run = open_run(small_run)
     run.summary["auroc_low"] = 0.9
-    assert signal(run).found
+    assert signal(run) == "yes"
     run.summary.loc[0, "auroc_low"] = 0.45
-    assert verdict(run)[0].startswith("There is no reliable signal")
+    assert verdict(run).sentences[0].startswith("There is no reliable signal")
 
 
 @pytest.mark.parametrize(
     ("name", "preset", "expected"),
     [
-        ("kim", "paper", False),
-        ("kim", "recommended", False),
-        ("sinha", "recommended", True),
+        ("kim", "paper", "no"),
+        ("kim", "recommended", "no"),
+        ("sinha", "recommended", "yes"),
     ],
 )
 @pytest.mark.slow
@@ -189,7 +191,7 @@ def test_the_verdict_on_real_cohorts(store, name, preset, expected):
             cross_validate(
                 load_dataset(name, settings.default_views, store=store), settings
             )
-        ).found
+        )
         == expected
     )
 
@@ -222,7 +224,7 @@ def test_covariates_are_scored_on_the_same_folds():
         stats.mannwhitneyu(age[data.y == 1], age[data.y == 0]).pvalue
     )
     assert table.loc["Sex", ["test", "missing"]].tolist() == ["Fisher", 1]
-    assert "may explain" in verdict(run)[-1]
+    assert "better than the model" in verdict(run).sentences[1]
     with pytest.raises(InputError, match="no column 'BMI'"):
         cross_validate(data, replace(PLAIN, covariates="BMI"))
 
@@ -230,7 +232,7 @@ def test_covariates_are_scored_on_the_same_folds():
 def test_a_handful_of_subjects_gives_no_verdict():
     run = cross_validate(simulate(12, taxon_shift=5, metabolite_shift=5), PLAIN)
     assert run.summary["auroc_low"][0] > 0.5
-    assert "fewer than 5" in signal(run).text
+    assert "fewer than 5" in verdict(run).sentences[0]
 
 
 def test_chance_ece_is_larger_when_samples_share_subjects():

@@ -28,6 +28,7 @@ ROOT = Path(__file__).parents[1]
 LAYERS = [
     "stats",
     "datasets",
+    "threats",
     "pipeline",
     "deployment",
     "evaluation",

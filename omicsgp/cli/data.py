@@ -1,6 +1,5 @@
 """The options that choose the data, and the account of what was read."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -10,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from omicsgp.cli.console import progress_bar, tell, warn
 from omicsgp.cli.files import FileOptions
 from omicsgp.cli.options import Changes, Title, comma_list, option
-from omicsgp.errors import InputError, listing
+from omicsgp.errors import InputError, by_reason, listing
 from omicsgp.settings import Settings, names_in
 
 if TYPE_CHECKING:
@@ -159,7 +158,7 @@ class DataOptions:
                 self.files.metadata_file(),
                 self.labels.labelling(self.files),
                 self.chosen_views(settings),
-                settings.covariates,
+                settings.metadata_columns,
             )
         else:
             raise InputError(
@@ -168,10 +167,9 @@ class DataOptions:
                 "label."
             )
         describe(dataset, settings.use_groups, tell)
-        dataset = checked_request(dataset, settings)[0]
-        if dataset.network is not None:
-            tell(f"  network: {dataset.network.description}")
-        return dataset
+        prepared = checked_request(dataset, settings)[0]
+        _describe_changes(dataset, prepared, settings)
+        return prepared
 
     def folder_name(self, dataset: "Dataset", changed: Changes) -> str:
         from omicsgp.evaluation.manifest import folder_name
@@ -195,11 +193,8 @@ def counted(values: dict[str, int]) -> str:
 
 
 def tell_left_out(left_out: dict[str, str]) -> None:
-    by_reason = defaultdict(list)
-    for sample, reason in left_out.items():
-        by_reason[reason].append(sample)
-    for reason, samples in by_reason.items():
-        warn(f"{len(samples)} left out, {reason}: {listing(samples)}")
+    for line in by_reason(left_out):
+        warn(line)
 
 
 def describe_lines(table: "View | FeatureTable", show: Callable[[str], None]) -> None:
@@ -236,4 +231,19 @@ def describe(dataset: "Dataset", use_groups: bool, show: Callable[[str], None]) 
         show(f"  metadata read as {dataset.description}")
     tell_left_out(dataset.left_out)
     for warning in dataset.warnings:
+        warn(warning)
+
+
+def _describe_changes(read: "Dataset", used: "Dataset", settings: Settings) -> None:
+    """What the settings made of the dataset."""
+    if used.network is not None:
+        tell(f"  network: {used.network.description}")
+    if settings.rarefy:
+        tell(f"  rarefied: {len(used.y)} samples, to {settings.rarefy} reads each")
+    if used.covariates is not None:
+        tell(f"  covariates as inputs: {listing(used.covariates.features)}")
+    tell_left_out(
+        {s: why for s, why in used.left_out.items() if s not in read.left_out}
+    )
+    for warning in used.warnings[len(read.warnings) :]:
         warn(warning)

@@ -28,11 +28,12 @@ from omicsgp.cli.options import (
     option,
 )
 from omicsgp.errors import InputError, listing
+from omicsgp.settings import names_in
 
 
 def fit(
     data: DataOptions,
-    given: Annotated[Changes, SettingOptions(*MODEL_SETTINGS)],
+    given: Annotated[Changes, SettingOptions(*MODEL_SETTINGS, "adjust")],
     out: Annotated[Path, option(Title.OUTPUT, "The model file to write.", "MODEL")],
     overwrite: Overwrite = False,
 ) -> None:
@@ -103,12 +104,19 @@ def predict(
             "X",
         ),
     ] = 0.1,
+    adjust: Annotated[
+        str | None,
+        option(Title.DATA, "The model's covariates, if they have other names.", "COLS"),
+    ] = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Score new samples. With --metadata, also compare the scores with their labels."""
+    import pandas as pd
+
     from omicsgp.deployment.model_file import load_model
+    from omicsgp.deployment.new_metadata import NewMetadata
     from omicsgp.deployment.new_samples import read_new_samples
-    from omicsgp.deployment.predicting import Policy, read_truth, score_samples
+    from omicsgp.deployment.predicting import Policy, score_samples
     from omicsgp.files import write_csv
 
     policy = Policy(prevalence, margin=margin, **costs)
@@ -121,20 +129,33 @@ def predict(
         )
     trained = load_model(model)
     labelling = labels.labelling(files)
-    new = read_new_samples(trained, files.table_files(), labelling.columns)
+    renamed = names_in(adjust or "")
+    new = read_new_samples(trained, files.table_files(), [*labelling.columns, *renamed])
     for read in new.tables:
         tell(f"{read.source}:")
         describe_lines(read, tell)
     tell_left_out(new.left_out)
     for warning in new.warnings:
         warn(warning)
-    truth = None
-    if metadata or typed(labels):
-        truth = read_truth(trained, new, metadata, labelling)
-    table = score_samples(trained, new, policy)
-    if truth is not None:
-        table = table.join(truth)[truth["chosen"]]
-    write_csv(out, table.drop(columns=["group", "chosen"], errors="ignore"))
+    facts = covariates = None
+    if metadata or typed(labels) or trained.covariates or renamed:
+        facts = NewMetadata(trained, new, metadata, labelling)
+        covariates = facts.covariates(renamed)
+    table = score_samples(trained, new, covariates, policy)
+    if facts is not None:
+        has_other_use = labelling.where or trained.covariates
+        if (
+            labels.label
+            or labels.positive
+            or facts.has(facts.label)
+            or not has_other_use
+        ):
+            y = [own if isinstance(own, int) else None for own in facts.classes()]
+            table = table.assign(
+                y=pd.array(y, "Int64"), group=facts.groups(labels.group)
+            )
+        table = table[facts.chosen]
+    write_csv(out, table.drop(columns="group", errors="ignore"))
     source = trained.about["dataset"]
     say(f"Wrote {out} as CSV.")
     if source["simulated"]:
@@ -157,7 +178,7 @@ def _holds_predictions(path: Path) -> bool:
 
 
 def _validate(table: "pd.DataFrame") -> None:
-    from omicsgp.stats.intervals import intervals
+    from omicsgp.stats.intervals import Bootstrap
 
     tell_left_out(
         dict.fromkeys(
@@ -168,13 +189,8 @@ def _validate(table: "pd.DataFrame") -> None:
     known = table.dropna(subset="y")
     held_out = [(known["probability"].to_numpy(), known["predicted"].to_numpy())]
     # The model is fixed here, so there is no variation of training to allow for.
-    scores = intervals(
-        known["y"].to_numpy(int),
-        known["group"].to_numpy(str),
-        held_out,
-        seed=0,
-        allowance=1,
-    )
+    y, groups = known["y"].to_numpy(int), known["group"].to_numpy(str)
+    scores = Bootstrap(y, groups, seed=0, allowance=1).metrics(held_out)
     say(
         f"\nAgainst the labels of {len(known)} samples, {known['y'].sum()} of them "
         "positive:"

@@ -116,11 +116,19 @@ _HELP = {
     ),
     "permutations": (Title.FOLDS, "N", "Reruns on shuffled labels, for p-values."),
     "covariates": (Title.FOLDS, "LIST", "Metadata columns to check as confounders."),
+    "batch": (
+        Title.FOLDS,
+        "COL",
+        "The column of batches; the signal must hold in them.",
+    ),
+    "rarefy": (Title.FEATURES, "N", "Draw N reads from each sample's counts of taxa."),
+    "adjust": (Title.MODELS, "COLS", "Metadata columns to use as inputs too."),
 }
 FEATURE_SETTINGS = (
     "preset",
     "transform",
     "min_prevalence",
+    "rarefy",
     "network",
     "network_column",
     "steps",

@@ -26,7 +26,10 @@ if TYPE_CHECKING:
     from omicsgp.evaluation.run_folder import Run
 
 SETTINGS = SettingOptions(
-    *MODEL_SETTINGS, *COST_SETTINGS, *FOLD_SETTINGS, "permutations", "covariates"
+    *MODEL_SETTINGS,
+    *COST_SETTINGS,
+    *FOLD_SETTINGS,
+    *("permutations", "covariates", "batch", "adjust"),
 )
 SHOWN = {
     "auroc_pooled": "AUROC",
@@ -133,7 +136,7 @@ def _show(result: "Run") -> None:
     say_table([*CONFIGURATION, *SHOWN.values()], rows)
     say()
     say("always-positive has the F1 to beat; prevalence, the accuracy and Brier score.")
-    for paragraph in verdict(result):
+    for paragraph in verdict(result).sentences:
         say()
         say_paragraph(paragraph)
     say()

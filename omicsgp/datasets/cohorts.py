@@ -90,6 +90,22 @@ COHORTS = {
     "poyet": Cohort("POYET_BIO_ML_2019", 164, None, (), (), "Subject"),
 }
 
+# What reports call the positive and the negative class.
+CLASS_NAMES = {
+    "sinha": ("colorectal cancer", "control"),
+    "kim": ("adenoma or carcinoma", "control"),
+    "kostic": ("diabetes-associated autoimmunity", "control"),
+    "erawijantari": ("gastrectomy", "healthy"),
+    "jacobs": ("IBD", "healthy relative"),
+    "kang": ("autistic", "neurotypical"),
+    "mars": ("IBS", "healthy"),
+    "wandro": ("sepsis or NEC", "control"),
+    "yachida": ("colorectal cancer", "healthy"),
+    "wang": ("end-stage renal disease", "control"),
+    "franzosa": ("IBD", "control"),
+    "ihmp": ("IBD", "non-IBD"),
+}
+
 
 @cache
 def checksums() -> dict[str, dict[str, str]]:

@@ -2,7 +2,8 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
+import re
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -10,10 +11,12 @@ import numpy as np
 import pandas as pd
 
 from omicsgp.arrays import Array
+from omicsgp.datasets.labels import tally
 from omicsgp.errors import choose
 from omicsgp.networks import Network
 
 MOST_NAMES = 50
+_CODE = re.compile(r"[\d.,+-]+|.|yes|no|true|false", re.IGNORECASE)
 
 
 @dataclass(frozen=True, repr=False)
@@ -59,6 +62,8 @@ class View:
         Each reason why rows or columns of the file are no features, with their names.
     recipe : dict
         What a model needs to read new tables in the same way.
+    totals : ndarray, optional
+        Each sample's number of reads, where taxa were given as counts.
     """
 
     name: str
@@ -69,6 +74,7 @@ class View:
     lineages: list[str] | None = None
     left_out: dict[str, list[str]] = field(default_factory=dict)
     recipe: dict[str, Any] = field(default_factory=dict)
+    totals: Array | None = None
 
     def __repr__(self) -> str:
         return f"<View {self.name!r}: {len(self.features)} features, {self.kind}>"
@@ -79,6 +85,11 @@ class View:
         if self.values.min(initial=0) >= 0:
             return 0
         return int((self.values < 0).sum())
+
+    def take(self, rows: Array | slice) -> "View":
+        """The view with only these `rows`."""
+        totals = None if self.totals is None else self.totals[rows]
+        return replace(self, values=self.values[rows], totals=totals)
 
     def describe(self) -> dict[str, Any]:
         """The view as a manifest records it. A long list of names is cut short."""
@@ -129,6 +140,14 @@ class Dataset:
         That of a curated cohort's study.
     network : Network, optional
         The one that the settings name, once a run or a fit has matched it.
+    class_names : tuple of str
+        What to call the positive and the negative class; by default, their values.
+    studies : ndarray, optional
+        Each sample's study. A run then leaves out one study at a time.
+    classes : tuple of str
+        The names of three or more classes. `y` then holds positions among them.
+    covariates, borrowed, batches, strata
+        What a run or a fit adds from its settings. They may change between releases.
     """
 
     name: str
@@ -148,10 +167,19 @@ class Dataset:
     simulated: bool = False
     doi: str | None = None
     network: Network | None = None
+    class_names: tuple[str, ...] = ()
+    studies: Array | None = None
+    classes: tuple[str, ...] = ()
+    covariates: View | None = None  # as inputs; a category's value is its number
+    borrowed: Array | None = None  # another model's log odds
+    batches: Array | None = None  # AUROC then counts only pairs from one batch
+    strata: Array | None = None  # for one class against the rest: all the classes
 
     def __repr__(self) -> str:
         views = ", ".join(f"{view.name} ({len(view.features)})" for view in self.views)
         size = f"{len(self.y)} samples, {self.y.sum()} positive"
+        if self.classes:
+            size = f"{len(self.y)} samples, {len(self.classes)} classes"
         return f"<Dataset {self.name!r}: {size}; {views}>"
 
     @property
@@ -165,6 +193,85 @@ class Dataset:
     def subjects(self) -> Array:
         """Each sample's group, or the sample itself where there are none."""
         return np.asarray(self.samples if self.groups is None else self.groups, str)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """What sentences call the positive and the negative class."""
+        return self.class_names or name_classes(
+            self.label, self.positive, self.negative
+        )
+
+    @property
+    def one_of(self) -> int:
+        """How many classes are each tested against the rest; 1 for two classes."""
+        return 1 if self.strata is None else len(set(self.strata))
+
+    def take(self, rows: Array, reason: str | None = None) -> "Dataset":
+        """The samples where `rows` is true. With a `reason`, the rest are listed."""
+        samples = np.array(self.samples, dtype=object)
+        gone = dict.fromkeys(samples[~rows], reason) if reason else {}
+        by_sample: dict[str, Any] = {
+            name: value[rows]
+            for name, value in vars(self).items()
+            if isinstance(value, np.ndarray | pd.DataFrame)
+        }
+        kept = replace(
+            self,
+            samples=samples[rows].tolist(),
+            views=tuple(view.take(rows) for view in self.views),
+            covariates=self.covariates and self.covariates.take(rows),
+            left_out=self.left_out | gone,
+            **by_sample,
+        )
+        return replace(
+            kept,
+            positive=kept._counted(self.positive, 1),
+            negative=kept._counted(self.negative, 0),
+        )
+
+    def in_step(self) -> "Dataset":
+        """A program may replace the samples, and leave the metadata and totals be."""
+        metadata, n = self.metadata, len(self.samples)
+        if metadata is not None and list(metadata.index) != self.samples:
+            if metadata.index.is_unique and set(metadata.index) >= set(self.samples):
+                metadata = metadata.loc[self.samples]
+            elif len(metadata) != n:
+                metadata = None
+        views = (
+            view
+            if view.totals is None or len(view.totals) == n
+            else replace(view, totals=None)
+            for view in self.views
+        )
+        return replace(self, metadata=metadata, views=tuple(views))
+
+    def _counted(self, former: dict[str, int], y: int) -> dict[str, int]:
+        own = self.y == y
+        if (
+            len(former) > 1
+            and self.metadata is not None
+            and self.label in self.metadata
+        ):
+            return tally(list(self.metadata[self.label][own]))
+        return {", ".join(former): int(own.sum())} if former else {}
+
+    def against_the_rest(self, name: str) -> "Dataset":
+        """The two-class dataset in which the class with this `name` is positive."""
+        counts = self.class_counts()
+        return replace(
+            self,
+            y=(self.y == self.classes.index(name)).astype(int),
+            positive={name: counts.pop(name)},
+            negative=counts,
+            class_names=(_name_class(self.label, [name]), "the other classes"),
+            classes=(),
+            # Numbered by their first samples, so that folds ignore names and order.
+            strata=pd.factorize(self.y)[0],
+        )
+
+    def class_counts(self) -> dict[str, int]:
+        """The size of each of three or more classes."""
+        return {name: int((self.y == k).sum()) for k, name in enumerate(self.classes)}
 
     def with_views(self, names: Sequence[str]) -> "Dataset":
         """The dataset with only the views that have these `names`, in that order."""
@@ -183,6 +290,13 @@ class Dataset:
         )
         for view in self.views:
             digest.update(np.ascontiguousarray(view.values, dtype=float).data)
+        covariates = self.covariates and self.covariates.values
+        totals = (view.totals for view in self.views)
+        for more in (*totals, covariates, self.borrowed, self.studies, self.strata):
+            if isinstance(more, np.ndarray):
+                digest.update(json.dumps(more.tolist()).encode())
+        if self.classes:
+            digest.update(json.dumps(self.classes).encode())
         if self.network is not None:
             links = self.network.matrix.tocoo()
             digest.update(json.dumps([self.network.nodes, self.network.sets]).encode())
@@ -191,25 +305,45 @@ class Dataset:
 
     def describe(self) -> dict[str, Any]:
         """The dataset as a manifest records it."""
-        shared, subjects = self.shared_groups, self.subjects
+        shared = self.shared_groups
+        labels_by_subject = pd.Series(self.y).groupby(self.subjects).nunique()
         return {
             "name": self.name,
             "simulated": self.simulated,
             "doi": self.doi,
             "samples": len(self.y),
-            "positives": int(self.y.sum()),
+            "positives": None if self.classes else int(self.y.sum()),
             "label": self.label,
             "positive": self.positive,
             "negative": self.negative,
             "group": self.group,
             "groups": None if shared is None else len(set(shared)),
-            "mixed_groups": len(
-                set(subjects[self.y == 0]) & set(subjects[self.y == 1])
-            ),
+            "mixed_groups": int((labels_by_subject > 1).sum()),
+            "class_names": list(self.names),
+            "classes": self.class_counts(),
+            "one_of": self.one_of,
+            "studies": None if self.studies is None else len(set(self.studies)),
             "views": [view.describe() for view in self.views],
             "network": self.network and self.network.description,
             "digest": self.digest(),
         }
+
+
+def _name_class(label: str, values: Sequence[str]) -> str:
+    """A code such as 1 or yes means nothing without its column."""
+    name = " or ".join(values)
+    is_code = all(_CODE.fullmatch(value) for value in values)
+    return f"{label} {name}" if is_code else name
+
+
+def name_classes(
+    label: str, positive: Collection[str], negative: Collection[str]
+) -> tuple[str, ...]:
+    """From each class's label values."""
+    return (
+        _name_class(label, list(positive)) if positive else "positive",
+        _name_class(label, list(negative)) if negative else "negative",
+    )
 
 
 def relative_abundance(values: Array, out: Array | None = None) -> Array:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from omicsgp.arrays import Array
 from omicsgp.datasets.dataset import Dataset, FeatureTable, View, relative_abundance
+from omicsgp.datasets.depth import read_totals
 from omicsgp.datasets.labels import (
     NOT_CHOSEN,
     Labelling,
@@ -30,9 +31,12 @@ def rows_of(table: FeatureTable, samples: Sequence[str]) -> Array:
     return table.values[[position[sample] for sample in samples]]
 
 
-def _view(table: FeatureTable, samples: list[str]) -> View:
+def view_of(table: FeatureTable, samples: list[str]) -> View:
+    """Taxa are scaled in place."""
     values = rows_of(table, samples)
+    totals = None
     if table.kind == "taxa":
+        totals = read_totals(values)
         values = relative_abundance(values, out=values)
     else:
         values = np.ascontiguousarray(values, dtype=float)
@@ -45,6 +49,7 @@ def _view(table: FeatureTable, samples: list[str]) -> View:
         table.lineages,
         table.left_out,
         table.recipe,
+        totals,
     )
 
 
@@ -172,7 +177,7 @@ def join(
                 "IDs and labels."
             )
     rows = metadata.loc[samples]
-    views = tuple(_view(table, samples) for table in tables)
+    views = tuple(view_of(table, samples) for table in tables)
     warnings += [warning for table in tables for warning in table.warnings]
     warnings += [warning for view in views for warning in _few_negatives(view)]
     if not group:

@@ -31,17 +31,21 @@ class Labelling:
         Conditions that a sample must all meet, such as "site=A,B" or "visit!=0".
     missing : list of str
         More words for a missing value, in the metadata and in the tables.
+    classes : list of str
+        Three or more values, each a class, in place of `positive` and `negative`. With
+        none of the three, a label with 3 to 20 values has a class for each.
     """
 
     label: str
-    positive: Sequence[str]
+    positive: Sequence[str] = ()
     negative: Sequence[str] = ()
     group: str | None = None
     where: Sequence[str] = ()
     missing: Sequence[str] = ()
+    classes: Sequence[str] = ()
 
     def __post_init__(self) -> None:
-        for name in ("positive", "negative", "where", "missing"):
+        for name in ("positive", "negative", "where", "missing", "classes"):
             values = getattr(self, name)
             if isinstance(values, str | int | float):
                 values = [values] if name == "where" else str(values).split(",")

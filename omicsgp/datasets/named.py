@@ -75,7 +75,12 @@ def _offline(name: str, views: Sequence[str] | slice, asked: Labelling) -> Datas
     ]
     labelling = _labelling(name, default, asked)
     dataset = join(name, tables, whole.metadata, labelling, name)
-    return replace(dataset, simulated=whole.simulated)
+    rows = np.isin(whole.samples, dataset.samples)
+    counted = (
+        replace(view, totals=source.take(rows).totals)
+        for view, source in zip(dataset.views, chosen, strict=True)
+    )
+    return replace(dataset, views=tuple(counted), simulated=whole.simulated)
 
 
 def _with_twins_together(dataset: Dataset, column: str) -> Dataset:
@@ -119,6 +124,8 @@ def _cohort(
     dataset = read_dataset(files, metadata, labelling)
     if cohort.twins and not asked.group:
         dataset = _with_twins_together(dataset, cohort.twins)
+    if not (asked.label or asked.positive or asked.negative or asked.classes):
+        dataset = replace(dataset, class_names=cohorts.CLASS_NAMES[name])
     assert dataset.metadata is not None
     return replace(dataset, name=name, doi=dataset.metadata["DOI"].iloc[0])
 

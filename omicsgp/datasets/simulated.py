@@ -121,6 +121,7 @@ def simulate(
                 "taxa",
                 [f"taxon_{j + 1:02}" for j in range(taxa)],
                 counts / reads,
+                totals=np.full(samples, float(reads)),
             ),
             View(
                 "metabolites",

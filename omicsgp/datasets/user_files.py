@@ -93,7 +93,8 @@ def load_tables(
     views : list of str, or slice
         The tables to use, by name or by position.
     covariates : list of str
-        Rows or columns of a table that are metadata, for `Settings.covariates`.
+        Rows or columns of a table that are metadata, for the settings `covariates`,
+        `adjust`, `batch` and `study`.
 
     Returns
     -------

@@ -60,6 +60,10 @@ _RT = r"(row|average|med)?(rt|retentiontime|rettime)(med|min|sec|inseconds|inmin
 
 SAMPLE_ID = Words(_SAMPLE)
 SUBJECT = Words(_SUBJECT)
+BATCH = Words(
+    r"(seq(uencing)?|(dna)?extraction|pcr|ms|analytical)?"
+    rf"(batch|plate|lane|run|flowcell|kit|study|cohort|cent(er|re)|lab){_ID}?"
+)
 FEATURE_ID = Words(_FEATURE)
 FEATURE_NAME = Words(
     r"(metabolite|compound|chemical|biochemical|feature)?name|biochemical|metabolites?"

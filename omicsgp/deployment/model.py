@@ -1,17 +1,14 @@
 """Fit one configuration on all samples, by the code that `run` cross-validates."""
 
 import logging
-from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
-from omicsgp.arrays import Array, single_threaded
+from omicsgp.arrays import single_threaded
 from omicsgp.datasets.dataset import Dataset, View
 from omicsgp.decisions import RULES
+from omicsgp.deployment.contents import Model, Novelty, ViewSchema
 from omicsgp.errors import InputError, listing
-from omicsgp.gp.kernels import squared_distances
-from omicsgp.pipeline.classifier import Classifier
 from omicsgp.pipeline.configurations import first_configuration
 from omicsgp.pipeline.models import MODELS, can_be_saved, checked
 from omicsgp.pipeline.provenance import provenance
@@ -20,101 +17,9 @@ from omicsgp.pipeline.training import TrainingSet, groups_of
 from omicsgp.preprocessing import ViewScaler
 from omicsgp.settings import Settings
 from omicsgp.splits import smaller_class
+from omicsgp.threats.search import find_threats
 
 log = logging.getLogger(__name__)
-
-QUANTILE = 0.99
-CHUNK = 256
-
-
-@dataclass(frozen=True, repr=False)
-class Novelty:
-    """Whether a sample is unlike every training sample.
-
-    Distances are between preprocessed rows, with every view weighing the same. Its
-    fields may change between releases.
-    """
-
-    rows: Array
-    widths: tuple[int, ...]
-    # Nearly all training samples have another subject's sample closer than this.
-    limit: float
-
-    @classmethod
-    def fit(
-        cls, rows: Array, widths: tuple[int, ...], groups: Array | None
-    ) -> "Novelty":
-        own = np.arange(len(rows)) if groups is None else groups
-        return cls(
-            rows,
-            widths,
-            float(np.quantile(cls(rows, widths, 0).nearest(rows, own), QUANTILE)),
-        )
-
-    def nearest(self, x: Array, groups: Array | None = None) -> Array:
-        """The squared distance to the closest training row.
-
-        With `groups`, x is those rows themselves.
-        """
-        scale = np.repeat(np.sqrt(self.widths), self.widths)
-        known, found = self.rows / scale, []
-        for start in range(0, len(x), CHUNK):
-            d2 = squared_distances(known, x[start : start + CHUNK] / scale)
-            if groups is not None:
-                d2[groups[:, None] == groups[start : start + CHUNK]] = np.inf
-            found.append(d2.min(axis=0))
-        return np.concatenate(found)
-
-
-@dataclass(frozen=True, repr=False)
-class ViewSchema:
-    """What a model expects of one table.
-
-    Parameters
-    ----------
-    name, kind, features, lineages, recipe
-        Those of the `View` that it was trained on.
-    absent : ndarray
-        What each feature is taken to be when a new table lacks it.
-    """
-
-    name: str
-    kind: str
-    features: list[str]
-    absent: Array
-    lineages: list[str] | None = None
-    recipe: dict[str, Any] = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
-class Model:
-    """One configuration trained on all samples. It contains the training rows.
-
-    Parameters
-    ----------
-    about : dict
-        The dataset, the settings, package versions and the fit's diagnostics.
-    views : tuple of ViewSchema
-        The tables that `predict` needs, in order.
-    classifier : Classifier
-        The fitted steps.
-    threshold : float
-        A sample is called positive above this probability.
-    novelty : Novelty
-        What tells an unfamiliar sample.
-    """
-
-    about: dict[str, Any]
-    views: tuple[ViewSchema, ...]
-    classifier: Classifier
-    threshold: float
-    novelty: Novelty
-
-    def __repr__(self) -> str:
-        data = self.about["dataset"]
-        views = ", ".join(f"{view.name} ({len(view.features)})" for view in self.views)
-        trained = f"{data['samples']} samples of {data['name']!r}"
-        return f"<Model {self.about['configuration']['model']}: {trained}; {views}>"
 
 
 def trainable(settings: Settings) -> Settings:
@@ -143,8 +48,17 @@ def _schema(view: View, scaler: ViewScaler) -> ViewSchema:
     )
 
 
+def _warn_of_threats(dataset: Dataset, settings: Settings) -> None:
+    for threat in filter(None, find_threats(dataset, settings).values()):
+        log.warning(
+            "%s, which may mislead the model. %s", threat.finding, threat.advice
+        )
+
+
 def fit_model(dataset: Dataset, settings: Settings | None = None) -> Model:
     """Train one GP model on all samples, by the code that `cross_validate` scores.
+
+    What would make a run's verdict doubtful is logged as a warning.
 
     Parameters
     ----------
@@ -164,6 +78,7 @@ def fit_model(dataset: Dataset, settings: Settings | None = None) -> Model:
         units = "samples" if groups is None else "groups"
         raise InputError(f"A model needs at least two {units} of each class.")
     check_size(dataset.y, settings)
+    _warn_of_threats(dataset, settings)
     configuration = first_configuration(settings)
     model, graph, sampler, rule = configuration
     with single_threaded():
@@ -180,4 +95,10 @@ def fit_model(dataset: Dataset, settings: Settings | None = None) -> Model:
         "diagnostics": diagnostics,
     }
     schemas = tuple(map(_schema, dataset.views, training.scalers))
-    return Model(about, schemas, classifier, decision.threshold, novelty)
+    covariates = None
+    if own := dataset.covariates:
+        unknown = np.full(len(own.features), np.nan)
+        covariates = ViewSchema(
+            own.name, own.kind, own.features, unknown, None, own.recipe
+        )
+    return Model(about, schemas, classifier, decision.threshold, novelty, covariates)

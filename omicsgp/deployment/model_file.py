@@ -17,13 +17,13 @@ from scipy.sparse import csr_array
 from omicsgp import arrays, networks, prediction, preprocessing, ranking, recalibration
 from omicsgp.datasets.formats.base import check_unpacked
 from omicsgp.datasets.formats.containers import refusing_damage
-from omicsgp.deployment.model import Model, Novelty, ViewSchema
+from omicsgp.deployment.contents import Model, Novelty, ViewSchema
 from omicsgp.design import GRAPH, VIEW
 from omicsgp.errors import InputError
 from omicsgp.files import atomic
 from omicsgp.gp import inducing, kernels, posterior, sparse, stack
 from omicsgp.graphs import bootstrap, embedding, lioness
-from omicsgp.pipeline import classifier, ranked
+from omicsgp.pipeline import classifier, ranked, side
 
 FORMAT_VERSION = 2
 HEADER = "model.json"
@@ -57,6 +57,10 @@ TYPES: dict[str, Any] = {
     "clades": ranking.Clades,
     "network-columns": ranking.NetworkColumns,
     "walk": networks.Walk,
+    "side-inputs": side.SideInputs,
+    "number": side.Number,
+    "category": side.Category,
+    "side-kernel": kernels.SideKernel,
     "kernel": kernels.Kernel,
     "site-posterior": posterior.SitePosterior,
     "variational-posterior": inducing.VariationalPosterior,

@@ -1,36 +1,23 @@
-"""Score new samples, and compare the scores with labels where there are some."""
+"""Score new samples."""
 
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from omicsgp.arrays import single_threaded
-from omicsgp.datasets.formats.sheets import Sheet
+from omicsgp.arrays import Array, single_threaded
 from omicsgp.datasets.labels import (
     Labelling,
-    chosen,
-    classify,
-    find_column,
-    has_no_class,
-    matcher,
 )
-from omicsgp.datasets.reading.metadata import (
-    by_sample,
-    id_columns,
-    metadata_frame,
-    without_missing,
-)
-from omicsgp.datasets.reading.pairing import pair_with
-from omicsgp.datasets.reading.sources import open_metadata
 from omicsgp.datasets.user_files import MetadataFile
-from omicsgp.datasets.vocabulary import fold_text, is_missing
 from omicsgp.decisions import cost_threshold, shift_prior
-from omicsgp.deployment.model import Model
+from omicsgp.deployment.contents import Model
+from omicsgp.deployment.new_metadata import NewMetadata
 from omicsgp.deployment.new_samples import NewSamples, NewTable, read_new_samples
+from omicsgp.deployment.scoring import design_of, values_for
 from omicsgp.design import VIEW
 from omicsgp.errors import InputError, listing
 
@@ -80,10 +67,12 @@ class Policy:
         return fitted
 
 
-def score_samples(model: Model, new: NewSamples, policy: Policy) -> pd.DataFrame:
+def score_samples(
+    model: Model, new: NewSamples, covariates: Array | None, policy: Policy
+) -> pd.DataFrame:
     classifier = model.classifier
     with single_threaded():
-        design = classifier.preprocessor.apply(new.views)
+        design = design_of(model, values_for(model, new.views), covariates)
         prediction = classifier.ensemble.predict(design)
         distance = model.novelty.nearest(design.only([VIEW]).matrix())
     if seen := [new.samples[i] for i in np.flatnonzero(distance < 1e-10)]:
@@ -111,7 +100,10 @@ def score_samples(model: Model, new: NewSamples, policy: Policy) -> pd.DataFrame
 
 
 def predict(
-    model: Model, tables: Sequence[NewTable], policy: Policy | None = None
+    model: Model,
+    tables: Sequence[NewTable],
+    policy: Policy | None = None,
+    metadata: str | Path | pd.DataFrame | MetadataFile | None = None,
 ) -> pd.DataFrame:
     """Score new samples.
 
@@ -122,6 +114,8 @@ def predict(
         One for each of the model's views, in the order of training.
     policy : Policy, optional
         Another prevalence, or costs.
+    metadata : path, DataFrame or MetadataFile, optional
+        The covariates of a model that was fitted with `adjust`.
 
     Returns
     -------
@@ -134,93 +128,8 @@ def predict(
         *(f"{sample!r} is left out: {why}." for sample, why in new.left_out.items()),
     ):
         log.warning("%s", warning)
-    return score_samples(model, new, policy or Policy())
-
-
-def _labelled_rows(
-    metadata: MetadataFile, label: str, samples: list[str]
-) -> pd.DataFrame:
-    """The metadata, indexed as these samples are named."""
-    sheet = open_metadata(metadata, label)
-    frame = metadata_frame(sheet, label, metadata.options.skip_rows is not None)
-    columns = id_columns(frame, metadata.id_column, metadata.source)
-    named = Sheet.of_frame(pd.DataFrame(index=samples), "the table", "sample IDs")
-    pairing = pair_with(named, frame, columns, "rows", lambda name: False)
-    if pairing is None:
-        raise InputError(
-            f"No column of {metadata.source} has the table's sample IDs, such as "
-            f"{listing(samples, 3)}. Make the names agree."
-        )
-    for warning in pairing.match.note("the table", metadata.source):
-        log.warning("%s", warning)
-    sample_of = {known: sample for sample, known in pairing.match.pairs.items()}
-    rows = by_sample(frame, pairing.column, set(sample_of), sheet)
-    return rows[rows.index.isin(sample_of)].rename(index=sample_of)
-
-
-def _trained_classes(
-    column: pd.Series, trained: dict[str, Any], negative: Sequence[str]
-) -> list[int | str]:
-    """Each row's class by the model's own label values, which need not all occur."""
-    negative = negative or list(trained["negative"])
-    key = matcher([*column, *negative, *trained["positive"]])
-    known = dict.fromkeys(map(key, negative), 0) | dict.fromkeys(
-        map(key, trained["positive"]), 1
-    )
-    if others := {v for v in column if key(v) not in known and not has_no_class(v)}:
-        log.warning(
-            "The model knows no label %s; name the classes with --positive and "
-            "--negative.",
-            listing(sorted(others)),
-        )
-    return [known.get(key(value), "no label") for value in column]
-
-
-def read_truth(
-    model: Model, new: NewSamples, metadata: MetadataFile | None, asked: Labelling
-) -> pd.DataFrame:
-    """Each sample's `y`, if known, its `group`, and whether it is `chosen` by --where.
-
-    The model's own classes apply unless others are named. With no metadata file, they
-    are read from the first table.
-    """
-    trained = model.about["dataset"]
-    label = asked.label or trained["label"]
-    if metadata:
-        frame, source = _labelled_rows(metadata, label, new.samples), metadata.source
-    else:
-        frame, source = new.tables[0].metadata, new.tables[0].source
-    frame = without_missing(frame, asked.missing)
-    frame = frame[chosen(frame, asked, source).to_numpy()]
-    if frame.index.has_duplicates:
-        raise InputError(
-            f"{source} has duplicate sample IDs: "
-            f"{listing(frame.index[frame.index.duplicated()])}. Keep one row for each."
-        )
-    is_chosen = [not asked.where or sample in frame.index for sample in new.samples]
-    has_label = fold_text(label) in map(fold_text, frame.columns)
-    if asked.where and not (has_label or asked.label or asked.positive):
-        return pd.DataFrame({"chosen": is_chosen})
-    column = frame[find_column(frame, label, "--label", source)]
-    if asked.positive:
-        outcomes = classify(column, asked, source)[0]
-    else:
-        outcomes = _trained_classes(column, trained, asked.negative)
-    pairs = zip(frame.index, outcomes, strict=True)
-    classes = {sample: y for sample, y in pairs if isinstance(y, int)}
-    if classes.keys().isdisjoint(new.samples):
-        raise InputError(
-            f"No sample has a usable label in column {column.name!r} of {source}, "
-            f"which has the values {listing(column.unique())}. Give --positive."
-        )
-    groups = {}
-    if asked.group:
-        stated = frame[find_column(frame, asked.group, "--group", source)].items()
-        groups = {s: fold_text(group) for s, group in stated if not is_missing(group)}
-    return pd.DataFrame(
-        {
-            "y": pd.array([classes.get(sample) for sample in new.samples], "Int64"),
-            "chosen": is_chosen,
-            "group": [groups.get(sample, sample) for sample in new.samples],
-        }
-    )
+    covariates = None
+    if model.covariates:
+        file = None if metadata is None else MetadataFile.of(metadata)
+        covariates = NewMetadata(model, new, file, Labelling("")).covariates()
+    return score_samples(model, new, covariates, policy or Policy())

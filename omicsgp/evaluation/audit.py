@@ -155,6 +155,16 @@ def audit(
         )
     settings = settings or Settings.of("paper", **DEFAULTS)
     settings = replace(settings.first_configuration(), use_groups=True, covariates=())
+    if (
+        settings.adjust
+        or settings.borrow
+        or settings.study
+        or dataset.classes
+        or dataset.studies is not None
+    ):
+        raise InputError(
+            "An audit takes two classes of one study, with no --adjust or --borrow."
+        )
     plan = RunPlan(dataset, settings)
     dataset, settings = plan.dataset, plan.settings
     check_size(dataset.y, settings)

@@ -4,16 +4,17 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from omicsgp.arrays import Array, derive_seed
+from omicsgp.datasets.columns import read_covariates
 from omicsgp.datasets.dataset import Dataset
 from omicsgp.decisions import RULES
 from omicsgp.errors import InputError
-from omicsgp.evaluation.covariates import read_covariates
 from omicsgp.evaluation.tasks import Task
 from omicsgp.pipeline.configurations import build_grid
 from omicsgp.pipeline.request import check_size, checked_request
 from omicsgp.pipeline.training import groups_of
 from omicsgp.settings import Settings
 from omicsgp.splits import Split, cross_validation
+from omicsgp.stats.intervals import Bootstrap
 from omicsgp.stats.significance import shuffle_labels
 
 SHUFFLE_ATTEMPTS = 50
@@ -24,6 +25,22 @@ def rule_for_shuffles(rule: str) -> str:
     return rule if RULES[rule].reads_batch else "0.5"
 
 
+def splits_of(dataset: Dataset, settings: Settings) -> list[Split]:
+    groups = groups_of(dataset, settings)
+    classes = dataset.y if dataset.strata is None else dataset.strata
+    return cross_validation(classes, groups, settings)
+
+
+def bootstrap_of(dataset: Dataset, settings: Settings) -> Bootstrap:
+    return Bootstrap(
+        dataset.y,
+        dataset.subjects,
+        settings.seed,
+        studies=dataset.studies,
+        batches=dataset.batches,
+    )
+
+
 class RunPlan:
     def __init__(self, dataset: Dataset, settings: Settings) -> None:
         dataset, settings = checked_request(dataset, settings)
@@ -31,8 +48,8 @@ class RunPlan:
         self.settings = settings
         self.grid = build_grid(settings)
         self.covariates = read_covariates(dataset, settings.covariates)
-        self.groups = groups_of(dataset, settings)
-        self.splits = cross_validation(dataset.y, self.groups, settings)
+        self.splits = splits_of(dataset, settings)
+        self.bootstrap = bootstrap_of(dataset, settings)
         largest = max((split.train for split in self.splits), key=len)
         check_size(dataset.y[largest], settings)
         self.task_count = (1 + settings.permutations) * len(self.splits)
@@ -43,13 +60,13 @@ class RunPlan:
         Labels respect the groups even under --no-groups, or the leak would pass for
         signal. Like the real labels, they must allow the folds.
         """
+        dataset = self.dataset
         for attempt in range(SHUFFLE_ATTEMPTS):
             seed = derive_seed(self.settings.seed, "shuffle", shuffle, attempt)
-            y = shuffle_labels(self.dataset.y, self.dataset.shared_groups, seed)
+            y = shuffle_labels(dataset.y, dataset.shared_groups, seed, dataset.studies)
+            shuffled = replace(dataset, y=y, strata=None)
             try:
-                return y, cross_validation(
-                    y, self.groups, replace(self.settings, seed=seed)
-                )
+                return y, splits_of(shuffled, replace(self.settings, seed=seed))
             except InputError:
                 continue
         raise InputError(

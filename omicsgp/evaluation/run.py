@@ -1,98 +1,52 @@
 """Cross-validate a grid: do the work that is missing, and gather the tables."""
 
-import json
-from collections.abc import Callable, Iterator
-from contextlib import closing
-from dataclasses import asdict, replace
+from collections.abc import Callable
+from dataclasses import asdict
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, TypeAlias
 
-import numpy as np
+import pandas as pd
 
-from omicsgp.arrays import Array, single_threaded
+from omicsgp.arrays import single_threaded
 from omicsgp.datasets.dataset import Dataset
-from omicsgp.decisions import Decision
 from omicsgp.evaluation.executors import Executor, in_process
+from omicsgp.evaluation.followups.checks import checks_table
+from omicsgp.evaluation.followups.inputs import added_value
+from omicsgp.evaluation.followups.reruns import Reruns
 from omicsgp.evaluation.manifest import build_manifest
 from omicsgp.evaluation.plan import RunPlan
 from omicsgp.evaluation.run_folder import Run, claim, open_run
 from omicsgp.evaluation.tables import run_tables
-from omicsgp.evaluation.tasks import Scores, Task, TaskResult
-from omicsgp.files import write_text
-from omicsgp.pipeline.configurations import FitKey
-from omicsgp.pipeline.provenance import checksum
+from omicsgp.evaluation.verdict.claim import claim_of
+from omicsgp.evaluation.verdict.selection import primary
+from omicsgp.evaluation.verdict.sentences import verdict
+from omicsgp.evaluation.work import Work
 from omicsgp.settings import Settings
 
 Progress: TypeAlias = Callable[[int, int], None]
 
 
-def _arrays(lists: dict[str, list[float]]) -> dict[str, Array]:
-    return {name: np.array(values) for name, values in lists.items()}
+def _follow_ups(plan: RunPlan, reruns: Reruns) -> dict[str, pd.DataFrame]:
+    tables = {}
+    if plan.settings.adjust:
+        tables["added_value"] = added_value(plan, reruns)
+    return {name: table for name, table in tables.items() if len(table)}
 
 
-def _scores(saved: dict[str, Any]) -> Scores:
-    decisions = {
-        rule: Decision(np.array(own["probability"]), own["threshold"], own["note"])
-        for rule, own in saved["decisions"].items()
-    }
-    return Scores(
-        decisions,
-        _arrays(saved["columns"]),
-        saved["diagnostics"],
-        _arrays(saved["arrays"]),
-        saved["error"],
-    )
-
-
-class SavedTasks:
-    """One JSON file for each finished task, so that an interrupted run can resume.
-
-    Floats survive JSON exactly, so a resumed run writes the same bytes.
-    """
-
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-
-    def _path(self, task: Task) -> Path:
-        return self.folder / f"{checksum(task.identity)[:16]}.json"
-
-    def load(self, task: Task) -> TaskResult:
-        try:
-            content = json.loads(self._path(task).read_bytes())
-            return {FitKey(*key): _scores(saved) for key, saved in content}
-        except (FileNotFoundError, ValueError, KeyError, TypeError):
-            return {}  # a damaged file is work still to do
-
-    def add(self, task: Task, result: TaskResult) -> None:
-        whole = self.load(task) | result
-        content = [(key, asdict(scores)) for key, scores in whole.items()]
-        text = json.dumps(content, default=lambda array: array.tolist())
-        write_text(self._path(task), text)
-
-
-def _do_missing(
-    plan: RunPlan, saved: SavedTasks, executor: Executor, progress: Progress
-) -> None:
-    """Do every fit that has no saved result or that failed before."""
-    done = 0
-
-    def missing() -> Iterator[Task]:
-        nonlocal done
-        for task in plan.tasks():
-            good = [key for key, scores in saved.load(task).items() if not scores.error]
-            grid = {key: rules for key, rules in task.grid.items() if key not in good}
-            if grid:
-                progress(done, plan.task_count)
-                yield replace(task, grid=grid)
-            else:
-                done += 1
-
-    with closing(executor(plan.dataset, plan.settings, missing())) as finished:
-        for task, result in finished:
-            saved.add(task, result)
-            done += 1
-            progress(done, plan.task_count)
+def _complete(name: str, manifest: dict[str, Any], plan: RunPlan, work: Work) -> Run:
+    dataset, settings = plan.dataset, plan.settings
+    saved = work.do(dataset, settings, plan.tasks(), plan.task_count)
+    with single_threaded():
+        tables, failures = run_tables(plan, saved.load)
+        run = Run(name, manifest, tables)
+        if fixed := primary(run):
+            tables |= _follow_ups(plan, Reruns(work, settings, fixed, failures))
+        rescore = None
+        if resting_on := claim_of(run).configuration:
+            rescore = Reruns(work, settings, resting_on, failures).rescore
+        tables["checks"] = checks_table(dataset, settings, rescore)
+    return run.finished(failures)
 
 
 def cross_validate(
@@ -119,7 +73,7 @@ def cross_validate(
     executor : Executor
         Where folds run: by default in this process. See `Processes` and `Cluster`.
     progress : callable
-        Called with the number of folds done, and of folds in all.
+        Called with the number of folds done, and of those known so far.
 
     Returns
     -------
@@ -129,24 +83,14 @@ def cross_validate(
     plan = RunPlan(dataset, settings or Settings())
     manifest = build_manifest(plan.dataset, plan.settings)
 
-    def complete(name: str, work: Path) -> Run:
-        saved = SavedTasks(work)
-        _do_missing(plan, saved, executor, progress)
-        with single_threaded():
-            tables, failures = run_tables(plan, saved.load)
-        outcome = {
-            "status": "failed" if failures else "complete",
-            "failures": failures,
-            "tables": {name: len(table) for name, table in tables.items()},
-        }
-        return Run(name, manifest | outcome, tables)
-
     if out is None:
         with TemporaryDirectory() as scratch:
-            return complete(dataset.name, Path(scratch))
+            work = Work(Path(scratch), executor, progress)
+            return _complete(dataset.name, manifest, plan, work)
     with claim(Path(out), manifest) as folder:
         if folder.prepare(overwrite):
             return open_run(out)
-        run = complete(folder.path.resolve().name, folder.work)
-        folder.write(run)
+        work = Work(folder.work, executor, progress)
+        run = _complete(folder.path.resolve().name, manifest, plan, work)
+        folder.write(run, asdict(verdict(run)))
         return run

@@ -11,6 +11,7 @@ from typing import Any
 import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
+from omicsgp.datasets.dataset import name_classes
 from omicsgp.errors import InputError, listing
 from omicsgp.evaluation.manifest import FORMAT_VERSION
 from omicsgp.evaluation.tables import (
@@ -34,7 +35,8 @@ from omicsgp.pipeline.configurations import (
 from omicsgp.pipeline.provenance import checksum
 from omicsgp.settings import Settings
 
-MANIFEST, WORK = "manifest.json", ".omicsgp-work"
+MANIFEST, VERDICT, WORK = "manifest.json", "verdict.json", ".omicsgp-work"
+INTERVAL = ("auroc", "auroc_low", "auroc_high")
 AUROC = ("auroc_pooled", "auroc_low", "auroc_high")
 # Each table, with the columns that its readers count on.
 COLUMNS: dict[str, Sequence[str]] = {
@@ -46,6 +48,8 @@ COLUMNS: dict[str, Sequence[str]] = {
     "traces": (*FitKey._fields, "repeat", "fold", "step", "elbo"),
     "features": ("feature", "view", "inclusion_probability", "effect", "inclusion_sd"),
     "covariates": ("covariate", "missing", *AUROC),
+    "checks": ("check", "status", *INTERVAL, "detail", "condition", "advice"),
+    "added_value": ("inputs", *INTERVAL, "brier", "gain", "gain_low", "gain_high"),
 }
 NEVER_EMPTY = {"repeat", "fold", "y", "probability", "threshold", "predicted"}
 
@@ -96,6 +100,15 @@ class Run:
     def failures(self) -> list[str]:
         """Each fit that failed, with the reason."""
         return self.manifest["failures"]
+
+    def finished(self, failures: list[str]) -> "Run":
+        """The run with its outcome in the manifest, given the fits' `failures`."""
+        outcome = {
+            "status": "failed" if failures else "complete",
+            "failures": failures,
+            "tables": {name: len(table) for name, table in self.tables.items()},
+        }
+        return Run(self.name, self.manifest | outcome, self.tables)
 
 
 def read_manifest(folder: Path) -> dict[str, Any] | None:
@@ -166,15 +179,25 @@ def _check_names(folder: Path, run: Run) -> None:
             raise _altered(folder / f"{name}.csv", fault)
 
 
+def _from_version_1(manifest: dict[str, Any], settings: Settings) -> None:
+    first = Configuration(FIRST_MODELS[settings.preset], NO_GRAPH, "none", "0.5")
+    manifest["primary"] = primary_configuration(settings, first)._asdict()
+    manifest["warnings"] = []
+    data = manifest["dataset"]
+    names = name_classes(data["label"], data["positive"], data["negative"])
+    data |= {"class_names": list(names), "classes": {}, "one_of": 1, "studies": None}
+
+
 def _read_run(folder: Path, manifest: dict[str, Any]) -> Run:
     settings = Settings.from_record(manifest["settings"])
-    if "primary" not in manifest:
-        first = Configuration(FIRST_MODELS[settings.preset], NO_GRAPH, "none", "0.5")
-        manifest["primary"] = primary_configuration(settings, first)._asdict()
-    manifest.setdefault("warnings", [])
+    is_first_version = manifest["format_version"] == 1
+    if is_first_version:
+        _from_version_1(manifest, settings)
     tables = {}
     for name, rows in manifest["tables"].items():
         columns = list(COLUMNS.get(name, ()))
+        if is_first_version:
+            columns = [own for own in columns if not own.startswith("specificity")]
         if name == "summary" and settings.permutations:
             columns += ["p_value", "p_value_adjusted"]
         tables[name] = read_table(folder / f"{name}.csv", columns, rows)
@@ -223,7 +246,8 @@ class RunFolder:
         self.work = path / WORK / stamp
 
     def _files(self, names: Iterable[str]) -> list[Path]:
-        return [self.path / f"{name}.csv" for name in COLUMNS if name in names]
+        tables = [self.path / f"{name}.csv" for name in COLUMNS if name in names]
+        return [*tables, self.path / VERDICT]
 
     def prepare(self, overwrite: bool) -> bool:
         """Make the folder this run's. Returns whether the run is already complete."""
@@ -257,12 +281,13 @@ class RunFolder:
         write_json(self.path / MANIFEST, self.manifest)
         return False
 
-    def write(self, run: Run) -> None:
+    def write(self, run: Run, verdict: dict[str, Any]) -> None:
         """The manifest goes last, so a run is never marked complete before its tables
         are there.
         """
         for name, table in run.tables.items():
             write_csv(self.path / f"{name}.csv", table)
+        write_json(self.path / VERDICT, verdict)
         write_json(self.path / MANIFEST, run.manifest)
         if not run.failures:
             shutil.rmtree(self.path / WORK, ignore_errors=True)

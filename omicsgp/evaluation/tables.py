@@ -13,7 +13,6 @@ from omicsgp.evaluation.plan import RunPlan, rule_for_shuffles
 from omicsgp.evaluation.tasks import Task, TaskResult
 from omicsgp.pipeline.configurations import CONFIGURATION, FitKey, Grid
 from omicsgp.pipeline.models import REFERENCES
-from omicsgp.stats.intervals import intervals
 from omicsgp.stats.metrics import METRICS, auroc, score
 from omicsgp.stats.significance import p_values
 
@@ -98,15 +97,12 @@ def _metrics_and_summary(
     """A configuration with a failed fold has no summary: the others would flatter
     it.
     """
-    y, subjects = plan.dataset.y, plan.dataset.subjects
     metrics, summary = [], []
     for key, rule in _fits_and_rules(plan.grid):
         folds = _fold_metrics(key, rule, finished)
         row = {**key._asdict(), "rule": rule}
         if repeats := by_repeat(finished, key, rule):
-            for name, ends in intervals(
-                y, subjects, repeats, plan.settings.seed
-            ).items():
+            for name, ends in plan.bootstrap.metrics(repeats).items():
                 values = folds[name].mean(), folds[name].std(ddof=0), *ends
                 for statistic, value in zip(STATISTICS, values, strict=True):
                     row[f"{name}_{statistic}"] = value
@@ -236,9 +232,7 @@ def run_tables(
     optional = {
         "traces": _traces(grid, finished),
         "features": _features(dataset, grid, finished),
-        "covariates": covariates_table(
-            plan.covariates, dataset, plan.splits, plan.settings.seed
-        ),
+        "covariates": covariates_table(plan),
     }
     tables |= {name: table for name, table in optional.items() if len(table)}
     return tables, failures

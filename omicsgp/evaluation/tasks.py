@@ -15,7 +15,7 @@ from omicsgp.decisions import Decision
 from omicsgp.design import Design
 from omicsgp.pipeline.configurations import FitKey, Grid
 from omicsgp.pipeline.models import REFERENCES
-from omicsgp.pipeline.training import TrainingSet
+from omicsgp.pipeline.training import TrainingSet, raw_inputs
 from omicsgp.settings import Settings
 from omicsgp.splits import Split
 
@@ -95,8 +95,8 @@ class _Scorer:
         classifier = self.training.train(*key, rules)
         preprocessor = classifier.preprocessor
         if id(preprocessor) not in self.test_rows:
-            views = [view.values[self.task.split.test] for view in self.dataset.views]
-            self.test_rows[id(preprocessor)] = preprocessor.apply(views)
+            inputs = raw_inputs(self.dataset, self.task.split.test)
+            self.test_rows[id(preprocessor)] = preprocessor.apply(*inputs)
         started = time.perf_counter()
         raw = classifier.ensemble.predict(self.test_rows[id(preprocessor)])
         seconds = classifier.diagnostics["seconds"] + time.perf_counter() - started

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from omicsgp.arrays import Array
-from omicsgp.design import VIEW, Design
+from omicsgp.design import SIDE, VIEW, Design
 from omicsgp.errors import InputError, choose
 from omicsgp.gp import laplace, mcmc, variational
 from omicsgp.gp.inducing import choose_points
-from omicsgp.gp.kernels import KERNELS, Kernel
+from omicsgp.gp.kernels import KERNELS, Kernel, SideKernel
 from omicsgp.gp.priors import PRIORS
 from omicsgp.gp.problem import GPFit, Problem
 from omicsgp.settings import GPOptions
@@ -51,15 +51,16 @@ class HybridGP:
 
     def fit(self, design: Design, y: Array, theta: Array | None = None) -> GPFit:
         check_options(self.options)
-        x, widths = design.matrix(), design.widths
+        x, omics = design.matrix(), design.without(SIDE)
         shapes = tuple(
             self.options.kernel if block.role == VIEW else "rbf"
-            for block in design.blocks
+            for block in omics.blocks
         )
+        structure = omics.widths, shapes, self.options.constant, SideKernel.of(design)
         points = None
         if self.options.inducing is None:
             check_exact_size(len(x))
-            kernel, distances = Kernel.fit(x, x, widths, shapes, self.options.constant)
+            kernel, distances = Kernel.fit(x, x, *structure)
         else:
             # The median distance from M evenly spaced rows, so that no N × N matrix is
             # formed.
@@ -68,7 +69,7 @@ class HybridGP:
                 .round()
                 .astype(int)
             )
-            kernel = Kernel.fit(x[spaced], x, widths, shapes, self.options.constant)[0]
+            kernel = Kernel.fit(x[spaced], x, *structure)[0]
             points = choose_points(kernel, x, self.options.inducing, self.seed)
             distances = kernel.distances(points, x)
         fit = self._infer(

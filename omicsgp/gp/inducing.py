@@ -24,7 +24,9 @@ def choose_points(kernel: Kernel, x: Array, count: int, seed: int) -> Array:
     """
     if count >= len(x):
         return x
-    scaled = x / np.repeat(np.sqrt(kernel.medians), kernel.widths)
+    scaled = x[:, : sum(kernel.widths)] / np.repeat(
+        np.sqrt(kernel.medians), kernel.widths
+    )
     return x[np.sort(kmeans_plusplus(scaled, count, random_state=seed)[1])]
 
 
@@ -34,7 +36,12 @@ class Projection:
     """
 
     def __init__(
-        self, kernel: Kernel, theta: Array, within: list[Array], across: list[Array]
+        self,
+        kernel: Kernel,
+        theta: Array,
+        within: list[Array],
+        across: list[Array],
+        x: Array,
     ) -> None:
         self.within, self.across = (
             Gram(kernel, theta, within),
@@ -48,9 +55,8 @@ class Projection:
         self.features = blas.dtrsm(
             1.0, self.root, self.across.matrix.T, side=1, lower=1, trans_a=1
         ).T
-        self.rest = np.maximum(
-            self.prior_variance - np.einsum("ij,ij->j", self.features, self.features), 0
-        )
+        explained = np.einsum("ij,ij->j", self.features, self.features)
+        self.rest = np.maximum(kernel.diagonal(theta, x) - explained, 0)
 
     def unwhiten(self, matrix: Array) -> Array:
         return solve_triangular(
@@ -109,7 +115,7 @@ class VariationalPosterior:
             self.kernel.distances(self.points, self.points),
             self.kernel.distances(self.points, x),
         )
-        projection = Projection(self.kernel, self.theta, within, across)
+        projection = Projection(self.kernel, self.theta, within, across, x)
         variance = projection.rest + ((self.q_root.T @ projection.features) ** 2).sum(
             axis=0
         )

@@ -14,6 +14,9 @@ import numpy as np
 from scipy.spatial.distance import squareform
 
 from omicsgp.arrays import Array
+from omicsgp.design import SIDE, Design
+
+BORROWED_VARIANCE = 2.0
 
 
 class Shape(NamedTuple):
@@ -84,6 +87,53 @@ def _by_block(widths: tuple[int, ...], a: Array, b: Array) -> list[Array]:
 
 
 @dataclass(frozen=True)
+class SideKernel:
+    """The fixed terms on a matrix's last columns, which have these widths.
+
+    c covariates add zzᵀ/c + exp(−d²/2c), borrowed log odds 2zzᵀ, and a study 1 between
+    its own rows. A row with no study's column set is a study of its own.
+    """
+
+    covariates: int = 0
+    borrowed: int = 0
+    studies: int = 0
+
+    @classmethod
+    def of(cls, design: Design) -> "SideKernel":
+        return cls(*map(design.width, SIDE))
+
+    @property
+    def width(self) -> int:
+        return self.covariates + self.borrowed + self.studies
+
+    def columns(self, x: Array) -> Array:
+        return x[:, x.shape[1] - self.width :]
+
+    def _parts(self, x: Array) -> list[Array]:
+        ends = [self.covariates, self.covariates + self.borrowed]
+        return np.split(self.columns(x), ends, axis=1)
+
+    def between(self, a: Array, b: Array) -> Array:
+        z, borrowed, study = self._parts(a)
+        other_z, other_borrowed, other_study = self._parts(b)
+        k = BORROWED_VARIANCE * borrowed @ other_borrowed.T + study @ other_study.T
+        if self.covariates:
+            k += z @ other_z.T / self.covariates
+            k += np.exp(-squared_distances(z, other_z) / (2 * self.covariates))
+        return k
+
+    def diagonal(self, x: Array) -> Array:
+        z, borrowed, _ = self._parts(x)
+        k = BORROWED_VARIANCE * (borrowed**2).sum(axis=1) + min(self.studies, 1)
+        if self.covariates:
+            k += (z**2).mean(axis=1) + 1
+        return k
+
+
+NO_SIDE = SideKernel()
+
+
+@dataclass(frozen=True)
 class Kernel:
     """The kernel's structure, which training rows fix before any hyperparameter is
     fitted.
@@ -93,6 +143,7 @@ class Kernel:
     shapes: tuple[str, ...]
     medians: tuple[float, ...]
     constant: float
+    side: SideKernel = NO_SIDE
 
     @classmethod
     def fit(
@@ -102,13 +153,14 @@ class Kernel:
         widths: tuple[int, ...],
         shapes: tuple[str, ...],
         constant: float,
+        side: SideKernel = NO_SIDE,
     ) -> "tuple[Kernel, list[Array]]":
         """The kernel scaled to the distances between a and b, and those scaled
         distances.
         """
         raw = _by_block(widths, a, b)
-        kernel = cls(widths, shapes, tuple(median_distance(d2) for d2 in raw), constant)
-        return kernel, kernel._scaled(raw)
+        kernel = cls(widths, shapes, tuple(map(median_distance, raw)), constant, side)
+        return kernel, kernel._scaled(raw, a, b)
 
     @property
     def columns(self) -> list[slice]:
@@ -117,13 +169,19 @@ class Kernel:
     def distances(self, a: Array, b: Array) -> list[Array]:
         """Scaled squared distances, one (len(a), len(b)) matrix per block.
 
-        a holds the fitted rows.
+        a holds the fitted rows. The matrix of any side terms comes last.
         """
-        return self._scaled(_by_block(self.widths, a, b))
+        return self._scaled(_by_block(self.widths, a, b), a, b)
 
     def variance(self, theta: Array) -> float:
-        """k(x, x), which is the same for every x."""
+        """k(x, x) without the side terms, which is the same for every x."""
         return self.constant + float(np.exp(theta[::2]).sum())
+
+    def diagonal(self, theta: Array, x: Array) -> Array | float:
+        """k(x, x) for each row."""
+        if not self.side.width:
+            return self.variance(theta)
+        return self.variance(theta) + self.side.diagonal(x)
 
     def shares(self, theta: Array) -> Array:
         """Each block's share of the prior variance of f(x) − f(x'), at the median
@@ -136,11 +194,12 @@ class Kernel:
         variation = np.exp(theta[::2]) * (1 - np.array(typical))
         return variation / variation.sum()
 
-    def _scaled(self, raw: list[Array]) -> list[Array]:
-        return [
+    def _scaled(self, raw: list[Array], a: Array, b: Array) -> list[Array]:
+        scaled = [
             np.divide(d2, median, out=d2)
             for d2, median in zip(raw, self.medians, strict=True)
         ]
+        return [*scaled, self.side.between(a, b)] if self.side.width else scaled
 
 
 class Gram:
@@ -150,10 +209,8 @@ class Gram:
         self.kernel, self.variances = kernel, np.exp(theta[::2])
         self.inverse_squares = np.exp(-2 * theta[1::2])
         self.shapes = [KERNELS[name] for name in kernel.shapes]
-        self.r2 = [
-            d2 * factor
-            for d2, factor in zip(distances, self.inverse_squares, strict=True)
-        ]
+        by_block = distances[: len(self.shapes)]
+        self.r2 = [d2 * self.inverse_squares[b] for b, d2 in enumerate(by_block)]
         self.terms = [
             shape.value(r2) for shape, r2 in zip(self.shapes, self.r2, strict=True)
         ]
@@ -162,6 +219,8 @@ class Gram:
             self.matrix += variance * term
         if kernel.constant:
             self.matrix += kernel.constant
+        if kernel.side.width:
+            self.matrix += distances[-1]
 
     def slope(self, block: int) -> Array:
         """The block's dk/dr², without its variance."""
@@ -181,7 +240,7 @@ class Gram:
         return (np.array(pairs) * self.variances[:, None]).ravel()
 
     def row_gradient(self, weights: Array, a: Array, b: Array) -> Array:
-        """Σ_j weights_ij · ∂k(a_i, b_j)/∂a_i, in the shape of a."""
+        """Σ_j weights_ij · ∂k(a_i, b_j)/∂a_i, in the shape of a; 0 on the side."""
         blocks = []
         for block, (columns, median) in enumerate(
             zip(self.kernel.columns, self.kernel.medians, strict=True)
@@ -194,7 +253,7 @@ class Gram:
             blocks.append(
                 pull.sum(axis=1)[:, None] * a[:, columns] - pull @ b[:, columns]
             )
-        return np.hstack(blocks)
+        return np.hstack([*blocks, np.zeros((len(a), self.kernel.side.width))])
 
 
 class SymmetricGram(Gram):
@@ -202,10 +261,12 @@ class SymmetricGram(Gram):
     evaluated once.
     """
 
-    def __init__(self, kernel: Kernel, theta: Array, distances: list[Array]) -> None:
+    def __init__(
+        self, kernel: Kernel, theta: Array, distances: list[Array], x: Array
+    ) -> None:
         super().__init__(kernel, theta, distances)
         self.matrix = squareform(self.matrix)
-        self.matrix.flat[:: len(self.matrix) + 1] = kernel.variance(theta)
+        np.fill_diagonal(self.matrix, kernel.diagonal(theta, x))
 
     def gradient(self, weights: Array) -> Array:
         gradient = super().gradient(condensed(weights + weights.T))

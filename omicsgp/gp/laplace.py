@@ -100,7 +100,7 @@ class Evidence:
         self.last: tuple[Array, Mode] | None = None
 
     def mode(self, theta: Array, tolerance: float | None = None) -> tuple[Gram, Mode]:
-        gram = SymmetricGram(self.problem.kernel, theta, self.distances)
+        gram = SymmetricGram(self.problem.kernel, theta, self.distances, self.problem.x)
         mode = find_mode(
             gram.matrix,
             self.problem.y,

@@ -95,7 +95,7 @@ class SitePosterior:
             theta = self.theta[draw]
             cross = Gram(self.kernel, theta, across).matrix
             mean = self.alpha[draw] @ cross
-            variance = self.kernel.variance(theta) - factor.explained(cross)
+            variance = self.kernel.diagonal(theta, x) - factor.explained(cross)
             draws.append(logistic_prediction(mean, variance))
         return Prediction.mixture(draws)
 

@@ -14,7 +14,7 @@ from scipy.special import expit, log_ndtr, logit, ndtr
 
 from omicsgp.arrays import Array
 from omicsgp.gp.hybrid import check_exact_size
-from omicsgp.gp.kernels import Gram, Kernel
+from omicsgp.gp.kernels import NO_SIDE, Gram, Kernel, SideKernel
 from omicsgp.gp.posterior import SiteFactor
 from omicsgp.prediction import Prediction
 
@@ -173,12 +173,16 @@ class SparsePosterior:
     components: tuple[Component, ...]
 
     @classmethod
-    def fit(cls, x: Array, y: Array, views: tuple[int, ...]) -> "SparsePosterior":
+    def fit(
+        cls, x: Array, y: Array, views: tuple[int, ...], side: SideKernel = NO_SIDE
+    ) -> "SparsePosterior":
+        """The side columns come after the views, and have no coefficients."""
         check_exact_size(len(x))
-        kernel, distances = Kernel.fit(x, x, views, ("rbf",) * len(views), 1.0)
+        kernel, distances = Kernel.fit(x, x, views, ("rbf",) * len(views), 1.0, side)
         k = Gram(kernel, _theta(kernel), distances).matrix
+        linear = x[:, : sum(views)]
         components = (
-            propagate(x, y, k, min(count / x.shape[1], 0.5), slab)
+            propagate(linear, y, k, min(count / sum(views), 0.5), slab)
             for count, slab in SLABS
         )
         return cls(kernel, _theta(kernel), x, tuple(components))
@@ -202,14 +206,15 @@ class SparsePosterior:
             Gram(self.kernel, self.theta, self.kernel.distances(self.rows, b)).matrix
             for b in (self.rows, x)
         )
+        own = self.kernel.diagonal(self.theta, x)
+        width = sum(self.kernel.widths)
+        rows, x = self.rows[:, :width], x[:, :width]
         parts = []
         for sites in (component.sites for component in self.components):
-            joint, weighted = Joint(self.rows, k, sites), x * sites.variance
-            between = cross + self.rows @ weighted.T
+            joint, weighted = Joint(rows, k, sites), x * sites.variance
+            between = cross + rows @ weighted.T
             mean = x @ sites.mean + joint.alpha @ between
-            prior = self.kernel.variance(self.theta) + np.einsum(
-                "ij,ij->i", weighted, x
-            )
+            prior = own + np.einsum("ij,ij->i", weighted, x)
             variance = np.maximum(prior - joint.factor.explained(between), 0)
             probability = ndtr(mean / np.sqrt(1 + variance))
             parts.append(

@@ -14,9 +14,9 @@ from scipy.spatial.distance import cdist, pdist, squareform
 from scipy.special import expit, logit, ndtr, softmax
 
 from omicsgp.arrays import Array
-from omicsgp.design import RANKS, SCORES, SETS, Design
+from omicsgp.design import BORROWED, RANKS, SCORES, SETS, SIDE, Design
 from omicsgp.gp.hybrid import check_exact_size
-from omicsgp.gp.kernels import median_distance, squared_distances
+from omicsgp.gp.kernels import SideKernel, median_distance, squared_distances
 from omicsgp.gp.sparse import (
     LOGIT_PER_PROBIT,
     Component,
@@ -43,31 +43,46 @@ def _l1_distances(a: Array, b: Array) -> Array:
 
 @dataclass(frozen=True)
 class Smooth:
-    """The kernel 1 + variance × the mean over views of exp(−distance / its median)."""
+    """The kernel 1 + variance × the mean over views of exp(−distance / its median),
+    plus the side terms.
+    """
 
     rows: tuple[Array, ...]  # of each view
     medians: tuple[float, ...]
     variance: float
     l1: bool  # or else squared Euclidean distances
+    side: SideKernel
+    side_rows: Array
 
     @classmethod
     def fit(
-        cls, views: Sequence[Array], variance: float, l1: bool
+        cls,
+        views: Sequence[Array],
+        variance: float,
+        l1: bool,
+        side: SideKernel,
+        side_rows: Array,
     ) -> "tuple[Smooth, Array]":
         """The kernel, and its matrix between these rows."""
         distance = _l1_distances if l1 else squared_distances
         distances = [distance(view, view) for view in views]
-        kernel = cls(tuple(views), tuple(map(median_distance, distances)), variance, l1)
-        return kernel, kernel._of(distances)
+        medians = tuple(map(median_distance, distances))
+        variance = variance if views else 0.0
+        kernel = cls(tuple(views), medians, variance, l1, side, side_rows)
+        return kernel, kernel._of(distances, side_rows)
 
-    def between(self, views: Sequence[Array]) -> Array:
+    def between(self, views: Sequence[Array], side_rows: Array) -> Array:
         distance = _l1_distances if self.l1 else squared_distances
-        return self._of(list(map(distance, self.rows, views)))
+        return self._of(list(map(distance, self.rows, views)), side_rows)
 
-    def _of(self, distances: list[Array]) -> Array:
+    def diagonal(self, side_rows: Array) -> Array:
+        return 1 + self.variance + self.side.diagonal(side_rows)
+
+    def _of(self, distances: list[Array], side_rows: Array) -> Array:
         pairs = zip(distances, self.medians, strict=True)
         terms = [np.exp(-distance / median) for distance, median in pairs]
-        return 1 + self.variance * np.mean(terms, axis=0)
+        smooth = 1 + self.variance * sum(terms) / max(len(terms), 1)
+        return smooth + self.side.between(self.side_rows, side_rows)
 
 
 def held_out(
@@ -124,12 +139,13 @@ class Member:
         member = cls(kernel, x, found.sites, joint.alpha, whitener, own_variance)
         return member, found, _log_odds(*moments)
 
-    def moments(self, views: Sequence[Array], x: Array) -> tuple[Array, Array]:
+    def moments(
+        self, views: Sequence[Array], x: Array, side_rows: Array
+    ) -> tuple[Array, Array]:
         weighted = x * self.sites.variance
-        between = self.kernel.between(views) + self.rows @ weighted.T
-        prior = (
-            1 + self.kernel.variance + self.own_variance + (weighted * x).sum(axis=1)
-        )
+        between = self.kernel.between(views, side_rows) + self.rows @ weighted.T
+        prior = self.kernel.diagonal(side_rows) + self.own_variance
+        prior += (weighted * x).sum(axis=1)
         explained = ((self.whitener @ between) ** 2).sum(axis=0)
         mean = x @ self.sites.mean + self.alpha @ between
         return mean, np.maximum(prior - explained, 0)
@@ -165,14 +181,22 @@ def fit_pool(centred: Array, base: float, y: Array) -> Array:
     return np.exp(best[0]) * softmax(best[1:])
 
 
+def _columns(design: Design, roles: Sequence[str]) -> Array:
+    own = design.only(roles)
+    return own.matrix() if own.blocks else np.empty((design.real, 0))
+
+
 @dataclass(frozen=True)
 class Stack:
-    """It reads each view's normal scores, then any sets, then each view's ranks."""
+    """It reads each view's normal scores, any sets, each view's ranks, and any side
+    columns.
+    """
 
     sparse: Member
     rank: Member
     base: float  # the log odds of the training prevalence
-    weights: Array  # of the sparse and the rank member; their sum is the slope
+    weights: Array  # of the members; their sum is the slope
+    borrower: Member | None = None  # a third member, on borrowed log odds alone
 
     @classmethod
     def fit(cls, design: Design, y: Array) -> "tuple[Stack, Component, Array]":
@@ -183,27 +207,41 @@ class Stack:
             groups = np.unique(groups, return_inverse=True)[1]
         scores = [block.values for block in design.only([SCORES]).blocks]
         ranks = [block.values for block in design.only([RANKS]).blocks]
-        x = design.only([SCORES, SETS]).matrix()
-        smooth = Smooth.fit(scores, SPARSE_VARIANCE, l1=False)
+        x = _columns(design, [SCORES, SETS])
+        side = SideKernel.of(design), _columns(design, SIDE)
+        smooth = Smooth.fit(scores, SPARSE_VARIANCE, False, *side)
         sparse, found, by_sparse = Member.fit(smooth, x, y, groups, SPARSE_SWEEPS)
-        smooth = Smooth.fit(ranks, RANK_VARIANCE, l1=True)
+        smooth = Smooth.fit(ranks, RANK_VARIANCE, True, *side)
         rank, _, by_rank = Member.fit(smooth, x[:, :0], y, groups, RANK_SWEEPS)
-        base = float(logit(y.mean()))
         centred = np.column_stack([by_sparse, by_rank])
+        borrower = None
+        if design.width(BORROWED):
+            side = SideKernel(borrowed=1), _columns(design, [BORROWED])
+            smooth = Smooth.fit([], 0, False, *side)
+            borrower, _, own = Member.fit(smooth, x[:, :0], y, groups, RANK_SWEEPS)
+            centred = np.column_stack([centred, own])
+        base = float(logit(y.mean()))
         centred -= _base_without_each(y, groups)[:, None]
         weights = fit_pool(centred, base, y)
-        return cls(sparse, rank, base, weights), found, expit(base + centred @ weights)
+        stack = cls(sparse, rank, base, weights, borrower)
+        return stack, found, expit(base + centred @ weights)
 
     def predict(self, x: Array) -> Prediction:
         """The latent mean is the one that, with the pooled SD, gives the
         probability.
         """
+        side = self.rank.kernel.side
+        side_rows = side.columns(x)
         linear, ranks = np.split(x, [self.sparse.rows.shape[1]], axis=1)
         ends = list(accumulate(rows.shape[1] for rows in self.rank.kernel.rows))
+        none = linear[:, :0]
         moments = [
-            self.sparse.moments(np.split(linear, ends, axis=1)[:-1], linear),
-            self.rank.moments(np.split(ranks, ends, axis=1)[:-1], linear[:, :0]),
+            self.sparse.moments(np.split(linear, ends, axis=1)[:-1], linear, side_rows),
+            self.rank.moments(np.split(ranks, ends, axis=1)[:-1], none, side_rows),
         ]
+        if self.borrower is not None:
+            borrowed = side_rows[:, [side.covariates]]
+            moments.append(self.borrower.moments([], none, borrowed))
         centred = np.array([_log_odds(*own) for own in moments]) - self.base
         log_odds = self.base + self.weights @ centred
         sd = LOGIT_PER_PROBIT * self.weights @ np.sqrt([own[1] for own in moments])

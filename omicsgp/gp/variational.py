@@ -166,7 +166,8 @@ class Elbo:
         return solution.elbo + log_prior, gradient
 
     def _full(self, point: Array) -> tuple[Solution, Array]:
-        gram = SymmetricGram(self.problem.kernel, point[: self.size], self.across)
+        theta = point[: self.size]
+        gram = SymmetricGram(self.problem.kernel, theta, self.across, self.problem.x)
         found = fit_sites(
             partial(_FullQ, gram.matrix, point[self.size]),
             self.problem.y,
@@ -187,6 +188,7 @@ class Elbo:
             theta,
             within,
             within if self.problem.points is None else self.across,
+            self.problem.x,
         )
 
     def _sparse(self, point: Array) -> tuple[Solution, Array]:

@@ -8,6 +8,7 @@ from omicsgp.arrays import UNSAVED, Array
 from omicsgp.design import VIEW, Block, Design
 from omicsgp.graphs.embedding import Embedding
 from omicsgp.pipeline.ranked import RankedViews
+from omicsgp.pipeline.side import SideInputs
 from omicsgp.prediction import Ensemble
 from omicsgp.preprocessing import ViewScaler
 from omicsgp.ranking import NetworkColumns
@@ -16,20 +17,31 @@ from omicsgp.recalibration import Calibrator
 
 @dataclass(frozen=True)
 class Preprocessor:
-    """From raw views to a design: a block for each view, and one for a graph."""
+    """From raw views to a design: a block for each view, then any others."""
 
     names: tuple[str, ...]
     scalers: tuple[ViewScaler, ...]
     embedding: Embedding | None = None
     network: NetworkColumns | None = None  # in the place of an embedding
     ranked: RankedViews | None = None  # the stack's blocks, after the others
+    side: SideInputs | None = None
 
-    def apply(self, views: Sequence[Array]) -> Design:
-        scaled = [s.apply(x) for s, x in zip(self.scalers, views, strict=True)]
-        design = self.assemble(scaled, self.scalers[0].select(views[0]))
-        if self.ranked is None:
+    def apply(
+        self,
+        views: Sequence[Array],
+        covariates: Array | None = None,
+        borrowed: Array | None = None,
+    ) -> Design:
+        design = Design(())
+        if views:
+            scaled = [s.apply(x) for s, x in zip(self.scalers, views, strict=True)]
+            design = self.assemble(scaled, self.scalers[0].select(views[0]))
+        if self.ranked is not None:
+            design = design.with_blocks(self.ranked.apply(views))
+        if self.side is None:
             return design
-        return Design((*design.blocks, *self.ranked.apply(views)))
+        rows = len(next(x for x in (*views, covariates) if x is not None))
+        return design.with_blocks(self.side.apply(rows, covariates, borrowed))
 
     def assemble(self, scaled: Sequence[Array], abundance: Array) -> Design:
         """`abundance` is the first view's kept columns, on their original scale."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from omicsgp.arrays import Array
-from omicsgp.design import VIEW, Design
+from omicsgp.design import COVARIATES, VIEW, Design
 from omicsgp.prediction import Predictor
 from omicsgp.settings import Settings
 
@@ -31,7 +31,10 @@ class Fit:
 @dataclass(frozen=True)
 class Learner:
     fit: Callable[[Design, Array, Settings, int], Fit]  # the int is this fit's seed
-    reads: tuple[str, ...] = (VIEW,)  # the roles of the blocks that it is given
+    reads: tuple[str, ...] = (
+        VIEW,
+        COVARIATES,
+    )  # the roles of the blocks that it is given
     baseline: bool = False  # whether it gets the preset's shorter list of rules
     savable: bool = False  # whether a model file can hold its predictor
     cubic: bool = False  # whether its time grows as the cube of the rows

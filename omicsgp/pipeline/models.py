@@ -7,9 +7,20 @@ import numpy as np
 
 from omicsgp.arrays import Array
 from omicsgp.decisions import RULES, THRESHOLD_METRICS
-from omicsgp.design import GRAPH, RANKS, SCORES, SETS, VIEW, Design
+from omicsgp.design import (
+    COVARIATES,
+    GRAPH,
+    RANKS,
+    SCORES,
+    SETS,
+    SIDE,
+    STUDY,
+    VIEW,
+    Design,
+)
 from omicsgp.errors import InputError, choose
 from omicsgp.gp.hybrid import HybridGP, check_options
+from omicsgp.gp.kernels import SideKernel
 from omicsgp.gp.sparse import LOGIT_PER_PROBIT, SparsePosterior
 from omicsgp.gp.stack import Stack
 from omicsgp.graphs.embedding import GRAPHS, NETWORK, NO_GRAPH
@@ -41,7 +52,7 @@ def _hybrid_gp(design: Design, y: Array, settings: Settings, seed: int) -> Fit:
     diagnostics = {
         f"{quantity}_{block.name}": float(value)
         for quantity, values in by_block.items()
-        for block, value in zip(design.blocks, values, strict=True)
+        for block, value in zip(design.without(SIDE).blocks, values, strict=True)
     }
     arrays = {} if found.trace is None else {"elbo": found.trace}
     return Fit(
@@ -51,7 +62,8 @@ def _hybrid_gp(design: Design, y: Array, settings: Settings, seed: int) -> Fit:
 
 def _sparse_gp(design: Design, y: Array, settings: Settings, seed: int) -> Fit:
     def refit(design: Design, y: Array) -> SparsePosterior:
-        return SparsePosterior.fit(design.matrix(), y, design.widths)
+        views = design.only([VIEW]).widths
+        return SparsePosterior.fit(design.matrix(), y, views, SideKernel.of(design))
 
     posterior = refit(design, y)
     diagnostics = {
@@ -77,15 +89,21 @@ def _stacked_gp(design: Design, y: Array, settings: Settings, seed: int) -> Fit:
 LEARNERS = {
     "gp-stack": Learner(
         _stacked_gp,
-        reads=(SCORES, SETS, RANKS),
+        reads=(SCORES, SETS, RANKS, *SIDE),
         savable=True,
         cubic=True,
         takes_synthetic=False,
     ),
     "gp": Learner(
-        _hybrid_gp, reads=(VIEW, GRAPH), savable=True, cubic=True, takes_inducing=True
+        _hybrid_gp,
+        reads=(VIEW, GRAPH, COVARIATES, STUDY),
+        savable=True,
+        cubic=True,
+        takes_inducing=True,
     ),
-    "gp-sparse": Learner(_sparse_gp, savable=True, cubic=True),
+    "gp-sparse": Learner(
+        _sparse_gp, reads=(VIEW, COVARIATES, STUDY), savable=True, cubic=True
+    ),
     "naive-bayes": Learner(baselines.naive_bayes, baseline=True),
     "linear-svm": Learner(baselines.linear_svm, baseline=True),
     "logistic": Learner(baselines.logistic, baseline=True),

@@ -5,7 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from omicsgp.arrays import Array
+from omicsgp.datasets.columns import complete_categories, covariate_view
 from omicsgp.datasets.dataset import Dataset
+from omicsgp.datasets.depth import rarefied
 from omicsgp.datasets.network_files import read_network
 from omicsgp.errors import InputError
 from omicsgp.gp.hybrid import check_exact_size
@@ -15,14 +17,22 @@ from omicsgp.settings import Settings
 
 
 def checked_request(dataset: Dataset, settings: Settings) -> tuple[Dataset, Settings]:
-    """The views and network to use, and the checked settings, if they fit together."""
-    settings = checked(settings)
+    """The dataset as the settings ask for it, and those checked, if they fit together.
+
+    Doing this twice changes nothing more.
+    """
+    dataset, settings = dataset.in_step(), checked(settings)
     if settings.views:
         dataset = dataset.with_views(settings.views)
+    if settings.rarefy:
+        dataset = rarefied(dataset, settings.rarefy)
+    if settings.batch:
+        complete_categories(dataset, settings.batch, "--batch")
+    covariates = covariate_view(dataset, settings.adjust) if settings.adjust else None
     network = None
     if settings.network is not None:
         network = read_network(settings.network, settings.network_column, dataset.views)
-    dataset = replace(dataset, network=network)
+    dataset = replace(dataset, network=network, covariates=covariates)
     first = dataset.views[0]
     if any(map(uses_graph, settings.models)) and first.negatives:
         for name in settings.graphs:

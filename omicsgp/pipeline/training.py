@@ -7,11 +7,12 @@ from functools import cached_property, partial
 from typing import Any, TypeAlias
 
 import numpy as np
+from sklearn.metrics import pairwise_distances_argmin
 
 from omicsgp.arrays import Array, derive_seed
 from omicsgp.datasets.dataset import Dataset, View
 from omicsgp.decisions import RULES, Decision, RuleInputs
-from omicsgp.design import GRAPH, RANKS, VIEW, Design
+from omicsgp.design import COVARIATES, GRAPH, RANKS, SIDE, VIEW, Block, Design
 from omicsgp.errors import InputError
 from omicsgp.graphs.embedding import GRAPHS, NETWORK, NO_GRAPH, Embedding
 from omicsgp.networks import Node, Walk
@@ -19,6 +20,7 @@ from omicsgp.pipeline.classifier import Classifier, Preprocessor
 from omicsgp.pipeline.learner import Fit, Learner
 from omicsgp.pipeline.models import learners_of
 from omicsgp.pipeline.ranked import RankedViews
+from omicsgp.pipeline.side import SideInputs
 from omicsgp.prediction import Ensemble
 from omicsgp.preprocessing import ViewScaler
 from omicsgp.ranking import NetworkColumns
@@ -33,6 +35,17 @@ Prepared: TypeAlias = tuple[Preprocessor, Design, dict[str, Any]]
 def groups_of(dataset: Dataset, settings: Settings) -> Array | None:
     """The groups to keep whole."""
     return dataset.shared_groups if settings.use_groups else None
+
+
+def raw_inputs(
+    dataset: Dataset, rows: Array | slice
+) -> tuple[list[Array], Array | None, Array | None]:
+    """What a preprocessor takes of these rows."""
+    return (
+        [view.values[rows] for view in dataset.views],
+        None if dataset.covariates is None else dataset.covariates.values[rows],
+        None if dataset.borrowed is None else dataset.borrowed[rows],
+    )
 
 
 def _scaler(view: View, signed: bool, transform: str, prevalence: float) -> ViewScaler:
@@ -62,6 +75,28 @@ def _merged(parts: Iterable[dict[str, Any]]) -> dict[str, Any]:
     return merged
 
 
+def _side(
+    dataset: Dataset, rows: Array | slice
+) -> tuple[SideInputs | None, list[Block]]:
+    """What is fitted to these rows' side inputs, and their own blocks."""
+    covariates = dataset.covariates and dataset.covariates.take(rows)
+    borrowed = None if dataset.borrowed is None else dataset.borrowed[rows]
+    studies = None if dataset.studies is None else dataset.studies[rows]
+    side = SideInputs.fit(covariates, borrowed, studies)
+    values = None if covariates is None else covariates.values
+    blocks = side.apply(len(dataset.y[rows]), values, borrowed, studies)
+    return side if blocks else None, blocks
+
+
+def _side_of(made: Array, covariates: Array, parents: Design) -> list[Block]:
+    """Synthetic rows have their own covariates, and the nearest parent's study."""
+    nearest = pairwise_distances_argmin(made, parents.only([VIEW, COVARIATES]).matrix())
+    return [
+        block._replace(values=covariates) if block.role == COVARIATES else block
+        for block in parents.take(nearest).only(SIDE).blocks
+    ]
+
+
 class TrainingSet:
     """Some rows of a dataset; by default all. It keeps nothing of the others.
 
@@ -82,7 +117,7 @@ class TrainingSet:
         self.y = dataset.y[rows]
         groups = groups_of(dataset, settings)
         self.groups = None if groups is None else groups[rows]
-        self.views = [replace(view, values=view.values[rows]) for view in dataset.views]
+        self.views = [view.take(rows) for view in dataset.views]
         self.network = dataset.network
         # Whether a view was transformed is a fact of its file, the same in every fold.
         self._signed = [view.negatives > 0 for view in dataset.views]
@@ -90,7 +125,9 @@ class TrainingSet:
         plain = Preprocessor(tuple(view.name for view in self.views), self.scalers)
         real = plain.apply([view.values for view in self.views])
         self.real = replace(real, groups=self.groups)
-        self._graphs: dict[str, Prepared] = {NO_GRAPH: (plain, self.real, {})}
+        self._plain = plain
+        self.side, self._side_blocks = _side(dataset, rows)
+        self._graphs: dict[str, Prepared] = {}
         self._sampler = ""
         self._synthetic: dict[tuple[str, int | None], tuple[Array, Array]] = {}
         self._fits: dict[tuple[str, str], Fit] = {}
@@ -127,9 +164,9 @@ class TrainingSet:
         `columns` are places among all the views' features, and `sets` follow them.
         """
         ranked = preprocessor.ranked
-        starts = np.cumsum([0, *(len(view.features) for view in self.views[:-1])])
+        starts = np.cumsum([0, *(len(view.features) for view in self.views)])[:-1]
         scalers = zip(starts, (ranked or preprocessor).scalers, strict=True)
-        columns = np.concatenate([start + own.kept for start, own in scalers])
+        columns = np.array([j for start, own in scalers for j in start + own.kept])
         return {
             "columns": columns,
             "sets": np.array(ranked.set_names() if ranked else []),
@@ -140,10 +177,22 @@ class TrainingSet:
         diagnostics.
         """
         if name not in self._graphs:
-            special = {RANKS: self._with_ranks, NETWORK: self._with_network}
+            special = {
+                NO_GRAPH: self._without_graph,
+                RANKS: self._with_ranks,
+                NETWORK: self._with_network,
+            }
             prepare = special.get(name, partial(self._with_embedding, name))
-            self._graphs[name] = prepare(self._graphs[NO_GRAPH][0])
+            preprocessor, design, diagnostics = prepare(self._plain)
+            self._graphs[name] = (
+                replace(preprocessor, side=self.side),
+                design.with_blocks(self._side_blocks),
+                diagnostics,
+            )
         return self._graphs[name]
+
+    def _without_graph(self, plain: Preprocessor) -> Prepared:
+        return plain, self.real, {}
 
     def _with_embedding(self, name: str, plain: Preprocessor) -> Prepared:
         embedding, embedded = Embedding.fit(
@@ -203,14 +252,17 @@ class TrainingSet:
         if sampler == "none":
             return design, y
         if (sampler, inner) not in self._synthetic:
-            x = design.only([VIEW]).matrix()
+            x = design.only([VIEW, COVARIATES]).matrix()
             seeds = self.settings.seed, self.seed(sampler, inner)
             self._synthetic[sampler, inner] = synthesize(sampler, x, y, *seeds)
         made, labels = self._synthetic[sampler, inner]
         if not len(labels):
             return design, y
-        scaled = np.split(made, np.cumsum(self.real.widths)[:-1], axis=1)
+        *scaled, covariates = np.split(made, np.cumsum(self.real.widths), axis=1)
         synthetic = preprocessor.assemble(scaled, self.scalers[0].abundance(scaled[0]))
+        if self.side is not None:
+            parents = design.take(np.flatnonzero(y == labels[0]))
+            synthetic = synthetic.with_blocks(_side_of(made, covariates, parents))
         return design.with_synthetic(synthetic), np.append(y, labels)
 
     def train(
@@ -231,9 +283,9 @@ class TrainingSet:
             inputs = _inputs_of(learner, graph)
             fit = self._fit(name, learner, inputs)
             if changes_probabilities:
-                fit.seconds += self._add_out_of_fold(fit, inputs)
+                fit.seconds += self._add_out_of_fold(fit, learner, inputs)
             if sets_threshold:
-                fit.seconds += self._add_out_of_fold(fit.rough or fit, inputs)
+                fit.seconds += self._add_out_of_fold(fit.rough or fit, learner, inputs)
             fits.append(fit)
         seconds = {"seconds": sum(fit.seconds for fit in fits)}
         rough = fits[0].rough if sets_threshold else None
@@ -273,7 +325,7 @@ class TrainingSet:
         design, y = self.rows(graph, self._sampler)
         seed = self.seed(name, graph, self._sampler)
         started = time.perf_counter()
-        fit = learner.fit(design, y, self.settings, seed)
+        fit = learner.fit(design.only(learner.reads), y, self.settings, seed)
         fit.seconds = time.perf_counter() - started
         sizes = {
             "rows": design.real,
@@ -286,20 +338,21 @@ class TrainingSet:
             self._fits[name, graph] = fit
         return fit
 
-    def _add_out_of_fold(self, fit: Fit, graph: str) -> float:
+    def _add_out_of_fold(self, fit: Fit, learner: Learner, graph: str) -> float:
         """Each real row's probability, from a fit that saw no row made from it.
 
         Returns the seconds that it took.
         """
         if fit.out_of_fold is not None or fit.refit is None or not self.inner:
             return 0.0
-        real = self.graph(graph)[1]
+        real = self.graph(graph)[1].only(learner.reads)
         probability = np.empty(len(self.y))
         seconds = 0.0
         for inner, split in enumerate(self.inner):
             design, y = self.rows(graph, self._sampler, inner)
             started = time.perf_counter()
-            prediction = fit.refit(design, y).predict(real.take(split.test).matrix())
+            refitted = fit.refit(design.only(learner.reads), y)
+            prediction = refitted.predict(real.take(split.test).matrix())
             probability[split.test] = prediction.probability
             seconds += time.perf_counter() - started
         fit.out_of_fold = probability

@@ -100,7 +100,7 @@ def _elements(runs: Sequence[Run], audits: Sequence[Audit]) -> Iterator[Element]
         yield Heading("Verdict")
     for run in runs:
         yield Heading(title(run), 3)
-        first, *rest = verdict(run)
+        first, *rest = verdict(run).sentences
         yield Paragraph(first, lead=True)
         yield from map(Paragraph, rest)
     for run in runs:

@@ -71,7 +71,7 @@ def _ranking(run: Run) -> list[Element]:
         f"feature in their top {TOP}. These are associations, not causes."
     )
     elements: list[Element] = []
-    if not signal(run).found:
+    if signal(run) != "yes":
         caveat = (
             "The model does not reliably beat chance on these data, so this list means "
             "little."

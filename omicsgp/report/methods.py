@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from omicsgp.errors import listing
+from omicsgp.errors import by_reason, listing
 from omicsgp.evaluation.run_folder import Run
 from omicsgp.report.document import Element, Heading, Paragraph
 
@@ -68,14 +68,13 @@ def data_section(run: Run) -> list[Element]:
         f"{', '.join(data['positive'])}, against {', '.join(data['negative'])}). "
         f"Features: {views}. Cross-validation: {splitting(run)}."
     )
-    if left_out := run.manifest["left_out"]:
-        text += f" Samples left out: {len(left_out)}; manifest.json says why."
     if run.failures:
         text += (
             f" Failed fits: {len(run.failures)}; their configurations have no scores."
         )
     notes = [note for view in data["views"] for note in _reading(view)]
-    warnings = [f"Warning: {warning}" for warning in run.manifest["warnings"]]
+    told = [*by_reason(run.manifest["left_out"]), *run.manifest["warnings"]]
+    warnings = [f"Warning: {warning}" for warning in told]
     return [Paragraph(own) for own in (text, *notes, *warnings)]
 
 

@@ -8,23 +8,51 @@ The intervals are therefore √2 times as wide as the bootstrap's.
 """
 
 import warnings
-from collections.abc import Sequence
-from functools import lru_cache
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import NamedTuple
 
 import numpy as np
 from scipy.stats import norm, t
 
 from omicsgp.arrays import Array
 from omicsgp.splits import smaller_class
-from omicsgp.stats.metrics import METRICS, score, weighted_metrics
+from omicsgp.stats.association import with_both_classes
+from omicsgp.stats.metrics import METRICS, ranking, weighted_metrics
 
 REPLICATES = 1000
 TRAINING_ALLOWANCE = np.sqrt(2)
+# Subjects in a class; with fewer, chance alone too often separates the classes.
+FEWEST = 5
 BLOCK_CELLS = 1_000_000
 RANGES = {"mcc": (-1, 1), "nll": (0, np.inf)}
 
 
-@lru_cache(maxsize=1)
+# Of some rows and of weights (weightings, rows): an array (statistics, weightings).
+Statistic = Callable[[Array, Array], Array]
+
+
+class Estimate(NamedTuple):
+    """A value with its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+    def is_above(self, null: float, tests: int = 1) -> bool:
+        """For one of several tests, the interval is stretched by Bonferroni's rule."""
+        stretch = norm.isf(0.025 / tests) / norm.isf(0.025)
+        return bool(self.value - stretch * (self.value - self.low) > null)
+
+    def clipped(self, low: float = 0, high: float = 1) -> "Estimate":
+        return Estimate(*np.clip(self, low, high).tolist())
+
+    def columns(self, name: str) -> dict[str, float]:
+        return {name: self.value, f"{name}_low": self.low, f"{name}_high": self.high}
+
+
+@lru_cache(maxsize=32)
 def _counts(subjects: int, seed: int) -> Array:
     """How often each replicate draws each subject. A run's rows all share them."""
     rng, chances = np.random.default_rng(seed), np.full(subjects, 1 / subjects)
@@ -32,49 +60,103 @@ def _counts(subjects: int, seed: int) -> Array:
     return np.array([counts.astype(np.uint8) for counts in draws])
 
 
-def intervals(
-    y: Array,
-    groups: Array,
-    repeats: Sequence[tuple[Array, Array]],
-    seed: int,
-    allowance: float = TRAINING_ALLOWANCE,
-) -> dict[str, tuple[float, float, float]]:
-    """Each metric's (estimate, low, high), averaged over `repeats` of (probability,
-    predicted).
+@dataclass(frozen=True)
+class Bootstrap:
+    """A subject is drawn with all of its samples and all of their repeats.
 
-    A subject is drawn with all of its samples and all of their repeats.
+    Each study with both classes is resampled and scored by itself, and the scores are
+    averaged. With batches, AUROC counts only the pairs from one batch.
     """
-    codes = np.unique(groups, return_inverse=True)[1]
-    subjects = int(codes.max()) + 1
-    drawn = _counts(subjects, seed)
-    block = max(BLOCK_CELLS // len(y), 1)
-    replicates = []
-    for start in range(0, REPLICATES, block):
-        weights = drawn[start : start + block, codes].astype(float)
-        found = [weighted_metrics(y, *repeat, weights) for repeat in repeats]
-        replicates.append(
-            np.mean([list(metrics.values()) for metrics in found], axis=0)
-        )
-    # A metric that one class cannot define stays NaN.
-    with warnings.catch_warnings(action="ignore"):
-        low, middle, high = np.nanpercentile(
-            np.hstack(replicates), [2.5, 50, 97.5], axis=1
-        )
-    # With few subjects in a class the bootstrap is too narrow for a second reason,
-    # which Student's t allows for.
-    few = max(smaller_class(y, codes) or subjects, 2)
-    width = (
-        allowance * np.sqrt(few / (few - 1)) * t.ppf(0.975, few - 1) / norm.ppf(0.975)
-    )
-    estimate = np.mean([list(score(y, *repeat).values()) for repeat in repeats], axis=0)
-    ends = np.column_stack(
-        [
-            estimate,
-            estimate - width * (middle - low),
-            estimate + width * (high - middle),
-        ]
-    )
-    return {
-        name: tuple(np.clip(own, *RANGES.get(name, (0, 1))))
-        for name, own in zip(METRICS, ends, strict=True)
-    }
+
+    y: Array
+    groups: Array
+    seed: int
+    allowance: float = TRAINING_ALLOWANCE
+    studies: Array | None = None
+    batches: Array | None = None
+
+    @cached_property
+    def parts(self) -> list[Array]:
+        """The rows of each study that can be scored."""
+        if self.studies is None and self.batches is None:
+            return [np.arange(len(self.y))]  # one class still has some metrics
+        studies = with_both_classes(self.y, self.studies)
+        return [rows for rows in studies if self._batches(rows)]
+
+    def _batches(self, rows: Array) -> list[Array]:
+        batches = None if self.batches is None else self.batches[rows]
+        return [rows[cell] for cell in with_both_classes(self.y[rows], batches)]
+
+    @property
+    def subjects(self) -> int:
+        """Those of the smaller class, summed over the studies or batches."""
+        cells = (cell for rows in self.parts for cell in self._batches(rows))
+        return sum(smaller_class(self.y[cell], self.groups[cell]) for cell in cells)
+
+    def _replicates(self, statistic: Statistic, part: int) -> Array:
+        rows = self.parts[part]
+        codes = np.unique(self.groups[rows], return_inverse=True)[1]
+        drawn = _counts(int(codes.max()) + 1, self.seed + part)
+        block = max(BLOCK_CELLS // len(rows), 1)
+        weights = (drawn[i : i + block, codes] for i in range(0, REPLICATES, block))
+        return np.hstack([statistic(rows, own.astype(float)) for own in weights])
+
+    def values(self, statistic: Statistic) -> Array:
+        found = [statistic(rows, np.ones((1, len(rows)))) for rows in self.parts]
+        return np.mean(found, axis=0)[:, 0]
+
+    def estimates(self, statistic: Statistic) -> list[Estimate]:
+        by_study = [self._replicates(statistic, i) for i in range(len(self.parts))]
+        # A metric that one class cannot define stays NaN.
+        with warnings.catch_warnings(action="ignore"):
+            replicates = np.nanmean(by_study, axis=0)
+            low, middle, high = np.nanpercentile(replicates, [2.5, 50, 97.5], axis=1)
+        # With few subjects in a class the bootstrap is too narrow for a second reason,
+        # which Student's t allows for.
+        few = max(self.subjects or len(set(self.groups)), 2)
+        width = self.allowance * np.sqrt(few / (few - 1)) * t.ppf(0.975, few - 1)
+        width /= norm.ppf(0.975)
+        value = self.values(statistic)
+        ends = value, value - width * (middle - low), value + width * (high - middle)
+        return [Estimate(*own) for own in np.column_stack(ends).tolist()]
+
+    def metrics(self, repeats: Sequence[tuple[Array, Array]]) -> dict[str, Estimate]:
+        """Each metric, averaged over `repeats` of (probability, predicted)."""
+
+        def statistic(rows: Array, weights: Array) -> Array:
+            found = [
+                weighted_metrics(self.y[rows], p[rows], predicted[rows], weights)
+                for p, predicted in repeats
+            ]
+            return np.mean([[own[name] for name in METRICS] for own in found], axis=0)
+
+        pairs = zip(METRICS, self.estimates(statistic), strict=True)
+        return {name: own.clipped(*RANGES.get(name, (0, 1))) for name, own in pairs}
+
+    def auroc_statistic(self, repeats: Sequence[Array]) -> Statistic:
+        """AUROC, averaged over `repeats` of probabilities."""
+
+        def statistic(rows: Array, weights: Array) -> Array:
+            won, pairs = np.zeros((2, len(weights)))
+            for cell in self._batches(rows):
+                y, own = self.y[cell], weights[:, np.searchsorted(rows, cell)]
+                count = (own @ y) * (own @ (1 - y))
+                aurocs = [ranking(y, p[cell], own)["auroc"] for p in repeats]
+                won += count * np.nan_to_num(np.mean(aurocs, axis=0))
+                pairs += count
+            return (won / np.where(pairs > 0, pairs, np.nan))[None]
+
+        return statistic
+
+    def auroc(self, repeats: Sequence[Array]) -> Estimate:
+        return self.estimates(self.auroc_statistic(repeats))[0].clipped()
+
+    def brier(self, repeats: Sequence[Array]) -> float:
+        errors = np.mean([(p - self.y) ** 2 for p in repeats], axis=0)
+        return float(np.mean([errors[rows].mean() for rows in self.parts]))
+
+    def gain(self, own: Sequence[Array], other: Sequence[Array]) -> Estimate:
+        """One AUROC less another, on the same draws of subjects."""
+        first, second = self.auroc_statistic(own), self.auroc_statistic(other)
+        gap = self.estimates(lambda *drawn: first(*drawn) - second(*drawn))
+        return gap[0].clipped(-1, 1)

@@ -8,7 +8,7 @@ from omicsgp.arrays import Array
 
 METRICS = (
     *("accuracy", "balanced_accuracy", "precision", "recall", "f1", "mcc"),
-    *("auroc", "auprc", "brier", "nll", "ece"),
+    *("auroc", "auprc", "brier", "nll", "ece", "specificity"),
 )
 BINS = 10
 
@@ -54,14 +54,14 @@ def weighted_metrics(
     """
     tn, fp, fn, tp = (weights @ np.eye(4)[2 * y + predicted]).T
     total = tn + fp + fn + tp
-    recall = _ratio(tp, tp + fn)
+    recall, specificity = _ratio(tp, tp + fn), _ratio(tn, tn + fp)
     likelihood = np.clip(
         np.where(y == 1, probability, 1 - probability), 1e-15, 1 - 1e-15
     )
     gaps = weights @ (np.eye(BINS)[bin_of(probability)] * (y - probability)[:, None])
     return {
         "accuracy": (tp + tn) / total,
-        "balanced_accuracy": (recall + _ratio(tn, tn + fp)) / 2,
+        "balanced_accuracy": (recall + specificity) / 2,
         "precision": _ratio(tp, tp + fp, 0),
         "recall": recall,
         "f1": _ratio(2 * tp, 2 * tp + fp + fn),
@@ -72,6 +72,7 @@ def weighted_metrics(
         "brier": weights @ (probability - y) ** 2 / total,
         "nll": -(weights @ np.log(likelihood)) / total,
         "ece": np.abs(gaps).sum(axis=1) / total,
+        "specificity": specificity,
     }
 
 

@@ -40,12 +40,26 @@ def holm(p_values: Array) -> Array:
     return np.minimum(adjusted, 1)
 
 
-def shuffle_labels(y: Array, groups: Array | None, seed: int) -> Array:
-    """Groups with one label trade labels as wholes.
+def shuffle_labels(
+    y: Array, groups: Array | None, seed: int, studies: Array | None = None
+) -> Array:
+    """Groups with one label trade labels as wholes, within their study.
 
     A group with both shuffles them among its own samples.
     """
     rng = np.random.default_rng(seed)
+    if studies is None:
+        return _shuffled(y, groups, rng)
+    shuffled = np.empty_like(y)
+    for study in np.unique(studies):
+        rows = studies == study
+        shuffled[rows] = _shuffled(
+            y[rows], None if groups is None else groups[rows], rng
+        )
+    return shuffled
+
+
+def _shuffled(y: Array, groups: Array | None, rng: np.random.Generator) -> Array:
     if groups is None:
         return rng.permutation(y)
     codes = np.unique(groups, return_inverse=True)[1]

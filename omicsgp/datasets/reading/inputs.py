@@ -33,7 +33,7 @@ from omicsgp.datasets.reading.sources import (
     open_table,
     open_taxonomy,
 )
-from omicsgp.datasets.reading.tables import as_taxa, read_table
+from omicsgp.datasets.reading.tables import OF_COVARIATES, as_taxa, read_table
 from omicsgp.datasets.reading.taxonomy import summed_to
 from omicsgp.datasets.vocabulary import fold_text
 from omicsgp.errors import InputError, closest_first
@@ -281,6 +281,7 @@ def _finished(
         "missing": list(file.options.missing),
         "drop": list(file.options.drop),
         "kept": table.kept,
+        "is_metadata": table.kind_grounds == OF_COVARIATES,
         "no_features": list(
             filter(None, dict.fromkeys([*left_out, *metadata_columns]))
         ),

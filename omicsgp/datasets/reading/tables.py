@@ -38,6 +38,7 @@ UNPROFILED = "total, of what MetaPhlAn did not classify"
 ANNOTATION = "annotation of the features"
 SIBLING = "annotation, being a second quantity of a sample"
 TAXA_FORMATS = ("biom", "biom-tsv", "metaphlan", "mothur", "phyloseq")
+OF_COVARIATES = "a table of covariates"
 
 
 def _place(roles: Roles, i: int, j: int) -> str:
@@ -269,7 +270,7 @@ def _kind(roles: Roles, table: FeatureTable, is_humann: bool) -> tuple[str, str]
     named = "taxa" if table.lineages else kind_of_names(table.features)
     is_first = not roles.evidence.is_further
     if roles.is_covariates:
-        return "other", "a table of covariates"
+        return "other", OF_COVARIATES
     if np.fmin.reduce(table.values, axis=None) < 0:
         return "other", "it has negative values"
     if is_humann and is_first:

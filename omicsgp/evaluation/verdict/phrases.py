@@ -1,6 +1,10 @@
 """The wording that the verdict and the report share."""
 
+from collections.abc import Iterable
+
 import pandas as pd
+
+from omicsgp.stats.intervals import Estimate
 
 METRIC_NAMES = {
     "auroc": "AUROC",
@@ -14,6 +18,7 @@ METRIC_NAMES = {
     "balanced_accuracy": "balanced accuracy",
     "precision": "precision",
     "recall": "recall",
+    "specificity": "specificity",
 }
 
 MIXED_GROUPS = (
@@ -26,8 +31,17 @@ def p_text(p_value: float) -> str:
     return "p < 0.001" if p_value < 0.001 else f"p = {p_value:.3f}"
 
 
-def with_interval(row: pd.Series) -> str:
-    return (
-        f"{row['auroc_pooled']:.2f} (95% interval {row['auroc_low']:.2f} to "
-        f"{row['auroc_high']:.2f})"
-    )
+def estimate_in(row: pd.Series, name: str = "auroc") -> Estimate:
+    value = row[name] if name in row else row[f"{name}_pooled"]
+    return Estimate(value, row[f"{name}_low"], row[f"{name}_high"])
+
+
+def with_interval(row: pd.Series, name: str = "auroc") -> str:
+    # Adding zero turns a rounded -0.0 into 0.0.
+    value, low, high = (round(end, 2) + 0 for end in estimate_in(row, name))
+    return f"{value:.2f} (95% interval {low:.2f} to {high:.2f})"
+
+
+def in_words(names: Iterable[str]) -> str:
+    *first, last = names
+    return f"{', '.join(first)} and {last}" if first else last

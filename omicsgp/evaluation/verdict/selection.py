@@ -2,9 +2,11 @@
 
 import pandas as pd
 
+from omicsgp.arrays import Array
 from omicsgp.evaluation.run_folder import Run
 from omicsgp.pipeline.configurations import CONFIGURATION, Configuration
 from omicsgp.pipeline.models import REFERENCES
+from omicsgp.stats.intervals import Bootstrap
 
 
 def configurations(table: pd.DataFrame) -> list[Configuration]:
@@ -41,3 +43,23 @@ def title(run: Run) -> str:
     if run.dataset["simulated"]:
         return f"{run.name} (simulated data)"
     return run.name
+
+
+def bootstrap_of(run: Run) -> Bootstrap:
+    """The run's own, over the rows of samples.csv."""
+    samples = run.tables["samples"]
+    return Bootstrap(
+        samples["y"].to_numpy(),
+        samples["group"].to_numpy(str),
+        run.settings.seed,
+        studies=samples["study"].to_numpy(str) if "study" in samples else None,
+    )
+
+
+def by_repeat(run: Run, configuration: Configuration, column: str) -> Array:
+    """A column of predictions.csv as (repeats, samples); 0 for an unscored study."""
+    held_out = configuration.rows(run.predictions)
+    table = held_out.pivot(index="repeat", columns="sample", values=column)
+    return table.reindex(
+        columns=run.tables["samples"]["sample"], fill_value=0
+    ).to_numpy()

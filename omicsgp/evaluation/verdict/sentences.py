@@ -1,5 +1,6 @@
 """What to believe about a run, in plain sentences computed from its results."""
 
+import shlex
 from dataclasses import dataclass
 from math import comb
 
@@ -8,100 +9,52 @@ import pandas as pd
 
 from omicsgp.evaluation.covariates import TOGETHER
 from omicsgp.evaluation.run_folder import Run
+from omicsgp.evaluation.verdict.checks import doubts, notes
+from omicsgp.evaluation.verdict.claim import LEVEL, claim_of
 from omicsgp.evaluation.verdict.comparisons import compare, fold_scores, paired_test
 from omicsgp.evaluation.verdict.phrases import (
     METRIC_NAMES,
-    MIXED_GROUPS,
+    in_words,
     p_text,
     with_interval,
 )
-from omicsgp.evaluation.verdict.selection import configurations, fitted_rows, primary
+from omicsgp.evaluation.verdict.selection import (
+    bootstrap_of,
+    by_repeat,
+    configurations,
+    fitted_rows,
+    primary,
+)
 from omicsgp.pipeline.configurations import Configuration
-from omicsgp.splits import smaller_class
 from omicsgp.stats.metrics import score
 
-LEVEL = 0.05
-# Subjects in a class; with fewer, chance alone too often separates the classes
-# perfectly.
-FEWEST = 5
+AS_WELL = 0.03  # of AUROC
 
 
 @dataclass(frozen=True)
-class Signal:
-    found: bool
-    text: str
+class Verdict:
+    """What to believe about a run, as verdict.json holds it.
 
-
-def _against_shuffles(run: Run) -> Signal:
-    ranked = fitted_rows(run).sort_values(
-        "auroc_pooled", ascending=False, kind="stable"
-    )
-    best = ranked.iloc[0]
-    text = (
-        f"The best configuration, {configurations(ranked)[0].label}, has AUROC "
-        f"{with_interval(best)}; against the best of each of "
-        f"{run.settings.permutations} label shuffles, "
-        f"{p_text(best['p_value_adjusted'])}."
-    )
-    return Signal(bool(best["p_value_adjusted"] <= LEVEL), text)
-
-
-def _against_chance(run: Run, fixed: Configuration) -> Signal:
-    row = fixed.rows(run.summary).iloc[0]
-    text = (
-        f"The configuration fixed in advance, {fixed.label}, has AUROC "
-        f"{with_interval(row)}"
-    )
-    if row["auroc_low"] > 0.5:
-        return Signal(True, f"{text}, which is above the 0.5 of chance.")
-    return Signal(
-        False,
-        f"{text}, which is not clearly above the 0.5 of chance. That does not show "
-        "that there is none; --permutations tests the whole grid.",
-    )
-
-
-def _conclusion(run: Run, found: bool, evidence: str) -> Signal:
-    if not found:
-        return Signal(False, f"There is no reliable signal. {evidence}")
-    if run.dataset["groups"] and not run.settings.use_groups:
-        return Signal(
-            False,
-            "No reliable signal can be claimed, because one group's samples were "
-            f"split up. {evidence}",
-        )
-    return Signal(True, f"There is signal. {evidence}")
-
-
-def signal(run: Run) -> Signal:
-    """With permutations, the best row against the best of each shuffle.
-
-    Without, one row fixed in advance.
+    Parameters
+    ----------
+    signal : {"yes", "no", "doubtful"}
+        It is doubtful when the scores show signal but a check has failed.
+    primary : dict
+        The model, graph, sampler and rule that were fixed before the run.
+    sentences : list of str
+        Paragraphs, of which the first gives the answer.
     """
-    shuffles = run.settings.permutations
-    if shuffles and len(fitted_rows(run)):
-        test = _against_shuffles(run)
-        evidence = test.text
-        if 1 / (shuffles + 1) > LEVEL:
-            advice = "Too few shuffles to tell; use at least 19, and better 199."
-            return Signal(False, f"{advice} {evidence}")
-        if run.dataset["mixed_groups"]:
-            evidence += MIXED_GROUPS
-        return _conclusion(run, test.found, evidence)
 
-    samples = run.tables["samples"]
-    subjects = smaller_class(samples["y"].to_numpy(), samples["group"].to_numpy(str))
-    if subjects < FEWEST:
-        return Signal(
-            False,
-            f"No reliable signal can be claimed with fewer than {FEWEST} subjects in "
-            "a class.",
-        )
-    fixed = primary(run)
-    if fixed is None:
-        return Signal(False, "No verdict on signal: the fits that it rests on failed.")
-    test = _against_chance(run, fixed)
-    return _conclusion(run, test.found, test.text)
+    signal: str
+    primary: dict[str, str]
+    sentences: list[str]
+
+
+def signal(run: Run) -> str:
+    resting_on = claim_of(run).configuration
+    if resting_on is None:
+        return "no"
+    return "doubtful" if doubts(run, resting_on) else "yes"
 
 
 def _best_model(run: Run) -> str:
@@ -119,9 +72,8 @@ def _best_model(run: Run) -> str:
     p_value = min(test["p_value"] * comb(len(ranked), 2), 1)
     apart = p_value <= LEVEL and test["difference"] > 0
     return (
-        f"The highest AUROC is that of {best.label}, "
-        f"{ranked['auroc_pooled'].iloc[0]:.2f}, but the best of "
-        f"{len(fitted_rows(run))} rows is partly luck. It "
+        f"Of the {len(ranked)} models, {best.label} has the highest AUROC, "
+        f"{ranked['auroc_pooled'].iloc[0]:.2f}, though a top score is partly luck. It "
         f"{'beats' if apart else 'cannot be told from'} the next model, {second.label} "
         f"at {ranked['auroc_pooled'].iloc[1]:.2f} (adjusted {p_text(p_value)})."
     )
@@ -159,9 +111,8 @@ def chance_ece(run: Run, configuration: Configuration, draws: int = 200) -> floa
     The samples of a group with one label share a draw, as they share that label.
     """
     samples = run.tables["samples"]
-    held_out = configuration.rows(run.predictions)
-    stated = held_out.pivot(index="repeat", columns="sample", values="probability")
-    by_repeat = stated[samples["sample"]].to_numpy()
+    stated = by_repeat(run, configuration, "probability")
+    parts = bootstrap_of(run).parts
     # Of 2n random numbers, groups take from the first n and lone samples from the rest.
     n = len(samples)
     one_label = samples.groupby("group")["y"].transform("nunique") == 1
@@ -170,9 +121,9 @@ def chance_ece(run: Run, configuration: Configuration, draws: int = 200) -> floa
     rng = np.random.default_rng(0)
     found = []
     for draw in range(draws):
-        probability = by_repeat[draw % len(by_repeat)]
+        probability = stated[draw % len(stated)]
         y = (rng.random(2 * n)[unit] < probability).astype(int)
-        found.append(score(y, probability, y)["ece"])
+        found.append(np.mean([score(y[i], probability[i], y[i])["ece"] for i in parts]))
     return float(np.quantile(found, 0.95))
 
 
@@ -196,28 +147,53 @@ def _confounding(run: Run, configuration: Configuration) -> str:
     if "covariates" not in run.tables:
         return ""
     table = run.tables["covariates"]
-    names = ", ".join(name for name in table["covariate"] if name != TOGETHER)
-    alone = table.iloc[-1]
-    model = configuration.rows(run.summary).iloc[0]
-    if alone["auroc_low"] > 0.5:
-        reading = "so they may explain some of that"
+    names = [name for name in table["covariate"] if name != TOGETHER]
+    alone = table.loc[table["auroc_pooled"].idxmax()]
+    if alone["auroc_low"] <= 0.5:
+        alone = table.iloc[-1]
+    if alone["covariate"] != TOGETHER:
+        names = [alone["covariate"]]
+    model = configuration.rows(run.summary)["auroc_pooled"].iloc[0]
+    found = f"From {in_words(names)} alone, AUROC is {with_interval(alone)}"
+    if alone["auroc_low"] <= 0.5:
+        return f"{found}, which does not clearly beat chance."
+    if alone["auroc_pooled"] > model + AS_WELL:
+        reading = "That is better than the model, so the omics may add nothing"
+    elif alone["auroc_pooled"] >= model - AS_WELL:
+        reading = "That is as good as the model, which may be detecting nothing else"
     else:
-        reading = "and do not clearly beat chance"
-    return (
-        f"The covariates alone ({names}) reach AUROC {with_interval(alone)} beside the "
-        f"model's {model['auroc_pooled']:.2f}, {reading}."
-    )
+        reading = "That may explain part of the model's score"
+    advice = f"--adjust {shlex.quote(','.join(names))} tests what the omics add."
+    if set(names) <= set(run.settings.adjust):
+        advice = ""
+    return f"{found}, beside the model's {model:.2f}. {reading}. {advice}".strip()
 
 
-def verdict(run: Run) -> list[str]:
-    """The paragraphs, of which the first says whether there is signal."""
+def answer(run: Run) -> list[str]:
+    """The paragraphs that every reader needs, the answer first."""
+    claim = claim_of(run)
+    opening = claim.configuration and doubts(run, claim.configuration)
+    paragraphs = [*(opening or [claim.text])]
+    if fixed := primary(run):
+        paragraphs.append(_confounding(run, fixed))
+    return [text for text in (*paragraphs, *notes(run)) if text]
+
+
+def on_the_models(run: Run) -> list[str]:
+    """The paragraphs on which method does best, and on its probabilities."""
     comparisons = compare(run)
     effects = [
         _effect(comparisons, "graph", "Graphs", "auroc"),
         _effect(comparisons, "sampler", "Oversampling", "auroc"),
         _effect(comparisons, "sampler", "It", "f1"),
     ]
-    paragraphs = [signal(run).text, _best_model(run), " ".join(filter(None, effects))]
+    paragraphs = [_best_model(run), " ".join(filter(None, effects))]
     if fixed := primary(run):
-        paragraphs += [_calibration(run, fixed), _confounding(run, fixed)]
+        paragraphs.append(_calibration(run, fixed))
     return [text for text in paragraphs if text]
+
+
+def verdict(run: Run) -> Verdict:
+    """The `Verdict` on a `run`, computed from its tables."""
+    sentences = [*answer(run), *on_the_models(run)]
+    return Verdict(signal(run), run.manifest["primary"], sentences)

@@ -1,0 +1,130 @@
+"""The metadata columns that settings name: covariates, batches and studies."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from omicsgp.arrays import Array
+from omicsgp.datasets.dataset import Dataset, View
+from omicsgp.datasets.formats.numbers import ambiguous_mark, parse_number
+from omicsgp.datasets.labels import find_column, has_no_class, matcher
+from omicsgp.datasets.vocabulary import fold_text, is_missing
+from omicsgp.errors import InputError, listing
+
+COVARIATES = "covariates"
+
+
+def column_of(dataset: Dataset, name: str, option: str) -> pd.Series:
+    metadata = pd.DataFrame() if dataset.metadata is None else dataset.metadata
+    column = find_column(metadata, name, option, "The metadata")
+    if column == dataset.label:
+        raise InputError(f"{column!r} is the label, so it cannot be given to {option}.")
+    return metadata[column]
+
+
+def categories(column: pd.Series) -> Array:
+    """Each sample's value under one spelling, and "" where it is missing."""
+    text = column.fillna("").astype(str)
+    distinct = [value for value in text.unique() if not is_missing(value)]
+    key = matcher(distinct)
+    first = {key(value): value.strip() for value in reversed(distinct)}
+    spelling = {value: first[key(value)] for value in distinct}
+    return np.array([spelling.get(value, "") for value in text])
+
+
+def complete_categories(dataset: Dataset, name: str, option: str) -> Array:
+    """A column that every sample needs a value in, with at least two values."""
+    column = column_of(dataset, name, option)
+    values = categories(column)
+    if (values == "").any():
+        raise InputError(
+            f"The column {column.name!r} ({option}) is empty for "
+            f"{listing(np.array(dataset.samples)[values == ''])}. Fill it in, or "
+            "choose the other samples with --where."
+        )
+    if len(set(values)) < 2:
+        raise InputError(
+            f"All samples have {listing(values[:1])} in the column {column.name!r}. "
+            f"Leave {option} out."
+        )
+    return values
+
+
+def _stated(text: pd.Series) -> pd.Series:
+    cells = text.fillna("").astype(str)
+    return cells.map(lambda cell: None if has_no_class(cell) else fold_text(cell))
+
+
+def _numbers(known: pd.Series) -> pd.Series:
+    if doubtful := ambiguous_mark(list(known), ","):
+        raise InputError(
+            f"In the covariate {known.name!r}, {doubtful!r} is ambiguous. Write it "
+            "without a comma."
+        )
+    return known.map(parse_number).astype(float)
+
+
+def _not_a_number(stray: pd.Series) -> InputError:
+    return InputError(
+        f"The covariate {stray.name!r} is numeric, but sample {stray.index[0]!r} has "
+        f"{stray.iloc[0]!r}. Give a number or NA."
+    )
+
+
+def typed(text: pd.Series) -> pd.Series:
+    """Numbers where the column holds numbers, and categories otherwise."""
+    text = _stated(text)
+    known = text.dropna()
+    if known.nunique() < 2:
+        raise InputError(
+            f"The covariate {text.name!r} has fewer than two values among the samples. "
+            "Leave it out."
+        )
+    numbers = _numbers(known)
+    stray = known[numbers.isna()]
+    if stray.empty:
+        return numbers.reindex(text.index)
+    if numbers.count() > 0.8 * len(known) and numbers.nunique() > 10:
+        raise _not_a_number(stray)
+    return text.astype(object)
+
+
+def read_covariates(
+    dataset: Dataset, names: Sequence[str], option: str = "--covariates"
+) -> pd.DataFrame:
+    columns = [column_of(dataset, name, option) for name in names]
+    return pd.DataFrame({column.name: typed(column) for column in columns})
+
+
+def coded(text: pd.Series, levels: Sequence[str]) -> Array:
+    """Numbers, or positions among a category's `levels`; NaN for anything missing."""
+    text = _stated(text)
+    if levels:
+        position = {level: k for k, level in enumerate(levels)}
+        return np.array([position.get(value, np.nan) for value in text], dtype=float)
+    known = text.dropna()
+    numbers = _numbers(known)
+    if numbers.isna().any():
+        raise _not_a_number(known[numbers.isna()])
+    return numbers.reindex(text.index).to_numpy()
+
+
+def covariate_view(dataset: Dataset, names: Sequence[str]) -> View:
+    """The recipe has each category's levels, and none for a number."""
+    table = read_covariates(dataset, names, "--adjust")
+    levels = {
+        name: [] if column.dtype == float else sorted(column.dropna().unique())
+        for name, column in table.items()
+    }
+    for name, own in levels.items():
+        if len(own) > max(len(table) / 2, 20):
+            raise InputError(
+                f"The covariate {name!r} has {len(own)} different words, such as "
+                f"{listing(own, 3)}. --adjust takes numbers, or a few categories."
+            )
+    values = [coded(column_of(dataset, n, "--adjust"), levels[n]) for n in levels]
+    recipe = {"levels": list(levels.values())}
+    return View(
+        COVARIATES, "other", list(levels), np.column_stack(values), recipe=recipe
+    )

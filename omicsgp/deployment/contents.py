@@ -1,0 +1,99 @@
+"""What a trained model holds."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from omicsgp.arrays import Array
+from omicsgp.neighbours import nearest
+from omicsgp.pipeline.classifier import Classifier
+
+QUANTILE = 0.99
+
+
+@dataclass(frozen=True, repr=False)
+class Novelty:
+    """Whether a sample is unlike every training sample.
+
+    Distances are between preprocessed rows, with every view weighing the same. Its
+    fields may change between releases.
+    """
+
+    rows: Array
+    widths: tuple[int, ...]
+    # Nearly all training samples have another subject's sample closer than this.
+    limit: float
+
+    @classmethod
+    def fit(
+        cls, rows: Array, widths: tuple[int, ...], groups: Array | None
+    ) -> "Novelty":
+        own = np.arange(len(rows)) if groups is None else groups
+        return cls(
+            rows,
+            widths,
+            float(np.quantile(cls(rows, widths, 0).nearest(rows, own), QUANTILE)),
+        )
+
+    def nearest(self, x: Array, groups: Array | None = None) -> Array:
+        """The squared distance to the closest training row.
+
+        With `groups`, x is those rows themselves.
+        """
+        scale = np.repeat(np.sqrt(self.widths), self.widths)
+        return nearest(self.rows / scale, x / scale, groups)[1][:, 0] ** 2
+
+
+@dataclass(frozen=True, repr=False)
+class ViewSchema:
+    """What a model expects of one table.
+
+    Parameters
+    ----------
+    name, kind, features, lineages, recipe
+        Those of the `View` that it was trained on.
+    absent : ndarray
+        What each feature is taken to be when a new table lacks it.
+    """
+
+    name: str
+    kind: str
+    features: list[str]
+    absent: Array
+    lineages: list[str] | None = None
+    recipe: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Model:
+    """One configuration trained on all samples. It contains the training rows.
+
+    Parameters
+    ----------
+    about : dict
+        The dataset, the settings, package versions and the fit's diagnostics.
+    views : tuple of ViewSchema
+        The tables that `predict` needs, in order.
+    classifier : Classifier
+        The fitted steps.
+    threshold : float
+        A sample is called positive above this probability.
+    novelty : Novelty
+        What tells an unfamiliar sample.
+    covariates : ViewSchema, optional
+        The metadata columns that `predict` needs too.
+    """
+
+    about: dict[str, Any]
+    views: tuple[ViewSchema, ...]
+    classifier: Classifier
+    threshold: float
+    novelty: Novelty
+    covariates: ViewSchema | None = None
+
+    def __repr__(self) -> str:
+        data = self.about["dataset"]
+        views = ", ".join(f"{view.name} ({len(view.features)})" for view in self.views)
+        trained = f"{data['samples']} samples of {data['name']!r}"
+        return f"<Model {self.about['configuration']['model']}: {trained}; {views}>"

@@ -1,0 +1,176 @@
+"""What new samples' metadata says: their covariates, labels and groups."""
+
+import logging
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from omicsgp.arrays import Array
+from omicsgp.datasets.columns import coded
+from omicsgp.datasets.formats.sheets import Sheet
+from omicsgp.datasets.labels import (
+    Labelling,
+    chosen,
+    classify,
+    find_column,
+    has_no_class,
+    matcher,
+)
+from omicsgp.datasets.reading.metadata import (
+    by_sample,
+    id_columns,
+    metadata_frame,
+    without_missing,
+)
+from omicsgp.datasets.reading.pairing import pair_with
+from omicsgp.datasets.reading.sources import MetadataFile, open_metadata
+from omicsgp.datasets.vocabulary import fold_text, is_missing
+from omicsgp.deployment.contents import Model
+from omicsgp.deployment.new_samples import NewSamples
+from omicsgp.errors import InputError, listing
+
+log = logging.getLogger(__name__)
+
+
+def _labelled_rows(
+    metadata: MetadataFile, label: str, samples: list[str]
+) -> pd.DataFrame:
+    """The metadata, indexed as these samples are named."""
+    sheet = open_metadata(metadata, label)
+    frame = metadata_frame(sheet, label, metadata.options.skip_rows is not None)
+    columns = id_columns(frame, metadata.id_column, metadata.source)
+    named = Sheet.of_frame(pd.DataFrame(index=samples), "the table", "sample IDs")
+    pairing = pair_with(named, frame, columns, "rows", lambda name: False)
+    if pairing is None:
+        raise InputError(
+            f"No column of {metadata.source} has the table's sample IDs, such as "
+            f"{listing(samples, 3)}. Make the names agree."
+        )
+    for warning in pairing.match.note("the table", metadata.source):
+        log.warning("%s", warning)
+    sample_of = {known: sample for sample, known in pairing.match.pairs.items()}
+    rows = by_sample(frame, pairing.column, set(sample_of), sheet)
+    return rows[rows.index.isin(sample_of)].rename(index=sample_of)
+
+
+def _trained_classes(
+    column: pd.Series, trained: dict[str, Any], negative: Sequence[str]
+) -> list[int | str]:
+    """Each row's class by the model's own label values, which need not all occur."""
+    negative = negative or list(trained["negative"])
+    key = matcher([*column, *negative, *trained["positive"]])
+    known = dict.fromkeys(map(key, negative), 0) | dict.fromkeys(
+        map(key, trained["positive"]), 1
+    )
+    if others := {v for v in column if key(v) not in known and not has_no_class(v)}:
+        log.warning(
+            "The model knows no label %s; name the classes with --positive and "
+            "--negative.",
+            listing(sorted(others)),
+        )
+    return [known.get(key(value), "no label") for value in column]
+
+
+class NewMetadata:
+    """The rows that --where chooses. With no file, they are the first table's own."""
+
+    def __init__(
+        self, model: Model, new: NewSamples, file: MetadataFile | None, asked: Labelling
+    ) -> None:
+        self.model = model
+        self.samples = new.samples
+        self.asked = asked
+        self.label = asked.label or model.about["dataset"]["label"]
+        if file:
+            frame = _labelled_rows(file, self.label, new.samples)
+            self.source = file.source
+        else:
+            frame, self.source = new.tables[0].metadata, new.tables[0].source
+        frame = without_missing(frame, asked.missing)
+        if asked.where:
+            frame = frame[chosen(frame, asked, self.source).to_numpy()]
+        if frame.index.has_duplicates:
+            repeated = listing(frame.index[frame.index.duplicated()])
+            raise InputError(
+                f"{self.source} has duplicate sample IDs: {repeated}. Keep one row for "
+                "each."
+            )
+        self.frame = frame
+        self.chosen = np.array(
+            [not asked.where or s in frame.index for s in new.samples]
+        )
+
+    def has(self, name: str | None) -> bool:
+        return bool(name and fold_text(name) in map(fold_text, self.frame.columns))
+
+    def _column(self, name: str, option: str) -> pd.Series:
+        return self.frame[find_column(self.frame, name, option, self.source)]
+
+    def covariates(self, names: Sequence[str] = ()) -> Array | None:
+        """The model's covariates, from columns with its own names or with these."""
+        schema = self.model.covariates
+        if schema is None:
+            if names:
+                raise InputError("The model has no covariates. Leave --adjust out.")
+            return None
+        if names and len(names) != len(schema.features):
+            raise InputError(
+                f"--adjust needs a column for each of {listing(schema.features)}, in "
+                "that order."
+            )
+        if set(map(fold_text, names)) == set(map(fold_text, schema.features)):
+            names = ()
+        names = names or schema.features
+        if not any(map(self.has, names)):
+            raise InputError(
+                f"The model also reads {listing(schema.features)}, which {self.source} "
+                "lacks. Give --metadata, with --adjust if it names them otherwise."
+            )
+        columns = []
+        for name, levels in zip(names, schema.recipe["levels"], strict=True):
+            text = self._column(name, "--adjust").reindex(self.samples, fill_value="")
+            columns.append(coded(text, levels))
+            self._account_for_gaps(text[np.isnan(columns[-1]) & self.chosen], levels)
+        return np.column_stack(columns)
+
+    def _account_for_gaps(self, gaps: pd.Series, levels: Sequence[str]) -> None:
+        if gaps.empty:
+            return
+        text = f"{len(gaps)} samples have no usable {gaps.name!r}, and count as average"
+        if strange := sorted(value for value in set(gaps) if not has_no_class(value)):
+            text += f": the model knows {listing(levels)}, not {listing(strange)}"
+            if len(gaps) == self.chosen.sum():
+                raise InputError(
+                    f"In {gaps.name!r}, the model knows {listing(levels)}, not "
+                    f"{listing(strange)}. Spell the values as in training."
+                )
+        log.warning("%s.", text)
+
+    def classes(self) -> list[int | str]:
+        """Each sample's class, or why it has none.
+
+        The model's own label values apply unless others are named.
+        """
+        column = self._column(self.label, "--label")
+        if self.asked.positive:
+            outcomes = classify(column, self.asked, self.source)[0]
+        else:
+            trained = self.model.about["dataset"]
+            outcomes = _trained_classes(column, trained, self.asked.negative)
+        known = dict(zip(self.frame.index, outcomes, strict=True))
+        classes = [known.get(sample, "not in the metadata") for sample in self.samples]
+        if all(isinstance(own, str) for own in classes):
+            raise InputError(
+                f"No sample has a usable label in column {column.name!r} of "
+                f"{self.source}, which has the values {listing(column.unique())}. Give "
+                "--positive."
+            )
+        return classes
+
+    def groups(self, name: str | None) -> Array:
+        """A sample with no value there is a group of its own."""
+        stated = self._column(name, "--group").items() if name else ()
+        groups = {s: fold_text(group) for s, group in stated if not is_missing(group)}
+        return np.array([groups.get(sample, sample) for sample in self.samples])

@@ -1,0 +1,35 @@
+"""What one kind of input adds to another, paired on the run's own folds."""
+
+from dataclasses import replace
+
+import pandas as pd
+
+from omicsgp.arrays import Array
+from omicsgp.evaluation.followups.reruns import Reruns
+from omicsgp.evaluation.plan import RunPlan
+from omicsgp.stats.intervals import Bootstrap
+
+
+def _paired(bootstrap: Bootstrap, repeats: dict[str, list[Array]]) -> pd.DataFrame:
+    """A row for each kind of input. The last has its gain over the first."""
+    if not all(repeats.values()):
+        return pd.DataFrame()
+    rows = [
+        {"inputs": name, **bootstrap.auroc(own).columns("auroc")}
+        | {"brier": bootstrap.brier(own)}
+        for name, own in repeats.items()
+    ]
+    first, *_, last = repeats.values()
+    rows[-1] |= bootstrap.gain(last, first).columns("gain")
+    return pd.DataFrame(rows)
+
+
+def added_value(plan: RunPlan, reruns: Reruns) -> pd.DataFrame:
+    dataset, splits = plan.dataset, plan.splits
+    omics = replace(dataset, covariates=None)
+    repeats = {
+        "covariates": reruns.of_covariates(dataset, splits),
+        "omics": reruns.probabilities(omics, splits, "omics alone"),
+        "both": reruns.probabilities(dataset, splits, "omics and covariates"),
+    }
+    return _paired(plan.bootstrap, repeats)

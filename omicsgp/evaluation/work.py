@@ -1,0 +1,103 @@
+"""Do tasks through an executor, and keep each result so that a run can resume."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from omicsgp.arrays import Array
+from omicsgp.datasets.dataset import Dataset
+from omicsgp.decisions import Decision
+from omicsgp.evaluation.executors import Executor
+from omicsgp.evaluation.tasks import Scores, Task, TaskResult
+from omicsgp.files import write_text
+from omicsgp.pipeline.configurations import FitKey
+from omicsgp.pipeline.provenance import checksum
+from omicsgp.settings import Settings
+
+
+def _arrays(lists: dict[str, list[float]]) -> dict[str, Array]:
+    return {name: np.array(values) for name, values in lists.items()}
+
+
+def _scores(saved: dict[str, Any]) -> Scores:
+    decisions = {
+        rule: Decision(np.array(own["probability"]), own["threshold"], own["note"])
+        for rule, own in saved["decisions"].items()
+    }
+    return Scores(
+        decisions,
+        _arrays(saved["columns"]),
+        saved["diagnostics"],
+        _arrays(saved["arrays"]),
+        saved["error"],
+    )
+
+
+class SavedTasks:
+    """One JSON file for each finished task on one dataset.
+
+    Floats survive JSON exactly, so a resumed run writes the same bytes.
+    """
+
+    def __init__(self, folder: Path, dataset: Dataset, settings: Settings) -> None:
+        self.folder = folder
+        self.stamp = dataset.digest(), settings.use_groups
+
+    def _path(self, task: Task) -> Path:
+        rows = task.split.train.tolist(), task.split.test.tolist()
+        return self.folder / f"{checksum([self.stamp, task.identity, rows])[:16]}.json"
+
+    def load(self, task: Task) -> TaskResult:
+        try:
+            content = json.loads(self._path(task).read_bytes())
+            return {FitKey(*key): _scores(saved) for key, saved in content}
+        except (FileNotFoundError, ValueError, KeyError, TypeError):
+            return {}  # a damaged file is work still to do
+
+    def add(self, task: Task, result: TaskResult) -> None:
+        whole = self.load(task) | result
+        content = [(key, asdict(scores)) for key, scores in whole.items()]
+        text = json.dumps(content, default=lambda array: array.tolist())
+        write_text(self._path(task), text)
+
+
+class Work:
+    """All of one run's tasks: its own folds, and then those of its follow-ups."""
+
+    def __init__(
+        self, folder: Path, executor: Executor, progress: Callable[[int, int], None]
+    ) -> None:
+        self.folder = folder
+        self.executor = executor
+        self.progress = progress
+        self.done = 0
+        self.total = 0
+
+    def do(
+        self, dataset: Dataset, settings: Settings, tasks: Iterable[Task], count: int
+    ) -> SavedTasks:
+        """Do every fit that has no saved result or that failed before."""
+        saved = SavedTasks(self.folder, dataset, settings)
+        self.total += count
+
+        def missing() -> Iterator[Task]:
+            for task in tasks:
+                good = [key for key, own in saved.load(task).items() if not own.error]
+                grid = {key: own for key, own in task.grid.items() if key not in good}
+                if grid:
+                    self.progress(self.done, self.total)
+                    yield replace(task, grid=grid)
+                else:
+                    self.done += 1
+
+        with closing(self.executor(dataset, settings, missing())) as finished:
+            for task, result in finished:
+                saved.add(task, result)
+                self.done += 1
+                self.progress(self.done, self.total)
+        return saved

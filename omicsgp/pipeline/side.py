@@ -1,0 +1,94 @@
+"""Inputs beside the omics: covariates, a borrowed model's log odds, and the study."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from omicsgp.arrays import Array
+from omicsgp.datasets.dataset import View
+from omicsgp.design import BORROWED, COVARIATES, STUDY, Block
+from omicsgp.gp.sparse import LOGIT_PER_PROBIT
+from omicsgp.ranking import NormalScores
+
+
+@dataclass(frozen=True)
+class Number:
+    """Normal scores. A missing value is at the training mean, which is 0."""
+
+    scores: NormalScores | None  # None where no training row has a value
+
+    @classmethod
+    def fit(cls, values: Array) -> "Number":
+        known = values[~np.isnan(values), None]
+        return cls(NormalScores.fit(known)[0] if len(known) else None)
+
+    def apply(self, values: Array) -> Array:
+        columns, known = np.zeros((len(values), 1)), ~np.isnan(values)
+        if self.scores is not None:
+            columns[known] = self.scores.apply(values[known, None])[0]
+        return columns
+
+
+@dataclass(frozen=True)
+class Category:
+    """A centred column for each level in training. Any other counts as missing."""
+
+    levels: Array
+    shares: Array
+
+    @classmethod
+    def fit(cls, values: Array) -> "Category":
+        levels, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+        if not len(levels):
+            return cls(np.full(1, np.nan), np.zeros(1))
+        return cls(levels, counts / counts.sum())
+
+    def apply(self, values: Array) -> Array:
+        matches = values[:, None] == self.levels
+        return np.where(matches.any(axis=1, keepdims=True), matches - self.shares, 0.0)
+
+
+@dataclass(frozen=True)
+class SideInputs:
+    covariates: tuple[Number | Category, ...] = ()
+    borrowed_mean: float | None = None
+    studies: int = 0
+
+    @classmethod
+    def fit(
+        cls, covariates: View | None, borrowed: Array | None, studies: Array | None
+    ) -> "SideInputs":
+        steps = []
+        if covariates is not None:
+            pairs = zip(covariates.values.T, covariates.recipe["levels"], strict=True)
+            steps = [Category.fit(x) if own else Number.fit(x) for x, own in pairs]
+        return cls(
+            tuple(steps),
+            None if borrowed is None else float(borrowed.mean()),
+            0 if studies is None else len(set(studies)),
+        )
+
+    def apply(
+        self,
+        rows: int,
+        covariates: Array | None,
+        borrowed: Array | None,
+        studies: Array | None = None,
+    ) -> list[Block]:
+        """Only the training rows have `studies`: a new row's study is its own."""
+        blocks = []
+        if self.covariates:
+            assert covariates is not None
+            pairs = zip(self.covariates, covariates.T, strict=True)
+            values = np.hstack([step.apply(column) for step, column in pairs])
+            blocks.append(Block(COVARIATES, COVARIATES, values))
+        if self.borrowed_mean is not None:
+            assert borrowed is not None
+            z = (borrowed - self.borrowed_mean) / LOGIT_PER_PROBIT
+            blocks.append(Block(BORROWED, BORROWED, z[:, None]))
+        if self.studies:
+            one_hot = np.zeros((rows, self.studies))
+            if studies is not None:
+                one_hot[np.arange(rows), np.unique(studies, return_inverse=True)[1]] = 1
+            blocks.append(Block(STUDY, STUDY, one_hot))
+        return blocks

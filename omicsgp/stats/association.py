@@ -1,0 +1,69 @@
+"""Whether columns differ between the classes, within studies where there are some."""
+
+import numpy as np
+import pandas as pd
+from scipy.stats import chi2, chi2_contingency, mannwhitneyu, norm, rankdata
+
+from omicsgp.arrays import Array
+from omicsgp.stats.significance import shuffle_labels
+
+SHUFFLES = 1999
+
+
+def with_both_classes(y: Array, keys: Array | None) -> list[Array]:
+    """The positions of each key's rows, where they hold both classes."""
+    if keys is None:
+        keys = np.zeros(len(y))
+    parts = (np.flatnonzero(keys == key) for key in np.unique(keys))
+    return [part for part in parts if np.ptp(y[part])]
+
+
+def rank_test(x: Array, y: Array, studies: Array | None = None) -> tuple[Array, Array]:
+    """Each column's own AUROC, and its Mann-Whitney p-value.
+
+    Over studies, AUROCs are averaged, and z-scores are summed with van Elteren's
+    weights.
+    """
+    aurocs, p_values, weights = [], [], []
+    for rows in with_both_classes(y, studies):
+        positive, negative = x[rows[y[rows] == 1]], x[rows[y[rows] == 0]]
+        with np.errstate(invalid="ignore", divide="ignore"):
+            test = mannwhitneyu(positive, negative, method="asymptotic")
+        pairs = len(positive) * len(negative)
+        aurocs.append(test.statistic / pairs)
+        p_values.append(np.nan_to_num(test.pvalue, nan=1))
+        weights.append(np.sqrt(pairs / (len(rows) + 1)))
+    if not aurocs:
+        return np.full(x.shape[1:], np.nan), np.ones(x.shape[1:])
+    if len(aurocs) == 1:
+        return aurocs[0], p_values[0]
+    z = np.sign(np.array(aurocs) - 0.5) * norm.isf(np.maximum(p_values, 1e-300) / 2)
+    combined = np.array(weights) @ z / np.linalg.norm(weights)
+    return np.mean(aurocs, axis=0), 2 * norm.sf(np.abs(combined))
+
+
+def category_test(values: Array, y: Array, studies: Array | None = None) -> float:
+    """The p-value of Pearson's chi-squared, summed over studies."""
+    statistic, freedom = 0.0, 0
+    for rows in with_both_classes(y, studies):
+        codes = np.unique(values[rows], return_inverse=True)[1]
+        counts = [np.bincount(codes, y[rows] == label) for label in (0, 1)]
+        test = chi2_contingency(counts)
+        statistic += test.statistic
+        freedom += test.dof
+    return float(chi2.sf(statistic, freedom)) if freedom else 1.0
+
+
+def shuffle_test(
+    values: Array, y: Array, groups: Array | None, studies: Array | None
+) -> float:
+    """The p-value of numbers or categories, under the shuffles of `--permutations`."""
+    if values.dtype == float:
+        columns = rankdata(values)[:, None]
+    else:
+        columns = pd.get_dummies(values).to_numpy(float)
+    labels = [shuffle_labels(y, groups, seed, studies) for seed in range(SHUFFLES)]
+    means = np.array([own @ columns / own.sum() for own in (y, *labels)])
+    spread = np.maximum(means.std(axis=0), 1e-9)
+    distance = (((means - means.mean(axis=0)) / spread) ** 2).sum(axis=1)
+    return float((distance >= distance[0] - 1e-9).mean())

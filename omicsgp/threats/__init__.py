@@ -1,0 +1,1 @@
+"""What can fool a verdict. Each threat has a detector and a remedy."""

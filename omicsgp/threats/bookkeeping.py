@@ -1,0 +1,155 @@
+"""The lab's own records, where they follow the label: batches, and columns that are no
+omics.
+"""
+
+import shlex
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from omicsgp.arrays import Array
+from omicsgp.datasets.columns import categories, complete_categories, typed
+from omicsgp.datasets.dataset import Dataset, View, relative_abundance
+from omicsgp.datasets.labels import MOST_CLASSES
+from omicsgp.datasets.vocabulary import BATCH, BOOKKEEPING, fold_text
+from omicsgp.errors import InputError, listing
+from omicsgp.stats.association import category_test, rank_test
+from omicsgp.threats.threat import Threat
+
+LEVEL = 0.01
+TELLS_ALL = 0.95  # a feature's own AUROC
+BLOCK = 2000  # features ranked at once
+
+
+def _columns(dataset: Dataset) -> list[tuple[str, pd.Series]]:
+    metadata = pd.DataFrame() if dataset.metadata is None else dataset.metadata
+    return [(name, own) for name, own in metadata.items() if name != dataset.label]
+
+
+def has_batches(dataset: Dataset) -> bool:
+    return any(name in BATCH for name, _ in _columns(dataset))
+
+
+def _likeliest_batch(dataset: Dataset) -> tuple[str, Array] | None:
+    """The column with a batch's name that follows the label most, if any does."""
+    found = []
+    for name, column in _columns(dataset):
+        if name in BATCH:
+            values = categories(column)
+            if 2 * len(set(values)) <= len(values):
+                p_value = category_test(values, dataset.y, dataset.studies)
+                found.append((p_value, name, values))
+    found = [own for own in found if own[0] < LEVEL]
+    return min(found, key=lambda own: own[0])[1:] if found else None
+
+
+def batch(dataset: Dataset, stated: str | None) -> Threat | None:
+    if stated:
+        name, values = stated, complete_categories(dataset, stated, "--batch")
+    elif found := _likeliest_batch(dataset):
+        name, values = found
+    else:
+        return None
+    shares = pd.Series(dataset.y).groupby(values).mean()
+    batch_of = dict(zip(dataset.samples, values, strict=True))
+    return Threat(
+        f"the share of {dataset.names[0]} runs from {shares.min():.0%} to "
+        f"{shares.max():.0%} over the {len(shares)} batches in {name!r}",
+        "within batches",
+        f"Use --study {shlex.quote(name)}, which scores each batch by itself.",
+        lambda data: replace(
+            data, batches=np.array([batch_of[s] for s in data.samples])
+        ),
+        dead_end="The label cannot be told from the batch, and no option mends that: "
+        "measure both classes in the same batches.",
+    )
+
+
+def _looks_like_a_record(dataset: Dataset, view: View, j: int) -> bool:
+    name = view.features[j]
+    known = [dataset.label, *dataset.positive, *(own for own, _ in _columns(dataset))]
+    if name in BOOKKEEPING or fold_text(name) in map(fold_text, known):
+        return True
+    if view.recipe.get("is_metadata") or name in view.recipe.get("kept", ()):
+        return True
+    given = view.values if view.totals is None else view.values * view.totals[:, None]
+    own = np.unique(given[~np.isnan(given[:, j]), j].round(6))
+    is_counter = len(own) == len(given) and (np.diff(own) == 1).all()
+    is_code = np.isin(own, (-1, 0, 1, 2)).all() and np.nanmax(given) > 2
+    return bool(is_counter or is_code)
+
+
+def _without(dataset: Dataset, dropped: dict[str, list[int]]) -> Dataset:
+    """The features are set to zero, which every model then filters out."""
+    views = []
+    for view in dataset.views:
+        if columns := dropped.get(view.name):
+            values = view.values.copy()
+            values[:, columns] = 0
+            if view.kind == "taxa":
+                left = values.sum(axis=1)
+                totals = None if view.totals is None else (view.totals * left).round()
+                view = replace(view, values=relative_abundance(values), totals=totals)
+            else:
+                view = replace(view, values=values)
+        if len(columns or ()) < len(view.features):
+            views.append(view)
+    if not views:
+        raise InputError("No other feature is left.")
+    return replace(dataset, views=tuple(views))
+
+
+def _separating(dataset: Dataset, view: View) -> list[int]:
+    """A missing value ranks lowest, so that a gap in one class counts too."""
+    found = []
+    for start in range(0, len(view.features), BLOCK):
+        values = np.nan_to_num(view.values[:, start : start + BLOCK], nan=-np.inf)
+        auroc = rank_test(values, dataset.y, dataset.studies)[0]
+        found += (
+            start + np.flatnonzero(np.maximum(auroc, 1 - auroc) >= TELLS_ALL)
+        ).tolist()
+    return found
+
+
+def feature(dataset: Dataset) -> Threat | None:
+    dropped, names = {}, []
+    for view in dataset.views:
+        separating = _separating(dataset, view)
+        own = [j for j in separating if _looks_like_a_record(dataset, view, j)]
+        dropped[view.name] = own
+        names += [view.features[j] for j in own]
+    if not names:
+        return None
+    return Threat(
+        f"{listing(names, 3)} alone separates the classes and looks like bookkeeping",
+        "without that",
+        f"Use --drop {shlex.quote(','.join(names))}.",
+        partial(_without, dropped=dropped),
+    )
+
+
+def following_the_label(dataset: Dataset, taken: list[str]) -> list[str]:
+    """The other metadata columns that differ between the classes, clearest first.
+
+    A subject counts once in each class, by its first sample.
+    """
+    is_first = ~pd.MultiIndex.from_arrays([dataset.subjects, dataset.y]).duplicated()
+    p_values = {}
+    for name, column in _columns(dataset):
+        if name in (*taken, dataset.group):
+            continue
+        try:
+            values = typed(column)
+        except InputError:  # it is constant, or neither numbers nor categories
+            continue
+        rows = values.notna().to_numpy() & is_first
+        studies = None if dataset.studies is None else dataset.studies[rows]
+        known = values[rows].to_numpy(), dataset.y[rows], studies
+        if values.dtype == float:
+            p_values[name] = float(rank_test(*known)[1])
+        elif values.nunique() <= MOST_CLASSES:
+            p_values[name] = category_test(*known)
+    clear = [name for name, p in p_values.items() if p * len(p_values) < LEVEL]
+    return sorted(clear, key=p_values.__getitem__)
