@@ -5,6 +5,7 @@ from .datasets.formats.base import ReadOptions as ReadOptions
 from .datasets.labels import Labelling as Labelling
 from .datasets.named import load_dataset as load_dataset
 from .datasets.simulated import simulate as simulate
+from .datasets.studies import join_studies as join_studies
 from .datasets.user_files import MetadataFile as MetadataFile
 from .datasets.user_files import TableFile as TableFile
 from .datasets.user_files import load_tables as load_tables
@@ -28,6 +29,7 @@ from .evaluation.run_folder import Run as Run
 from .evaluation.run_folder import open_run as open_run
 from .evaluation.tasks import Scores as Scores
 from .evaluation.tasks import Task as Task
+from .evaluation.validation import validate as validate
 from .evaluation.verdict.sentences import Verdict as Verdict
 from .evaluation.verdict.sentences import verdict as verdict
 from .gp.classifier import GPClassifier as GPClassifier

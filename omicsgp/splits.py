@@ -196,7 +196,7 @@ def cross_validation(y: Array, groups: Array | None, settings: Settings) -> list
 
 
 def scored_studies(y: Array, studies: Array) -> list[str]:
-    """Those with both classes, in the order of their first samples."""
+    """Those with more than one class, in the order of their first samples."""
     every = dict.fromkeys(studies.tolist())
     return [study for study in every if np.ptp(y[studies == study])]
 
@@ -206,8 +206,8 @@ def apart(train: Array, test: Array, groups: Array | None) -> Array:
     return train if groups is None else train[~np.isin(groups[train], groups[test])]
 
 
-def can_train(y: Array) -> bool:
-    return bool(np.bincount(y, minlength=2).min() >= 2)
+def can_train(y: Array, classes: int = 2) -> bool:
+    return bool(np.bincount(y, minlength=classes).min() >= 2)
 
 
 def leave_one_study_out(y: Array, groups: Array | None, studies: Array) -> list[Split]:
@@ -216,7 +216,7 @@ def leave_one_study_out(y: Array, groups: Array | None, studies: Array) -> list[
     for fold, study in enumerate(scored_studies(y, studies)):
         test = np.flatnonzero(studies == study)
         train = apart(np.flatnonzero(studies != study), test, groups)
-        if not can_train(y[train]):
+        if not can_train(y[train], len(_labels(y))):
             raise InputError(
                 f"Without the study {study!r}, fewer than two samples of a class are "
                 "left to train on. Add a study with both classes, or run that study "

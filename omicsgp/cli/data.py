@@ -1,5 +1,6 @@
 """The options that choose the data, and the account of what was read."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -108,7 +109,10 @@ class LabelOptions:
 @dataclass(frozen=True, kw_only=True)
 class DataOptions:
     dataset: Annotated[
-        str | None, option(Title.DATA, "A name from `omicsgp datasets`.", "NAME")
+        str | None,
+        option(
+            Title.DATA, "A name from `omicsgp datasets`; several are studies.", "NAME"
+        ),
     ] = None
     files: FileOptions
     views: Annotated[
@@ -120,7 +124,8 @@ class DataOptions:
 
     @property
     def default_preset(self) -> str:
-        return "recommended" if self.files.table else "paper"
+        is_one_cohort = not self.files.table and len(names_in(self.dataset or "")) < 2
+        return "paper" if is_one_cohort else "recommended"
 
     def settings(self, given: Changes, preset: str | None = None) -> Settings:
         from omicsgp.pipeline.models import checked
@@ -148,7 +153,7 @@ class DataOptions:
 
     def load(self, settings: Settings) -> "Dataset":
         from omicsgp.datasets.user_files import read_dataset
-        from omicsgp.pipeline.request import checked_request
+        from omicsgp.deployment.borrowing import prepared
 
         if self.dataset:
             dataset = self.load_named(self.dataset, settings)
@@ -167,9 +172,9 @@ class DataOptions:
                 "label."
             )
         describe(dataset, settings.use_groups, tell)
-        prepared = checked_request(dataset, settings)[0]
-        _describe_changes(dataset, prepared, settings)
-        return prepared
+        used = prepared(dataset, settings)[0]
+        _describe_changes(dataset, used, settings)
+        return used
 
     def folder_name(self, dataset: "Dataset", changed: Changes) -> str:
         from omicsgp.evaluation.manifest import folder_name
@@ -240,6 +245,10 @@ def _describe_changes(read: "Dataset", used: "Dataset", settings: Settings) -> N
         tell(f"  network: {used.network.description}")
     if settings.rarefy:
         tell(f"  rarefied: {len(used.y)} samples, to {settings.rarefy} reads each")
+    if used.studies is not None:
+        tell(f"  studies: {counted(Counter(used.studies.tolist()))}")
+    if used.lender:
+        tell(f"  borrowed: {used.lender}")
     if used.covariates is not None:
         tell(f"  covariates as inputs: {listing(used.covariates.features)}")
     tell_left_out(

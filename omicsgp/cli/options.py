@@ -121,6 +121,12 @@ _HELP = {
         "COL",
         "The column of batches; the signal must hold in them.",
     ),
+    "study": (Title.FOLDS, "COL", "The column of studies, each left out in turn."),
+    "borrow": (
+        Title.MODELS,
+        "MODEL",
+        "A model of other studies, for gp-stack to start from.",
+    ),
     "rarefy": (Title.FEATURES, "N", "Draw N reads from each sample's counts of taxa."),
     "adjust": (Title.MODELS, "COLS", "Metadata columns to use as inputs too."),
 }
@@ -140,6 +146,7 @@ MODEL_SETTINGS = (
     *("models", "samplers", "graphs", "rules", "inference", "kernel", "prior", "draws"),
     *("inducing", "optimize_inducing", "recalibrate", "threshold_metric"),
 )
+INPUT_SETTINGS = ("adjust", "borrow", "study")
 COST_SETTINGS = ("cost_fp", "cost_fn")
 FOLD_SETTINGS = ("folds", "repeats")
 

@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from omicsgp.cli.command import FAILED
-from omicsgp.cli.console import progress_bar, say, say_paragraph, say_table, tell, warn
-from omicsgp.cli.data import DataOptions, simulated_mark
+from omicsgp.cli.console import progress_bar, tell
+from omicsgp.cli.data import DataOptions
 from omicsgp.cli.options import (
     COST_SETTINGS,
     FOLD_SETTINGS,
+    INPUT_SETTINGS,
     MODEL_SETTINGS,
     Changes,
     Overwrite,
@@ -20,23 +21,19 @@ from omicsgp.cli.options import (
     Title,
     option,
 )
+from omicsgp.cli.summary import say_next, say_run
 
 if TYPE_CHECKING:
     from omicsgp.evaluation.executors import Executor
-    from omicsgp.evaluation.run_folder import Run
 
 SETTINGS = SettingOptions(
     *MODEL_SETTINGS,
     *COST_SETTINGS,
     *FOLD_SETTINGS,
-    *("permutations", "covariates", "batch", "adjust"),
+    *("permutations", "covariates", "batch"),
+    *INPUT_SETTINGS,
 )
-SHOWN = {
-    "auroc_pooled": "AUROC",
-    "f1_pooled": "F1",
-    "accuracy_pooled": "acc.",
-    "brier_pooled": "Brier",
-}
+
 MOST_FAILURES = 10
 
 
@@ -108,9 +105,8 @@ def run(
             executor=work.executor(),
             progress=advance,
         )
-    _show(result)
-    folder = "" if out.parent == Path("results") else f" {out}"
-    say(f"Results are in {out}. Next: omicsgp report{folder}")
+    say_run(result)
+    say_next(out)
     if result.failures:
         for failure in result.failures[:MOST_FAILURES]:
             tell(f"Failed: {failure}")
@@ -119,24 +115,3 @@ def run(
             "command to retry them."
         )
         raise typer.Exit(FAILED)
-
-
-def _show(result: "Run") -> None:
-    from omicsgp.evaluation.verdict.sentences import verdict
-    from omicsgp.pipeline.configurations import CONFIGURATION
-
-    notes = result.tables["fits"]["note"]
-    for note, count in notes.value_counts().items():
-        if note and not note.startswith("failed"):
-            warn(f"in {count} of {len(notes)} fits, {note} (see fits.csv).")
-    name = result.dataset["name"] + simulated_mark(result.dataset["simulated"])
-    folds = f"{result.settings.repeats} x {result.settings.folds} folds"
-    say_paragraph(f"{name}: {folds}, metrics pooled over held-out samples")
-    rows = result.summary[[*CONFIGURATION, *SHOWN]].to_numpy().tolist()
-    say_table([*CONFIGURATION, *SHOWN.values()], rows)
-    say()
-    say("always-positive has the F1 to beat; prevalence, the accuracy and Brier score.")
-    for paragraph in verdict(result).sentences:
-        say()
-        say_paragraph(paragraph)
-    say()

@@ -146,7 +146,7 @@ class Dataset:
         Each sample's study. A run then leaves out one study at a time.
     classes : tuple of str
         The names of three or more classes. `y` then holds positions among them.
-    covariates, borrowed, batches, strata
+    covariates, borrowed, lender, batches, strata
         What a run or a fit adds from its settings. They may change between releases.
     """
 
@@ -172,6 +172,7 @@ class Dataset:
     classes: tuple[str, ...] = ()
     covariates: View | None = None  # as inputs; a category's value is its number
     borrowed: Array | None = None  # another model's log odds
+    lender: str = ""  # what that model was trained on
     batches: Array | None = None  # AUROC then counts only pairs from one batch
     strata: Array | None = None  # for one class against the rest: all the classes
 
@@ -325,6 +326,7 @@ class Dataset:
             "studies": None if self.studies is None else len(set(self.studies)),
             "views": [view.describe() for view in self.views],
             "network": self.network and self.network.description,
+            "borrowed": self.lender,
             "digest": self.digest(),
         }
 

@@ -14,9 +14,11 @@ from omicsgp.datasets.formats.base import ReadOptions
 from omicsgp.datasets.join import join
 from omicsgp.datasets.labels import Labelling
 from omicsgp.datasets.simulated import simulate
+from omicsgp.datasets.studies import join_studies
 from omicsgp.datasets.user_files import MetadataFile, TableFile, read_dataset
 from omicsgp.datasets.vocabulary import fold_text, is_missing
 from omicsgp.errors import InputError, choose
+from omicsgp.settings import names_in
 
 
 def wdbc() -> Dataset:
@@ -142,7 +144,7 @@ def load_dataset(
     Parameters
     ----------
     name : str
-        A name from `omicsgp datasets`.
+        A name from `omicsgp datasets`. Several, with commas, are joined as studies.
     views : list of str, or slice
         The views to load, by name or by position.
     labelling : Labelling, optional
@@ -156,7 +158,11 @@ def load_dataset(
     -------
     Dataset
     """
-    name = name.strip().lower()
+    names = names_in(name.lower())
+    if len(names) > 1:
+        given = views, labelling, store, rank
+        return join_studies({own: load_dataset(own, *given) for own in names})
+    name = "".join(names)
     choose({**cohorts.COHORTS, **OFFLINE}, name, "dataset")
     if not isinstance(views, slice):
         views = [views] if isinstance(views, str) else list(dict.fromkeys(views))

@@ -1,7 +1,7 @@
 """A Dataset from the user's own tables and metadata."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -43,6 +43,14 @@ def named_views(
     return chosen, [name for name in every if name not in chosen]
 
 
+def checksums_of(
+    tables: Iterable[TableFile], metadata: MetadataFile | None
+) -> dict[str, str]:
+    paths = [own for file in tables for own in (file.path, file.options.taxonomy)]
+    paths.append(metadata.path if metadata else None)
+    return {str(p): sha256(Path(p)) for p in paths if isinstance(p, str | Path)}
+
+
 def read_dataset(
     tables: Sequence[TableFile],
     metadata: MetadataFile | None,
@@ -55,18 +63,13 @@ def read_dataset(
     inputs = read_inputs(files, metadata, labelling, covariates)
     name = next(iter(files))
     dataset = join(name, inputs.tables, inputs.metadata, labelling, inputs.source)
-    paths = [
-        own for file in files.values() for own in (file.path, file.options.taxonomy)
-    ]
-    paths.append(metadata.path if metadata else None)
-    checksums = {str(p): sha256(Path(p)) for p in paths if isinstance(p, str | Path)}
     warnings = [
         f"the table {own} is not used; --views chooses the tables." for own in unused
     ]
     return replace(
         dataset,
         warnings=(*warnings, *dataset.warnings),
-        checksums=checksums,
+        checksums=checksums_of(files.values(), metadata),
         description=inputs.description,
     )
 

@@ -121,3 +121,32 @@ def with_overlap(table: FeatureTable, schema: ViewSchema, used: Array) -> Featur
                     "that are new to the model."
                 )
     return replace(table, description="; ".join(described), warnings=warnings)
+
+
+def as_table(view: View) -> FeatureTable:
+    source = f"The view {view.name!r}"
+    return FeatureTable(
+        view.name, [], view.features, view.values, source, lineages=view.lineages
+    )
+
+
+def counterpart(views: Sequence[View], schema: ViewSchema) -> View:
+    """The view that has most of these features, summed to their rank if need be."""
+    candidates = []
+    for view in views:
+        if view.kind == schema.kind:
+            table = at_the_models_rank(as_table(view), schema)
+            candidates.append(
+                replace(
+                    view,
+                    features=table.features,
+                    values=table.values,
+                    lineages=table.lineages,
+                )
+            )
+    if not candidates:
+        raise InputError(
+            f"The model reads {schema.name}, of the kind {schema.kind}, and no view "
+            "here is of that kind."
+        )
+    return max(candidates, key=lambda own: (positions(own.features, schema) >= 0).sum())

@@ -83,6 +83,8 @@ class Model:
         What tells an unfamiliar sample.
     covariates : ViewSchema, optional
         The metadata columns that `predict` needs too.
+    borrowed : Model, optional
+        The model of other studies that it started from, with its training rows.
     """
 
     about: dict[str, Any]
@@ -91,6 +93,7 @@ class Model:
     threshold: float
     novelty: Novelty
     covariates: ViewSchema | None = None
+    borrowed: "Model | None" = None
 
     def __repr__(self) -> str:
         data = self.about["dataset"]

@@ -7,12 +7,14 @@ import numpy as np
 from omicsgp.arrays import single_threaded
 from omicsgp.datasets.dataset import Dataset, View
 from omicsgp.decisions import RULES
+from omicsgp.deployment.borrowing import prepared
 from omicsgp.deployment.contents import Model, Novelty, ViewSchema
+from omicsgp.deployment.model_file import load_model
 from omicsgp.errors import InputError, listing
 from omicsgp.pipeline.configurations import first_configuration
 from omicsgp.pipeline.models import MODELS, can_be_saved, checked
 from omicsgp.pipeline.provenance import provenance
-from omicsgp.pipeline.request import check_size, checked_request
+from omicsgp.pipeline.request import check_size
 from omicsgp.pipeline.training import TrainingSet, groups_of
 from omicsgp.preprocessing import ViewScaler
 from omicsgp.settings import Settings
@@ -72,7 +74,7 @@ def fit_model(dataset: Dataset, settings: Settings | None = None) -> Model:
     Model
     """
     settings = trainable(settings or Settings.of("recommended"))
-    dataset, settings = checked_request(dataset, settings)
+    dataset, settings = prepared(dataset, settings)
     groups = groups_of(dataset, settings)
     if smaller_class(dataset.y, groups) < 2:
         units = "samples" if groups is None else "groups"
@@ -101,4 +103,7 @@ def fit_model(dataset: Dataset, settings: Settings | None = None) -> Model:
         covariates = ViewSchema(
             own.name, own.kind, own.features, unknown, None, own.recipe
         )
-    return Model(about, schemas, classifier, decision.threshold, novelty, covariates)
+    lender = load_model(settings.borrow) if settings.borrow else None
+    return Model(
+        about, schemas, classifier, decision.threshold, novelty, covariates, lender
+    )

@@ -1,8 +1,6 @@
 """What new samples' metadata says: their covariates, labels and groups."""
 
-import logging
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -31,13 +29,11 @@ from omicsgp.deployment.contents import Model
 from omicsgp.deployment.new_samples import NewSamples
 from omicsgp.errors import InputError, listing
 
-log = logging.getLogger(__name__)
-
 
 def _labelled_rows(
     metadata: MetadataFile, label: str, samples: list[str]
-) -> pd.DataFrame:
-    """The metadata, indexed as these samples are named."""
+) -> tuple[pd.DataFrame, list[str]]:
+    """The metadata, indexed as these samples are named, and any warnings."""
     sheet = open_metadata(metadata, label)
     frame = metadata_frame(sheet, label, metadata.options.skip_rows is not None)
     columns = id_columns(frame, metadata.id_column, metadata.source)
@@ -48,29 +44,10 @@ def _labelled_rows(
             f"No column of {metadata.source} has the table's sample IDs, such as "
             f"{listing(samples, 3)}. Make the names agree."
         )
-    for warning in pairing.match.note("the table", metadata.source):
-        log.warning("%s", warning)
+    warnings = pairing.match.note("the table", metadata.source)
     sample_of = {known: sample for sample, known in pairing.match.pairs.items()}
     rows = by_sample(frame, pairing.column, set(sample_of), sheet)
-    return rows[rows.index.isin(sample_of)].rename(index=sample_of)
-
-
-def _trained_classes(
-    column: pd.Series, trained: dict[str, Any], negative: Sequence[str]
-) -> list[int | str]:
-    """Each row's class by the model's own label values, which need not all occur."""
-    negative = negative or list(trained["negative"])
-    key = matcher([*column, *negative, *trained["positive"]])
-    known = dict.fromkeys(map(key, negative), 0) | dict.fromkeys(
-        map(key, trained["positive"]), 1
-    )
-    if others := {v for v in column if key(v) not in known and not has_no_class(v)}:
-        log.warning(
-            "The model knows no label %s; name the classes with --positive and "
-            "--negative.",
-            listing(sorted(others)),
-        )
-    return [known.get(key(value), "no label") for value in column]
+    return rows[rows.index.isin(sample_of)].rename(index=sample_of), warnings
 
 
 class NewMetadata:
@@ -82,9 +59,10 @@ class NewMetadata:
         self.model = model
         self.samples = new.samples
         self.asked = asked
+        self.warnings: list[str] = []
         self.label = asked.label or model.about["dataset"]["label"]
         if file:
-            frame = _labelled_rows(file, self.label, new.samples)
+            frame, self.warnings = _labelled_rows(file, self.label, new.samples)
             self.source = file.source
         else:
             frame, self.source = new.tables[0].metadata, new.tables[0].source
@@ -105,7 +83,7 @@ class NewMetadata:
     def has(self, name: str | None) -> bool:
         return bool(name and fold_text(name) in map(fold_text, self.frame.columns))
 
-    def _column(self, name: str, option: str) -> pd.Series:
+    def column(self, name: str, option: str) -> pd.Series:
         return self.frame[find_column(self.frame, name, option, self.source)]
 
     def covariates(self, names: Sequence[str] = ()) -> Array | None:
@@ -130,7 +108,7 @@ class NewMetadata:
             )
         columns = []
         for name, levels in zip(names, schema.recipe["levels"], strict=True):
-            text = self._column(name, "--adjust").reindex(self.samples, fill_value="")
+            text = self.column(name, "--adjust").reindex(self.samples, fill_value="")
             columns.append(coded(text, levels))
             self._account_for_gaps(text[np.isnan(columns[-1]) & self.chosen], levels)
         return np.column_stack(columns)
@@ -146,19 +124,32 @@ class NewMetadata:
                     f"In {gaps.name!r}, the model knows {listing(levels)}, not "
                     f"{listing(strange)}. Spell the values as in training."
                 )
-        log.warning("%s.", text)
+        self.warnings.append(f"{text}.")
+
+    def _trained_classes(self, column: pd.Series) -> list[int | str]:
+        """Each row's class by the model's label values, which need not all occur."""
+        trained = self.model.about["dataset"]
+        values = dict.fromkeys(self.asked.negative or trained["negative"], 0)
+        values |= dict.fromkeys(trained["positive"], 1)
+        key = matcher([*column, *values])
+        known = {key(value): y for value, y in values.items()}
+        if others := {v for v in column if key(v) not in known and not has_no_class(v)}:
+            self.warnings.append(
+                f"The model knows no label {listing(sorted(others))}; name the classes "
+                "with --positive and --negative."
+            )
+        return [known.get(key(value), "no label") for value in column]
 
     def classes(self) -> list[int | str]:
         """Each sample's class, or why it has none.
 
         The model's own label values apply unless others are named.
         """
-        column = self._column(self.label, "--label")
+        column = self.column(self.label, "--label")
         if self.asked.positive:
             outcomes = classify(column, self.asked, self.source)[0]
         else:
-            trained = self.model.about["dataset"]
-            outcomes = _trained_classes(column, trained, self.asked.negative)
+            outcomes = self._trained_classes(column)
         known = dict(zip(self.frame.index, outcomes, strict=True))
         classes = [known.get(sample, "not in the metadata") for sample in self.samples]
         if all(isinstance(own, str) for own in classes):
@@ -171,6 +162,6 @@ class NewMetadata:
 
     def groups(self, name: str | None) -> Array:
         """A sample with no value there is a group of its own."""
-        stated = self._column(name, "--group").items() if name else ()
+        stated = self.column(name, "--group").items() if name else ()
         groups = {s: fold_text(group) for s, group in stated if not is_missing(group)}
         return np.array([groups.get(sample, sample) for sample in self.samples])

@@ -8,6 +8,7 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
+from omicsgp.arrays import Array
 from omicsgp.datasets.dataset import FeatureTable, View
 from omicsgp.datasets.depth import rarefied_view, read_totals, too_shallow
 from omicsgp.datasets.ids import reconcile
@@ -22,6 +23,7 @@ from omicsgp.deployment.alignment import (
     with_overlap,
 )
 from omicsgp.deployment.contents import Model, ViewSchema
+from omicsgp.deployment.scoring import seen_by
 from omicsgp.errors import InputError, listing
 
 NewTable: TypeAlias = str | Path | TableFile | pd.DataFrame
@@ -34,6 +36,7 @@ class NewSamples:
     tables: list[FeatureTable]  # with how each was read
     left_out: dict[str, str]
     warnings: list[str]
+    seen: Array  # whether the model was trained on each
 
 
 def _read(file: TableFile, schema: ViewSchema, asked: Sequence[str]) -> FeatureTable:
@@ -144,4 +147,4 @@ def read_new_samples(
             "Check the tables."
         )
     views = [_view(*own, samples) for own in zip(read, model.views, strict=True)]
-    return NewSamples(samples, views, read, left_out, warnings)
+    return NewSamples(samples, views, read, left_out, warnings, seen_by(model, views))

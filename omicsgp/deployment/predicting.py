@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from omicsgp.arrays import Array, single_threaded
+from omicsgp.datasets.dataset import View
 from omicsgp.datasets.labels import (
     Labelling,
 )
@@ -67,27 +68,21 @@ class Policy:
         return fitted
 
 
-def score_samples(
-    model: Model, new: NewSamples, covariates: Array | None, policy: Policy
+def score_views(
+    model: Model, views: Sequence[View], covariates: Array | None, policy: Policy
 ) -> pd.DataFrame:
+    """The table of predictions, without its column of samples."""
     classifier = model.classifier
     with single_threaded():
-        design = design_of(model, values_for(model, new.views), covariates)
+        design = design_of(model, values_for(model, views), covariates)
         prediction = classifier.ensemble.predict(design)
         distance = model.novelty.nearest(design.only([VIEW]).matrix())
-    if seen := [new.samples[i] for i in np.flatnonzero(distance < 1e-10)]:
-        log.warning(
-            "%d samples were in the training data, so their scores flatter: %s.",
-            len(seen),
-            listing(seen, 3),
-        )
     probability = classifier.calibrate(prediction.probability)
     threshold = policy.threshold(model.threshold)
     if policy.prevalence:
         probability = shift_prior(probability, classifier.prior, policy.prevalence)
     return pd.DataFrame(
         {
-            "sample": new.samples,
             "probability": probability,
             "threshold": threshold,
             "predicted": (probability > threshold).astype(int),
@@ -97,6 +92,20 @@ def score_samples(
             "unfamiliar": (distance > model.novelty.limit).astype(int),
         }
     )
+
+
+def score_samples(
+    model: Model, new: NewSamples, covariates: Array | None, policy: Policy
+) -> pd.DataFrame:
+    if new.seen.any():
+        log.warning(
+            "%d samples were in the training data, so their scores flatter: %s.",
+            new.seen.sum(),
+            listing(np.array(new.samples)[new.seen], 3),
+        )
+    table = score_views(model, new.views, covariates, policy)
+    table.insert(0, "sample", new.samples)
+    return table
 
 
 def predict(
@@ -131,5 +140,8 @@ def predict(
     covariates = None
     if model.covariates:
         file = None if metadata is None else MetadataFile.of(metadata)
-        covariates = NewMetadata(model, new, file, Labelling("")).covariates()
+        facts = NewMetadata(model, new, file, Labelling(""))
+        covariates = facts.covariates()
+        for warning in facts.warnings:
+            log.warning("%s", warning)
     return score_samples(model, new, covariates, policy or Policy())

@@ -3,6 +3,7 @@ their own AUROC.
 """
 
 from collections import defaultdict
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -94,8 +95,10 @@ def _auroc(table: pd.DataFrame, plan: RunPlan) -> dict[str, float]:
     return dict(zip(("auroc_pooled", "auroc_low", "auroc_high"), found, strict=True))
 
 
-def covariates_table(plan: RunPlan) -> pd.DataFrame:
-    table = plan.covariates
+def covariate_tables(plan: RunPlan) -> dict[str, pd.DataFrame]:
+    table, studies = plan.covariates, plan.dataset.studies
+    if table.empty:
+        return {}
     rows = [
         {"covariate": name}
         | _association(table[name], plan.dataset, slice(None))
@@ -104,4 +107,14 @@ def covariates_table(plan: RunPlan) -> pd.DataFrame:
     ]
     if len(rows) > 1:
         rows.append({"covariate": TOGETHER} | _auroc(table, plan))
-    return pd.DataFrame(rows)
+    tables = {"covariates": pd.DataFrame(rows)}
+    if studies is not None:
+        tables["study_covariates"] = pd.DataFrame(
+            {"covariate": name, "study": study}
+            | _association(
+                table[name], replace(plan.dataset, studies=None), studies == study
+            )
+            for name in table
+            for study in dict.fromkeys(studies.tolist())
+        )
+    return tables

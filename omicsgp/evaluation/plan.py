@@ -7,13 +7,14 @@ from omicsgp.arrays import Array, derive_seed
 from omicsgp.datasets.columns import read_covariates
 from omicsgp.datasets.dataset import Dataset
 from omicsgp.decisions import RULES
+from omicsgp.deployment.borrowing import prepared
 from omicsgp.errors import InputError
 from omicsgp.evaluation.tasks import Task
 from omicsgp.pipeline.configurations import build_grid
-from omicsgp.pipeline.request import check_size, checked_request
+from omicsgp.pipeline.request import check_size
 from omicsgp.pipeline.training import groups_of
 from omicsgp.settings import Settings
-from omicsgp.splits import Split, cross_validation
+from omicsgp.splits import Split, cross_validation, leave_one_study_out
 from omicsgp.stats.intervals import Bootstrap
 from omicsgp.stats.significance import shuffle_labels
 
@@ -28,6 +29,8 @@ def rule_for_shuffles(rule: str) -> str:
 def splits_of(dataset: Dataset, settings: Settings) -> list[Split]:
     groups = groups_of(dataset, settings)
     classes = dataset.y if dataset.strata is None else dataset.strata
+    if dataset.studies is not None:
+        return leave_one_study_out(classes, groups, dataset.studies)
     return cross_validation(classes, groups, settings)
 
 
@@ -43,7 +46,7 @@ def bootstrap_of(dataset: Dataset, settings: Settings) -> Bootstrap:
 
 class RunPlan:
     def __init__(self, dataset: Dataset, settings: Settings) -> None:
-        dataset, settings = checked_request(dataset, settings)
+        dataset, settings = prepared(dataset, settings)
         self.dataset = dataset
         self.settings = settings
         self.grid = build_grid(settings)

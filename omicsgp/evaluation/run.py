@@ -1,7 +1,7 @@
 """Cross-validate a grid: do the work that is missing, and gather the tables."""
 
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, TypeAlias
@@ -12,8 +12,9 @@ from omicsgp.arrays import single_threaded
 from omicsgp.datasets.dataset import Dataset
 from omicsgp.evaluation.executors import Executor, in_process
 from omicsgp.evaluation.followups.checks import checks_table
-from omicsgp.evaluation.followups.inputs import added_value
+from omicsgp.evaluation.followups.inputs import added_value, borrowing
 from omicsgp.evaluation.followups.reruns import Reruns
+from omicsgp.evaluation.followups.transfer import transfer
 from omicsgp.evaluation.manifest import build_manifest
 from omicsgp.evaluation.plan import RunPlan
 from omicsgp.evaluation.run_folder import Run, claim, open_run
@@ -31,15 +32,42 @@ def _follow_ups(plan: RunPlan, reruns: Reruns) -> dict[str, pd.DataFrame]:
     tables = {}
     if plan.settings.adjust:
         tables["added_value"] = added_value(plan, reruns)
+    if plan.settings.borrow:
+        tables["borrowing"] = borrowing(plan, reruns)
+    if plan.dataset.studies is not None:
+        tables["transfer"] = transfer(plan, reruns)
     return {name: table for name, table in tables.items() if len(table)}
 
 
-def _complete(name: str, manifest: dict[str, Any], plan: RunPlan, work: Work) -> Run:
+def in_folder(
+    out: str | Path | None,
+    manifest: dict[str, Any],
+    overwrite: bool,
+    complete: Callable[[Run, Path], Run],
+) -> Run:
+    """Open the finished run in `out`, or else complete it and write it there.
+
+    `complete` gets the run without tables, and a folder for its saved work.
+    """
+    if out is None:
+        with TemporaryDirectory() as scratch:
+            return complete(
+                Run(manifest["dataset"]["name"], manifest, {}), Path(scratch)
+            )
+    with claim(Path(out), manifest) as folder:
+        if folder.prepare(overwrite):
+            return open_run(out)
+        run = complete(Run(folder.path.resolve().name, manifest, {}), folder.work)
+        folder.write(run, asdict(verdict(run)))
+        return run
+
+
+def _complete(run: Run, plan: RunPlan, work: Work) -> Run:
     dataset, settings = plan.dataset, plan.settings
     saved = work.do(dataset, settings, plan.tasks(), plan.task_count)
     with single_threaded():
         tables, failures = run_tables(plan, saved.load)
-        run = Run(name, manifest, tables)
+        run = replace(run, tables=tables)
         if fixed := primary(run):
             tables |= _follow_ups(plan, Reruns(work, settings, fixed, failures))
         rescore = None
@@ -83,14 +111,7 @@ def cross_validate(
     plan = RunPlan(dataset, settings or Settings())
     manifest = build_manifest(plan.dataset, plan.settings)
 
-    if out is None:
-        with TemporaryDirectory() as scratch:
-            work = Work(Path(scratch), executor, progress)
-            return _complete(dataset.name, manifest, plan, work)
-    with claim(Path(out), manifest) as folder:
-        if folder.prepare(overwrite):
-            return open_run(out)
-        work = Work(folder.work, executor, progress)
-        run = _complete(folder.path.resolve().name, manifest, plan, work)
-        folder.write(run, asdict(verdict(run)))
-        return run
+    def complete(run: Run, folder: Path) -> Run:
+        return _complete(run, plan, Work(folder, executor, progress))
+
+    return in_folder(out, manifest, overwrite, complete)

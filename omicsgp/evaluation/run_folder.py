@@ -50,13 +50,18 @@ COLUMNS: dict[str, Sequence[str]] = {
     "covariates": ("covariate", "missing", *AUROC),
     "checks": ("check", "status", *INTERVAL, "detail", "condition", "advice"),
     "added_value": ("inputs", *INTERVAL, "brier", "gain", "gain_low", "gain_high"),
+    "borrowing": ("inputs", *INTERVAL, "brier", "gain", "gain_low", "gain_high"),
+    "studies": (*CONFIGURATION, "study", "samples", "positives", *INTERVAL, "brier"),
+    "transfer": ("train", "test", "auroc"),
+    "study_covariates": ("covariate", "study", "missing"),
+    "prevalence": ("probabilities", "prevalence", "brier", "ece"),
 }
 NEVER_EMPTY = {"repeat", "fold", "y", "probability", "threshold", "predicted"}
 
 
 @dataclass(frozen=True)
 class Run:
-    """The results of `cross_validate`.
+    """The results of `cross_validate` or `validate`.
 
     Parameters
     ----------
@@ -95,6 +100,11 @@ class Run:
     def predictions(self) -> pd.DataFrame:
         """A row for each configuration, repeat and held-out sample."""
         return self.tables["predictions"]
+
+    @property
+    def validated(self) -> dict[str, Any] | None:
+        """For a run of `validate`, the dataset that its model was trained on."""
+        return self.manifest.get("validated")
 
     @property
     def failures(self) -> list[str]:
@@ -166,7 +176,10 @@ def read_table(
 
 def _check_names(folder: Path, run: Run) -> None:
     """A spreadsheet turns the sample 001 into 1, and the rule 0.5 into 0,5."""
-    samples = run.tables["samples"]["sample"]
+    table = run.tables["samples"]
+    samples = table["sample"]
+    if "study" in table and len(run.predictions):  # some may not have been scored
+        samples = samples[table["study"].isin(run.predictions["study"])]
     if samples.duplicated().any() or set(samples) != set(run.predictions["sample"]):
         fault = "names other samples than predictions.csv does"
         if len(run.predictions):
@@ -185,7 +198,8 @@ def _from_version_1(manifest: dict[str, Any], settings: Settings) -> None:
     manifest["warnings"] = []
     data = manifest["dataset"]
     names = name_classes(data["label"], data["positive"], data["negative"])
-    data |= {"class_names": list(names), "classes": {}, "one_of": 1, "studies": None}
+    data |= {"class_names": list(names), "classes": {}, "one_of": 1}
+    data |= {"studies": None, "borrowed": ""}
 
 
 def _read_run(folder: Path, manifest: dict[str, Any]) -> Run:

@@ -8,11 +8,14 @@ import pandas as pd
 
 from omicsgp.arrays import Array
 from omicsgp.datasets.dataset import Dataset
-from omicsgp.evaluation.covariates import covariates_table
+from omicsgp.evaluation.covariates import covariate_tables
 from omicsgp.evaluation.plan import RunPlan, rule_for_shuffles
 from omicsgp.evaluation.tasks import Task, TaskResult
 from omicsgp.pipeline.configurations import CONFIGURATION, FitKey, Grid
 from omicsgp.pipeline.models import REFERENCES
+from omicsgp.splits import scored_studies
+from omicsgp.stats.association import with_both_classes
+from omicsgp.stats.intervals import Bootstrap
 from omicsgp.stats.metrics import METRICS, auroc, score
 from omicsgp.stats.significance import p_values
 
@@ -46,6 +49,10 @@ def by_repeat(finished: Finished, key: FitKey, rule: str) -> list[tuple[Array, A
     return list(repeats.values())
 
 
+def _with_columns(table: pd.DataFrame, first: Sequence[str]) -> pd.DataFrame:
+    return table.reindex(columns=list(dict.fromkeys([*first, *table])))
+
+
 def _fits_and_rules(grid: Grid) -> list[tuple[FitKey, str]]:
     return [(key, rule) for key, rules in grid.items() for rule in rules]
 
@@ -72,13 +79,15 @@ def _predictions(dataset: Dataset, grid: Grid, finished: Finished) -> pd.DataFra
             }
             parts.append(pd.DataFrame(columns))
     table = pd.concat(parts or [pd.DataFrame()], ignore_index=True)
-    return table.reindex(columns=list(dict.fromkeys([*PREDICTION_COLUMNS, *table])))
+    return _with_columns(table, PREDICTION_COLUMNS)
 
 
 def _fold_metrics(key: FitKey, rule: str, finished: Finished) -> pd.DataFrame:
     """A failed fit has empty metrics, with the reason."""
     rows = []
     for task, result in finished:
+        if not np.ptp(task.y[task.split.test]):
+            continue  # a study with none of this class, though it has several others
         row = {**key._asdict(), "rule": rule, **task.split.name}
         if result[key].error:
             row["note"] = f"failed: {result[key].error}"
@@ -88,21 +97,21 @@ def _fold_metrics(key: FitKey, rule: str, finished: Finished) -> pd.DataFrame:
             row |= score(y, decision.probability, decision.predicted)
             row["note"] = decision.note
         rows.append(row)
-    return pd.DataFrame(rows).reindex(columns=METRIC_COLUMNS)
+    return _with_columns(pd.DataFrame(rows), METRIC_COLUMNS)
 
 
 def _metrics_and_summary(
-    plan: RunPlan, finished: Finished
+    grid: Grid, finished: Finished, bootstrap: Bootstrap
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """A configuration with a failed fold has no summary: the others would flatter
     it.
     """
     metrics, summary = [], []
-    for key, rule in _fits_and_rules(plan.grid):
+    for key, rule in _fits_and_rules(grid):
         folds = _fold_metrics(key, rule, finished)
         row = {**key._asdict(), "rule": rule}
         if repeats := by_repeat(finished, key, rule):
-            for name, ends in plan.bootstrap.metrics(repeats).items():
+            for name, ends in bootstrap.metrics(repeats).items():
                 values = folds[name].mean(), folds[name].std(ddof=0), *ends
                 for statistic, value in zip(STATISTICS, values, strict=True):
                     row[f"{name}_{statistic}"] = value
@@ -188,14 +197,57 @@ def ranked_features(table: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def _pooled_aurocs(grid: Grid, finished: Finished) -> Array:
+def _pooled_aurocs(grid: Grid, finished: Finished, studies: Array | None) -> Array:
     """Each configuration's AUROC under one shuffle; NaN where a fit failed."""
     y = finished[0][0].y
-    aurocs = []
+    parts, aurocs = with_both_classes(y, studies), []
     for key, rule in _fits_and_rules(grid):
         repeats = by_repeat(finished, key, rule_for_shuffles(rule))
-        aurocs.append(np.mean([auroc(y, p) for p, _ in repeats] or np.nan))
+        aurocs.append(
+            np.mean([auroc(y[i], p[i]) for p, _ in repeats for i in parts] or np.nan)
+        )
     return np.array(aurocs)
+
+
+def _studies(grid: Grid, finished: Finished, bootstrap: Bootstrap) -> pd.DataFrame:
+    """No model that scores a study trained on it, so its interval is not widened."""
+    y, studies = bootstrap.y, bootstrap.studies
+    assert studies is not None
+    rows = []
+    for key, rule in _fits_and_rules(grid):
+        repeats = [] if key.model in REFERENCES else by_repeat(finished, key, rule)
+        for study in scored_studies(y, studies) if repeats else ():
+            own = studies == study
+            within = Bootstrap(y[own], bootstrap.groups[own], bootstrap.seed, 1)
+            probability = [repeats[0][0][own]]
+            rows.append(
+                {**key._asdict(), "rule": rule, "study": study}
+                | {"samples": int(own.sum()), "positives": int(y[own].sum())}
+                | within.auroc(probability).columns("auroc")
+                | {"brier": within.brier(probability)}
+            )
+    return pd.DataFrame(rows)
+
+
+def score_tables(
+    dataset: Dataset, grid: Grid, finished: Finished, bootstrap: Bootstrap
+) -> dict[str, pd.DataFrame]:
+    """What the held-out scores alone give."""
+    metrics, summary = _metrics_and_summary(grid, finished, bootstrap)
+    samples = {"sample": dataset.samples, "y": dataset.y, "group": dataset.subjects}
+    tables = {
+        "predictions": _predictions(dataset, grid, finished),
+        "metrics": metrics,
+        "summary": summary,
+        "fits": _fits(grid, finished),
+        "samples": pd.DataFrame(samples),
+    }
+    optional = {"traces": _traces(grid, finished)}
+    optional["features"] = _features(dataset, grid, finished)
+    if dataset.studies is not None:
+        tables["samples"]["study"] = dataset.studies
+        optional["studies"] = _studies(grid, finished, bootstrap)
+    return tables | {name: table for name, table in optional.items() if len(table)}
 
 
 def run_tables(
@@ -213,26 +265,14 @@ def run_tables(
 
     def shuffled_aurocs() -> Iterator[Array]:
         for tasks in plan.shuffles():
-            yield _pooled_aurocs(grid, results_of(tasks))
+            yield _pooled_aurocs(grid, results_of(tasks), dataset.studies)
 
     finished = results_of(plan.real_tasks())
-    metrics, summary = _metrics_and_summary(plan, finished)
+    tables = score_tables(dataset, grid, finished, plan.bootstrap)
     if plan.settings.permutations:
-        observed = summary["auroc_pooled"].to_numpy(float)
-        own, adjusted = p_values(observed, shuffled_aurocs())
-        summary = summary.assign(p_value=own, p_value_adjusted=adjusted)
-    samples = {"sample": dataset.samples, "y": dataset.y, "group": dataset.subjects}
-    tables = {
-        "predictions": _predictions(dataset, grid, finished),
-        "metrics": metrics,
-        "summary": summary,
-        "fits": _fits(grid, finished),
-        "samples": pd.DataFrame(samples),
-    }
-    optional = {
-        "traces": _traces(grid, finished),
-        "features": _features(dataset, grid, finished),
-        "covariates": covariates_table(plan),
-    }
-    tables |= {name: table for name, table in optional.items() if len(table)}
-    return tables, failures
+        summary = tables["summary"]
+        own, adjusted = p_values(
+            summary["auroc_pooled"].to_numpy(float), shuffled_aurocs()
+        )
+        tables["summary"] = summary.assign(p_value=own, p_value_adjusted=adjusted)
+    return tables | covariate_tables(plan), failures

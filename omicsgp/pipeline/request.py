@@ -9,6 +9,7 @@ from omicsgp.datasets.columns import complete_categories, covariate_view
 from omicsgp.datasets.dataset import Dataset
 from omicsgp.datasets.depth import rarefied
 from omicsgp.datasets.network_files import read_network
+from omicsgp.datasets.studies import with_studies
 from omicsgp.errors import InputError
 from omicsgp.gp.hybrid import check_exact_size
 from omicsgp.graphs.embedding import GRAPHS
@@ -26,6 +27,7 @@ def checked_request(dataset: Dataset, settings: Settings) -> tuple[Dataset, Sett
         dataset = dataset.with_views(settings.views)
     if settings.rarefy:
         dataset = rarefied(dataset, settings.rarefy)
+    dataset = with_studies(dataset, settings.study)
     if settings.batch:
         complete_categories(dataset, settings.batch, "--batch")
     covariates = covariate_view(dataset, settings.adjust) if settings.adjust else None

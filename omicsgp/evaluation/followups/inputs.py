@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import pandas as pd
+from scipy.special import expit
 
 from omicsgp.arrays import Array
 from omicsgp.evaluation.followups.reruns import Reruns
@@ -31,5 +32,17 @@ def added_value(plan: RunPlan, reruns: Reruns) -> pd.DataFrame:
         "covariates": reruns.of_covariates(dataset, splits),
         "omics": reruns.probabilities(omics, splits, "omics alone"),
         "both": reruns.probabilities(dataset, splits, "omics and covariates"),
+    }
+    return _paired(plan.bootstrap, repeats)
+
+
+def borrowing(plan: RunPlan, reruns: Reruns) -> pd.DataFrame:
+    dataset, splits = plan.dataset, plan.splits
+    assert dataset.borrowed is not None
+    alone = replace(dataset, borrowed=None)
+    repeats = {
+        "cohort": reruns.probabilities(alone, splits, "the cohort alone"),
+        "borrowed": [expit(dataset.borrowed)],
+        "both": reruns.probabilities(dataset, splits, "borrowing"),
     }
     return _paired(plan.bootstrap, repeats)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from omicsgp.arrays import Array
 from omicsgp.datasets.dataset import Dataset
+from omicsgp.deployment.borrowing import with_borrowed
 from omicsgp.errors import Failure, InputError
 from omicsgp.evaluation.plan import bootstrap_of, splits_of
 from omicsgp.evaluation.tables import Finished, by_repeat
@@ -87,6 +88,8 @@ class Reruns:
             self.settings, use_groups=self.settings.use_groups or regroups
         )
         reruns = replace(self, settings=settings)
+        if settings.borrow:  # its log odds could carry the threat too
+            dataset = with_borrowed(dataset, settings.borrow)
         bootstrap = bootstrap_of(dataset, settings)
         if bootstrap.subjects < FEWEST:
             return None

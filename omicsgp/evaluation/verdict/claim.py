@@ -64,10 +64,18 @@ def _against_shuffles(run: Run) -> Claim:
 
 def _against_chance(run: Run, fixed: Configuration) -> Claim:
     row = fixed.rows(run.summary).iloc[0]
+    place, mean = "samples that it never saw", ""
+    if run.dataset["studies"]:
+        place, mean = "studies that it never saw", "a mean "
+    model = fixed.label
+    if trained := run.validated:
+        model = f"the model of {trained['samples']} samples of {trained['name']}"
     evidence = (
-        f"on samples that it never saw, {fixed.label} has AUROC {with_interval(row)}, "
-        "where guessing has 0.5."
+        f"on {place}, {model} has {mean}AUROC {with_interval(row)}, where guessing has "
+        "0.5."
     )
+    if trained and trained["covariates"]:
+        evidence += f" The model also reads {in_words(trained['covariates'])}."
     if estimate_in(row).is_above(0.5, run.dataset["one_of"]):
         return _answer(run, fixed, evidence)
     return _answer(run, None, f"{evidence} That does not show that they are alike.")

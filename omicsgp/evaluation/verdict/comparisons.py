@@ -38,11 +38,14 @@ COLUMNS = [
 
 
 def fold_scores(metrics: pd.DataFrame) -> dict[Configuration, pd.DataFrame]:
-    """Each configuration's metrics in fold order, unless one of its folds failed."""
+    """Each configuration's metrics in fold order, unless one of its folds failed.
+
+    One fold allows no comparison.
+    """
     return {
         Configuration(*key): rows.sort_values(["repeat", "fold"])
         for key, rows in metrics.groupby(CONFIGURATION, sort=False)
-        if rows["auroc"].notna().all()
+        if rows["auroc"].notna().all() and len(rows) > 1
     }
 
 
@@ -50,7 +53,7 @@ def paired_test(
     run: Run, own: pd.DataFrame, other: pd.DataFrame, metric: str
 ) -> dict[str, float]:
     """The test of one configuration's fold scores minus another's."""
-    samples, folds = run.tables["samples"], run.manifest["settings"]["folds"]
+    samples, folds = run.tables["samples"], own["fold"].nunique()
     y = samples["y"].to_numpy()
     negatives, positives = np.bincount(y) / folds
     # A count moves by one test sample, and the smooth metrics by one pair of them.
@@ -88,7 +91,7 @@ def compare(run: Run) -> pd.DataFrame:
 
     Holm's correction is within each family and metric.
     """
-    scores = fold_scores(run.tables["metrics"])
+    scores = {} if run.validated else fold_scores(run.tables["metrics"])
     rows = {}
     for own in scores:
         if own.model in REFERENCES:

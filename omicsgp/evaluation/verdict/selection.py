@@ -6,7 +6,7 @@ from omicsgp.arrays import Array
 from omicsgp.evaluation.run_folder import Run
 from omicsgp.pipeline.configurations import CONFIGURATION, Configuration
 from omicsgp.pipeline.models import REFERENCES
-from omicsgp.stats.intervals import Bootstrap
+from omicsgp.stats.intervals import TRAINING_ALLOWANCE, Bootstrap
 
 
 def configurations(table: pd.DataFrame) -> list[Configuration]:
@@ -52,6 +52,7 @@ def bootstrap_of(run: Run) -> Bootstrap:
         samples["y"].to_numpy(),
         samples["group"].to_numpy(str),
         run.settings.seed,
+        allowance=1 if run.validated else TRAINING_ALLOWANCE,
         studies=samples["study"].to_numpy(str) if "study" in samples else None,
     )
 

@@ -25,6 +25,7 @@ from omicsgp.evaluation.verdict.selection import (
     fitted_rows,
     primary,
 )
+from omicsgp.evaluation.verdict.studies import borrowing, by_study, other_prevalence
 from omicsgp.pipeline.configurations import Configuration
 from omicsgp.stats.metrics import score
 
@@ -63,10 +64,10 @@ def _best_model(run: Run) -> str:
         .sort_values("auroc_pooled", ascending=False, kind="stable")
         .drop_duplicates("model")
     )
-    if len(ranked) < 2:
+    scores = fold_scores(run.tables["metrics"])
+    if len(ranked) < 2 or not scores:
         return ""
     best, second = configurations(ranked)[:2]
-    scores = fold_scores(run.tables["metrics"])
     test = paired_test(run, scores[best], scores[second], "auroc")
     # The pair was picked by its scores.
     p_value = min(test["p_value"] * comb(len(ranked), 2), 1)
@@ -175,6 +176,7 @@ def answer(run: Run) -> list[str]:
     opening = claim.configuration and doubts(run, claim.configuration)
     paragraphs = [*(opening or [claim.text])]
     if fixed := primary(run):
+        paragraphs += [by_study(run, fixed), borrowing(run), other_prevalence(run)]
         paragraphs.append(_confounding(run, fixed))
     return [text for text in (*paragraphs, *notes(run)) if text]
 

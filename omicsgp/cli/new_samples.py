@@ -1,0 +1,250 @@
+"""The commands that give a saved model new samples: predict and validate."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from omicsgp.cli.console import say, say_table, tell, warn
+from omicsgp.cli.data import (
+    DataOptions,
+    LabelOptions,
+    describe_lines,
+    tell_left_out,
+    typed,
+)
+from omicsgp.cli.files import FileOptions
+from omicsgp.cli.options import (
+    COST_SETTINGS,
+    Changes,
+    OutFolder,
+    Overwrite,
+    SettingOptions,
+    Title,
+    option,
+)
+from omicsgp.cli.summary import say_next, say_verdict
+from omicsgp.errors import InputError, listing
+from omicsgp.settings import Settings, names_in
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from omicsgp.datasets.labels import Labelling
+    from omicsgp.datasets.reading.sources import MetadataFile, TableFile
+    from omicsgp.deployment.contents import Model
+    from omicsgp.deployment.new_metadata import NewMetadata
+    from omicsgp.deployment.new_samples import NewSamples
+
+GROUPS = "subject or family"
+VALIDATED = {
+    "auroc": "AUROC",
+    "recall": "sensitivity",
+    "specificity": "specificity",
+    "accuracy": "accuracy",
+    "brier": "Brier",
+    "ece": "ECE",
+}
+ModelFile = Annotated[Path, typer.Argument(help="A file from `omicsgp fit`.")]
+Costs = Annotated[Changes, SettingOptions(*COST_SETTINGS)]
+Prevalence = Annotated[
+    float | None,
+    option(Title.DECISIONS, "The share of positives expected among new samples.", "P"),
+]
+Adjust = Annotated[
+    str,
+    option(Title.DATA, "The model's covariates, if they have other names.", "COLS"),
+]
+
+
+def _holds_predictions(path: Path) -> bool:
+    with path.open("rb") as handle:
+        return handle.readline(100).startswith(b"sample,probability,threshold,")
+
+
+def _describe(new: "NewSamples") -> None:
+    for read in new.tables:
+        tell(f"{read.source}:")
+        describe_lines(read, tell)
+    tell_left_out(new.left_out)
+    for warning in new.warnings:
+        warn(warning)
+
+
+def _wants_labels(facts: "NewMetadata") -> bool:
+    """Metadata may be there only for its covariates, or for --where."""
+    asked = facts.asked
+    has_other_use = asked.where or facts.model.covariates
+    return bool(
+        asked.label or asked.positive or facts.has(facts.label) or not has_other_use
+    )
+
+
+def _say_calls(model: "Model", table: "pd.DataFrame") -> None:
+    source = model.about["dataset"]
+    if source["simulated"]:
+        say("The model was trained on simulated data.")
+    say(
+        f"{table['predicted'].sum()} of {len(table)} samples are called positive "
+        f"({listing(source['positive'])})."
+    )
+    say(
+        f"{table['ambiguous'].sum()} are ambiguous; {table['unfamiliar'].sum()} are "
+        "unlike any training sample."
+    )
+
+
+def _say_scores(table: "pd.DataFrame") -> None:
+    from omicsgp.stats.intervals import Bootstrap
+
+    for rows, why in (
+        (table["y"].isna(), "with no usable label"),
+        (table["seen"], "as the model was trained on them"),
+    ):
+        tell_left_out(
+            dict.fromkeys(table["sample"][rows], f"for the scores only, {why}")
+        )
+    known = table[table["y"].notna() & ~table["seen"]]
+    if known.empty:
+        say("No labelled sample is new to the model. `omicsgp run` gives its accuracy.")
+        return
+    held_out = [(known["probability"].to_numpy(), known["predicted"].to_numpy())]
+    y, groups = known["y"].to_numpy(int), known["group"].to_numpy(str)
+    # The model is fixed here, so there is no variation of training to allow for.
+    scores = Bootstrap(y, groups, seed=0, allowance=1).metrics(held_out)
+    say(f"\nAgainst the labels of {len(known)} samples, {y.sum()} of them positive:")
+    say_table(
+        ["metric", "value", "95% low", "95% high"],
+        [(name, *ends) for name, ends in scores.items()],
+    )
+
+
+def predict(
+    model: ModelFile,
+    files: FileOptions,
+    labels: LabelOptions,
+    costs: Costs,
+    out: Annotated[Path, option(Title.OUTPUT, "The predictions to write.", "CSV")],
+    prevalence: Prevalence = None,
+    margin: Annotated[
+        float,
+        option(
+            Title.DECISIONS,
+            "Flag probabilities this close to the threshold as ambiguous.",
+            "X",
+        ),
+    ] = 0.1,
+    adjust: Adjust = "",
+    overwrite: Overwrite = False,
+) -> None:
+    """Score new samples. With --metadata, also compare the scores with their labels."""
+    import pandas as pd
+
+    from omicsgp.deployment.model_file import load_model
+    from omicsgp.deployment.new_metadata import NewMetadata
+    from omicsgp.deployment.new_samples import read_new_samples
+    from omicsgp.deployment.predicting import Policy, score_samples
+    from omicsgp.files import write_csv
+
+    policy = Policy(prevalence, margin=margin, **costs)
+    metadata = files.metadata_file()
+    files.protect(out, model)
+    if out.exists() and not overwrite and not _holds_predictions(out):
+        raise InputError(
+            f"{out} exists and holds no predictions. Choose another --out, or add "
+            "--overwrite."
+        )
+    trained = load_model(model)
+    labelling, renamed = labels.labelling(files), names_in(adjust)
+    new = read_new_samples(trained, files.table_files(), [*labelling.columns, *renamed])
+    _describe(new)
+    facts = covariates = None
+    if metadata or typed(labels) or trained.covariates or renamed:
+        facts = NewMetadata(trained, new, metadata, labelling)
+        covariates = facts.covariates(renamed)
+    table = score_samples(trained, new, covariates, policy)
+    if facts is not None:
+        if _wants_labels(facts):
+            y = [own if isinstance(own, int) else None for own in facts.classes()]
+            groups = facts.groups(labels.group)
+            table = table.assign(y=pd.array(y, "Int64"), group=groups, seen=new.seen)
+        table = table[facts.chosen]
+        for warning in facts.warnings:
+            warn(warning)
+    write_csv(out, table.drop(columns=["group", "seen"], errors="ignore"))
+    say(f"Wrote {out} as CSV.")
+    _say_calls(trained, table)
+    if "y" in table:
+        _say_scores(table)
+
+
+def _outside(
+    model: "Model", data: DataOptions
+) -> "tuple[list[TableFile], MetadataFile | None, Labelling]":
+    """The user's files, or a named dataset as tables of the model's views."""
+    import pandas as pd
+
+    from omicsgp.datasets.labels import Labelling
+    from omicsgp.datasets.reading.sources import MetadataFile, TableFile
+
+    labelling = data.labels.labelling(data.files)
+    if not data.dataset:
+        return data.files.table_files(), data.files.metadata_file(), labelling
+    views = data.views or ",".join(view.name for view in model.views)
+    named = replace(data, views=views).load_named(data.dataset, Settings())
+    assert named.metadata is not None
+    tables = []
+    for view in named.views:
+        values = view.values
+        if view.totals is not None:
+            values = (values * view.totals[:, None]).round()
+        frame = pd.DataFrame(values, named.samples, view.features)
+        tables.append(TableFile(frame, name=named.name))
+    metadata = named.metadata.assign(**{GROUPS: named.subjects})
+    own = Labelling(named.label, list(named.positive), list(named.negative), GROUPS)
+    return tables, MetadataFile.of(metadata), own
+
+
+def validate(
+    model: ModelFile,
+    data: DataOptions,
+    costs: Costs,
+    given: Annotated[Changes, SettingOptions("batch", "study", "rarefy")],
+    out: OutFolder,
+    prevalence: Prevalence = None,
+    adjust: Adjust = "",
+    overwrite: Overwrite = False,
+) -> None:
+    """Score a saved model on a labelled outside cohort, into a folder for `report`."""
+    from omicsgp.deployment.model_file import load_model
+    from omicsgp.deployment.predicting import Policy
+    from omicsgp.evaluation import validation
+
+    trained = load_model(model)
+    run = validation.validate(
+        trained,
+        *_outside(trained, data),
+        out,
+        policy=Policy(prevalence, **costs),
+        adjust=names_in(adjust),
+        overwrite=overwrite,
+        **given,
+    )
+    for view in run.dataset["views"]:
+        tell(f"{view['name']}: read as {view['read_as']}")
+    tell_left_out(run.manifest["left_out"])
+    for warning in run.manifest["warnings"]:
+        warn(warning)
+    say_verdict(run)
+    row = run.summary.iloc[0]
+    ends = ("pooled", "low", "high")
+    say_table(
+        ["metric", "value", "95% low", "95% high"],
+        [
+            (title, *(row[f"{name}_{end}"] for end in ends))
+            for name, title in VALIDATED.items()
+            if f"{name}_low" in row
+        ],
+    )
+    say_next(out)

@@ -1,0 +1,211 @@
+"""Several studies in one dataset: from a metadata column, or from several datasets."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from omicsgp.arrays import Array
+from omicsgp.datasets.columns import complete_categories
+from omicsgp.datasets.dataset import Dataset, View
+from omicsgp.datasets.ids import respelled
+from omicsgp.errors import InputError, listing
+from omicsgp.names import distinct
+
+MOST_SPANNING = 0.1  # the share of groups that may be in several studies
+LEAST_ABUNDANCE = 0.5  # of each study, in taxa that another study has too
+LEAST_SHARED = 0.2  # of the narrowest table's other features, in every study
+
+
+def with_studies(dataset: Dataset, column: str | None) -> Dataset:
+    """With its studies, if it has any, and a warning for what is odd about them."""
+    if column:
+        dataset = replace(
+            dataset, studies=complete_categories(dataset, column, "--study")
+        )
+    if dataset.studies is None:
+        return dataset
+    warnings = []
+    spread = pd.Series(dataset.studies).groupby(dataset.subjects).nunique()
+    spanning = spread.index[spread > 1]
+    if len(spanning) > max(MOST_SPANNING * len(spread), 1):
+        raise InputError(
+            f"{len(spanning)} of the {len(spread)} groups are in several studies, such "
+            f"as {listing(spanning, 3)}. If each study numbers its own subjects, give "
+            "them distinct names. If they are the same subjects, use --batch instead."
+        )
+    if len(spanning):
+        warnings.append(
+            f"the groups {listing(spanning)} are in several studies. A model that is "
+            "tested on one of them trains on none of its samples."
+        )
+    classes = pd.Series(dataset.y).groupby(dataset.studies).nunique()
+    if dataset.strata is None and len(lone := classes.index[classes == 1]):
+        warnings.append(
+            f"the studies {listing(lone)} have one class each, so they train but are "
+            "not scored."
+        )
+    return replace(
+        dataset, warnings=tuple(dict.fromkeys([*dataset.warnings, *warnings]))
+    )
+
+
+def _counterparts(datasets: Sequence[Dataset]) -> list[list[View]]:
+    """The views of one name, or where no name recurs in all, of one position."""
+    named = [{view.name: view for view in own.views} for own in datasets]
+    if shared := [name for name in named[0] if all(name in own for own in named)]:
+        return [[own[name] for own in named] for name in shared]
+    return list(map(list, zip(*(own.views for own in datasets), strict=False)))
+
+
+def _spelled_alike(views: Sequence[View]) -> list[list[str]]:
+    """Each view's features, spelled as in the first view that has them."""
+    known: dict[str, None] = {}
+    names = []
+    for view in views:
+        match = respelled(view.features, list(known))
+        pairs = {} if match.doubts else match.pairs
+        names.append([pairs.get(name, name) for name in view.features])
+        known |= dict.fromkeys(names[-1])
+    return names
+
+
+def _joined(views: Sequence[View]) -> View | str:
+    """One view of all the studies, or why there is none.
+
+    A taxon that a study lacks is absent there. Any other feature must be in all.
+    """
+    first = views[0]
+    if len({(view.kind, view.negatives > 0) for view in views}) > 1:
+        return "its tables differ in kind, or only some are transformed"
+    names = _spelled_alike(views)
+    counts = Counter(name for own in names for name in own)
+    features = [name for name, count in counts.items() if count == len(views)]
+    overlap = f"{len(features)} of its {len(counts)} features are in every study"
+    if first.kind == "taxa":
+        shares = [
+            view.values[:, [counts[name] > 1 for name in own]].sum(axis=1).mean()
+            for view, own in zip(views, names, strict=True)
+        ]
+        if min(shares) < LEAST_ABUNDANCE:
+            return f"only {overlap}"
+        features = list(counts)
+    elif len(features) < LEAST_SHARED * min(map(len, names)):
+        return f"only {overlap}"
+    parts = []
+    lineages: dict[str, str] = {}
+    for view, own in zip(views, names, strict=True):
+        position = pd.Index(own).get_indexer(features)
+        parts.append(np.where(position >= 0, view.values[:, position], 0))
+        lineages |= dict(zip(own, view.lineages or (), strict=False))
+    totals = [view.totals for view in views if view.totals is not None]
+    rest = (
+        "the rest are 0 where absent" if first.kind == "taxa" else "only those are used"
+    )
+    return replace(
+        first,
+        features=features,
+        values=np.vstack(parts),
+        description=f"{len(views)} tables; {overlap}, and {rest}",
+        lineages=[lineages.get(name, "") for name in features] if lineages else None,
+        totals=np.concatenate(totals) if len(totals) == len(views) else None,
+    )
+
+
+def _views(studies: Mapping[str, Dataset]) -> tuple[tuple[View, ...], list[str]]:
+    """The joined views, and a warning for each that is left out."""
+    counterparts = _counterparts(list(studies.values()))
+    views, warnings = [], []
+    for own in counterparts:
+        if isinstance(joined := _joined(own), View):
+            views.append(joined)
+        else:
+            warnings.append(f"the view {own[0].name} is left out: {joined}.")
+    if not views:
+        raise InputError(
+            f"The studies have no view in common: {' '.join(warnings)} Name their "
+            "features alike, as with --rank genus."
+        )
+    paired = {id(view) for own in counterparts for view in own}
+    for name, dataset in studies.items():
+        warnings += [
+            f"the view {view.name} of {name} is left out: not every study has it."
+            for view in dataset.views
+            if id(view) not in paired
+        ]
+    return tuple(views), warnings
+
+
+def _labels(datasets: Sequence[Dataset]) -> Array:
+    """Several classes are numbered as in the first dataset."""
+    classes = datasets[0].classes
+    if any(set(own.classes) != set(classes) for own in datasets):
+        raise InputError("The studies have different classes. Give each the same ones.")
+    if not classes:
+        return np.concatenate([own.y for own in datasets])
+    return np.array([classes.index(own.classes[k]) for own in datasets for k in own.y])
+
+
+def join_studies(datasets: Sequence[Dataset] | Mapping[str, Dataset]) -> Dataset:
+    """Join datasets that were loaded apart, so that a run leaves out one at a time.
+
+    Features are aligned by name, and each view's `description` states the overlap. A
+    view with too little is left out, as its `warnings` say. No group spans two studies.
+
+    Parameters
+    ----------
+    datasets : list or dict of Dataset
+        A dict gives the studies their names.
+
+    Returns
+    -------
+    Dataset
+    """
+    if not isinstance(datasets, Mapping):
+        names = distinct(own.name for own in datasets)
+        datasets = dict(zip(names, datasets, strict=True))
+    if len(datasets) < 2:
+        raise InputError("Give at least two studies to join.")
+    studies = {name: own.in_step() for name, own in datasets.items()}
+    every = list(studies.values())
+    views, warnings = _views(studies)
+    study = [name for name, own in studies.items() for _ in own.samples]
+    samples = [sample for own in every for sample in own.samples]
+    if len(set(samples)) < len(samples):
+        samples = list(map("{}:{}".format, study, samples))
+    subjects = [f"{name}:{s}" for name, own in studies.items() for s in own.subjects]
+    grouped = dict.fromkeys(
+        own.group or "group" for own in every if own.groups is not None
+    )
+    frames = [
+        pd.DataFrame(index=own.samples) if own.metadata is None else own.metadata
+        for own in every
+    ]
+    metadata = pd.concat(own.loc[:, ~own.columns.duplicated()] for own in frames)
+    class_names = {own.names for own in every}
+    return Dataset(
+        "+".join(studies),
+        samples,
+        _labels(every),
+        views,
+        groups=np.array(subjects) if grouped else None,
+        label=every[0].label,
+        group=" or ".join(grouped) or None,
+        positive=dict(sum((Counter(own.positive) for own in every), Counter())),
+        negative=dict(sum((Counter(own.negative) for own in every), Counter())),
+        left_out={
+            f"{name}:{sample}": why
+            for name, own in studies.items()
+            for sample, why in own.left_out.items()
+        },
+        warnings=(*warnings, *(w for own in every for w in own.warnings)),
+        checksums={path: c for own in every for path, c in own.checksums.items()},
+        metadata=metadata.fillna("").set_axis(samples),
+        simulated=any(own.simulated for own in every),
+        doi=", doi:".join(filter(None, (own.doi for own in every))) or None,
+        class_names=class_names.pop() if len(class_names) == 1 else ("case", "control"),
+        studies=np.array(study),
+        classes=every[0].classes,
+    )

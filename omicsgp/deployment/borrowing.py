@@ -1,0 +1,63 @@
+"""Start from a model of other studies: its log odds become one more input."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from omicsgp.arrays import single_threaded
+from omicsgp.datasets.dataset import Dataset
+from omicsgp.deployment.alignment import as_table, with_overlap
+from omicsgp.deployment.contents import Model
+from omicsgp.deployment.model_file import load_model
+from omicsgp.deployment.scoring import lent_log_odds, seen_by, views_for
+from omicsgp.errors import InputError, listing
+from omicsgp.pipeline.configurations import primary_configuration
+from omicsgp.pipeline.request import checked_request
+from omicsgp.settings import Settings
+
+
+def _described(lender: Model, dataset: Dataset) -> str:
+    """What it was trained on. One that does not fit these samples is refused."""
+    trained = lender.about["dataset"]
+    if lender.covariates or trained.get("classes"):
+        raise InputError("it must have two classes, and no covariates as inputs.")
+    views = views_for(lender, dataset.views)
+    scalers = lender.classifier.preprocessor.scalers
+    for view, schema, scaler in zip(views, lender.views, scalers, strict=True):
+        with_overlap(as_table(view), schema, scaler.kept)
+    if (seen := seen_by(lender, views)).any():
+        raise InputError(
+            f"it was trained on {seen.sum()} of these samples, going by their values, "
+            f"such as {listing(np.array(dataset.samples)[seen], 3)}. Their scores "
+            "would be inflated. Fit it again without them, as with --where."
+        )
+    return (
+        f"a model of {trained['label']} ({', '.join(trained['positive'])}) in "
+        f"{trained['samples']} samples of {trained['name']}"
+    )
+
+
+def with_borrowed(dataset: Dataset, path: str) -> Dataset:
+    with single_threaded():
+        return replace(dataset, borrowed=lent_log_odds(load_model(path), dataset.views))
+
+
+def prepared(dataset: Dataset, settings: Settings) -> tuple[Dataset, Settings]:
+    """As `checked_request`, with any model to borrow from."""
+    used, settings = checked_request(dataset, settings)
+    if settings.borrow is None:
+        return replace(used, borrowed=None, lender=""), settings
+    if primary_configuration(settings).model != "gp-stack":
+        raise InputError(
+            "Only gp-stack can use --borrow. Give --preset recommended, or --model "
+            "gp-stack, and no option that it has no use for."
+        )
+    lender = load_model(settings.borrow)
+    try:
+        # Before --rarefy, which would disguise a sample.
+        description = _described(lender, dataset)
+        return with_borrowed(
+            replace(used, lender=description), settings.borrow
+        ), settings
+    except InputError as error:
+        raise InputError(f"Cannot borrow {settings.borrow}: {error}") from None

@@ -1,0 +1,218 @@
+"""A saved model on a labelled outside cohort, as a run that `report` takes."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from omicsgp.arrays import single_threaded
+from omicsgp.datasets.columns import complete_categories
+from omicsgp.datasets.dataset import Dataset
+from omicsgp.datasets.depth import rarefied
+from omicsgp.datasets.labels import Labelling
+from omicsgp.datasets.reading.sources import MetadataFile, TableFile
+from omicsgp.datasets.studies import with_studies
+from omicsgp.datasets.user_files import checksums_of, named_views
+from omicsgp.decisions import Decision
+from omicsgp.deployment.contents import Model
+from omicsgp.deployment.new_metadata import NewMetadata
+from omicsgp.deployment.new_samples import NewTable, read_new_samples
+from omicsgp.deployment.outside import outside_cohort
+from omicsgp.deployment.predicting import Policy, score_views
+from omicsgp.errors import InputError
+from omicsgp.evaluation.followups.checks import checks_table
+from omicsgp.evaluation.followups.reruns import Rescored
+from omicsgp.evaluation.manifest import build_manifest
+from omicsgp.evaluation.plan import bootstrap_of
+from omicsgp.evaluation.run import in_folder
+from omicsgp.evaluation.run_folder import Run
+from omicsgp.evaluation.tables import Finished, score_tables
+from omicsgp.evaluation.tasks import Scores, Task
+from omicsgp.evaluation.verdict.claim import claim_of
+from omicsgp.pipeline.configurations import build_grid
+from omicsgp.pipeline.models import REFERENCES
+from omicsgp.pipeline.provenance import checksum
+from omicsgp.settings import Settings, names_in
+from omicsgp.splits import Split, scored_studies
+from omicsgp.stats.intervals import FEWEST, Bootstrap
+from omicsgp.stats.metrics import score
+
+
+def _scored(model: Model, dataset: Dataset, policy: Policy) -> pd.DataFrame:
+    covariates = None if dataset.covariates is None else dataset.covariates.values
+    return score_views(model, dataset.views, covariates, policy)
+
+
+def _bootstrap(dataset: Dataset, settings: Settings) -> Bootstrap:
+    """The model is fixed, so there is no variation of training to allow for."""
+    return replace(bootstrap_of(dataset, settings), allowance=1)
+
+
+def _splits(dataset: Dataset) -> list[Split]:
+    """No row trains, and each study is a fold."""
+    rows, studies = np.arange(len(dataset.y)), dataset.studies
+    if studies is None:
+        return [Split(rows[:0], rows, {"repeat": 0, "fold": 0})]
+    names = scored_studies(
+        dataset.y if dataset.strata is None else dataset.strata, studies
+    )
+    if not scored_studies(dataset.y, studies):
+        raise InputError("No study has both classes, so none can be scored.")
+    return [
+        Split(rows[:0], rows[studies == name], {"repeat": 0, "fold": k, "study": name})
+        for k, name in enumerate(names)
+    ]
+
+
+def _finished(
+    model: Model, dataset: Dataset, settings: Settings, policy: Policy
+) -> Finished:
+    """The model's predictions, as the folds of a run would give them."""
+    table, grid = _scored(model, dataset, policy), build_grid(settings)
+    prevalence = policy.prevalence or model.classifier.prior
+    finished = []
+    for split in _splits(dataset):
+        own = {name: column.to_numpy()[split.test] for name, column in table.items()}
+        result = {}
+        for key, (rule,) in grid.items():
+            if key.model in REFERENCES:
+                stated = np.full(len(split.test), prevalence)
+                result[key] = Scores({rule: Decision(stated, REFERENCES[key.model])})
+            else:
+                decision = Decision(own["probability"], own["threshold"][0])
+                more = {
+                    name: own[name]
+                    for name in ("latent_mean", "latent_sd", "unfamiliar")
+                }
+                result[key] = Scores({rule: decision}, more)
+        finished.append((Task(split, dataset.y, grid), result))
+    return finished
+
+
+def _prevalence(model: Model, dataset: Dataset, policy: Policy) -> pd.DataFrame:
+    """The scores as the model gives them, and restated for this cohort's prevalence."""
+    rows = []
+    for name, prevalence in (("as trained", None), ("corrected", dataset.y.mean())):
+        own = _scored(model, dataset, replace(policy, prevalence=prevalence))
+        found = score(
+            dataset.y, own["probability"].to_numpy(), own["predicted"].to_numpy()
+        )
+        rows.append(
+            {"probabilities": name, "prevalence": prevalence or model.classifier.prior}
+            | {"sensitivity": found["recall"]}
+            | {m: found[m] for m in ("specificity", "accuracy", "brier", "nll", "ece")}
+        )
+    return pd.DataFrame(rows)
+
+
+def _complete(
+    model: Model,
+    dataset: Dataset,
+    settings: Settings,
+    policy: Policy,
+    run: Run,
+    work: Path,
+) -> Run:
+    def rescore(remedied: Dataset, regroups: bool) -> Rescored | None:
+        bootstrap = _bootstrap(remedied, settings)
+        if bootstrap.subjects < FEWEST or len(remedied.views) < len(model.views):
+            return None
+        probability = _scored(model, remedied, policy)["probability"].to_numpy()
+        return Rescored(bootstrap.auroc([probability]))
+
+    with single_threaded():
+        finished = _finished(model, dataset, settings, policy)
+        bootstrap = _bootstrap(dataset, settings)
+        tables = score_tables(dataset, build_grid(settings), finished, bootstrap)
+        tables["prevalence"] = _prevalence(model, dataset, policy)
+        run = replace(run, tables=tables)
+        is_claimed = claim_of(run).configuration is not None
+        tables["checks"] = checks_table(
+            dataset, settings, rescore if is_claimed else None
+        )
+    return run.finished([])
+
+
+def _manifest(
+    model: Model, dataset: Dataset, settings: Settings, policy: Policy
+) -> dict[str, Any]:
+    manifest = build_manifest(dataset, settings)
+    made_from = [manifest["fingerprint"], model.about["fingerprint"], asdict(policy)]
+    covariates = model.covariates.features if model.covariates else []
+    return manifest | {
+        "fingerprint": checksum(made_from),
+        "validated": model.about["dataset"] | {"covariates": covariates},
+        "policy": asdict(policy),
+    }
+
+
+def validate(
+    model: Model,
+    tables: Sequence[NewTable],
+    metadata: str | Path | pd.DataFrame | MetadataFile | None = None,
+    labelling: Labelling | None = None,
+    out: str | Path | None = None,
+    *,
+    policy: Policy | None = None,
+    adjust: Sequence[str] = (),
+    batch: str | None = None,
+    study: str | None = None,
+    rarefy: int | None = None,
+    overwrite: bool = False,
+) -> Run:
+    """Score a model on labelled samples, leaving out any that it was trained on.
+
+    Parameters
+    ----------
+    model : Model
+    tables : list of path, TableFile or DataFrame
+        One for each of the model's views, in the order of training.
+    metadata : path, DataFrame or MetadataFile, optional
+        Without it, the first table must hold the label.
+    labelling : Labelling, optional
+        By default, the model's own label, classes and column of groups.
+    out : path, optional
+        The run folder to write.
+    policy : Policy, optional
+        Another prevalence, or costs.
+    adjust : list of str
+        The columns of the model's covariates, if they have other names here.
+    batch, study, rarefy
+        As in `Settings`, for these samples.
+    overwrite : bool
+        Whether to replace a run that `out` already holds.
+
+    Returns
+    -------
+    Run
+    """
+    labelling, policy = labelling or Labelling(""), policy or Policy()
+    settings = replace(
+        Settings.from_record(model.about["settings"]),
+        use_groups=True,
+        permutations=0,
+        covariates=(),
+        adjust=(),
+        borrow=None,
+        batch=batch,
+        study=study,
+        rarefy=rarefy,
+    )
+    adjust = names_in(adjust)
+    asked = [*labelling.columns, *adjust, *settings.metadata_columns]
+    new = read_new_samples(model, tables, asked)
+    file = None if metadata is None else MetadataFile.of(metadata)
+    facts = NewMetadata(model, new, file, labelling)
+    files = named_views(list(map(TableFile.of, tables)), slice(None))[0]
+    dataset = outside_cohort(next(iter(files)), model, new, facts, adjust)
+    dataset = replace(dataset, checksums=checksums_of(files.values(), file))
+    dataset = with_studies(rarefied(dataset, rarefy) if rarefy else dataset, study)
+    if batch:
+        complete_categories(dataset, batch, "--batch")
+    manifest = _manifest(model, dataset, settings, policy)
+    complete = partial(_complete, model, dataset, settings, policy)
+    return in_folder(out, manifest, overwrite, complete)

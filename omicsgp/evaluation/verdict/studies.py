@@ -1,0 +1,65 @@
+"""Sentences on left-out studies, a borrowed model, and another prevalence."""
+
+from scipy.stats import binomtest
+
+from omicsgp.evaluation.run_folder import Run
+from omicsgp.evaluation.verdict.claim import LEVEL
+from omicsgp.evaluation.verdict.phrases import in_words, with_interval
+from omicsgp.pipeline.configurations import Configuration
+from omicsgp.stats.intervals import FEWEST
+
+FAR_APART = 0.1  # of prevalence
+
+
+def by_study(run: Run, configuration: Configuration) -> str:
+    """A signature holds in a study whose own interval lies above 0.5."""
+    if "studies" not in run.tables:
+        return ""
+    rows = configuration.rows(run.tables["studies"])
+    smaller = rows["positives"].clip(upper=rows["samples"] - rows["positives"])
+    holds = (rows["auroc_low"] > 0.5) & (smaller >= FEWEST)
+    text = f"The signature holds in {holds.sum()} of {len(rows)} studies"
+    if holds.all():
+        lowest, highest = rows["auroc"].min(), rows["auroc"].max()
+        return f"{text}, with AUROC from {lowest:.2f} to {highest:.2f}."
+    others = [f"{own.study} ({own.auroc:.2f})" for own in rows[~holds].itertuples()]
+    return f"{text}. AUROC is not clearly above 0.5 in {in_words(others)}."
+
+
+def borrowing(run: Run) -> str:
+    if "borrowing" not in run.tables:
+        return ""
+    rows = run.tables["borrowing"].set_index("inputs")
+    cohort, borrowed, both = (rows.loc[own] for own in ("cohort", "borrowed", "both"))
+    reading = "made no clear difference"
+    if both["gain_low"] > 0 or both["gain_high"] < 0:
+        reading = "helped" if both["gain"] > 0 else "did harm"
+    return (
+        f"Borrowing {run.dataset['borrowed']} {reading}. AUROC is "
+        f"{cohort['auroc']:.2f} from this cohort alone, {borrowed['auroc']:.2f} from "
+        f"that model alone, and {both['auroc']:.2f} from both: a gain of "
+        f"{with_interval(both, 'gain')}."
+    )
+
+
+def other_prevalence(run: Run) -> str:
+    if "prevalence" not in run.tables:
+        return ""
+    rows = run.tables["prevalence"].set_index("probabilities")
+    trained, corrected = rows.loc["as trained"], rows.loc["corrected"]
+    counts = run.dataset["positives"], run.dataset["samples"]
+    share = counts[0] / counts[1]
+    is_near = abs(share - trained["prevalence"]) < FAR_APART
+    if is_near and binomtest(*counts, trained["prevalence"]).pvalue > LEVEL:
+        return ""
+
+    def change(name: str) -> str:
+        return f"from {trained[name]:.2f} to {corrected[name]:.2f}"
+
+    return (
+        f"The prevalence differs: {run.dataset['class_names'][0]} is {share:.0%} of "
+        f"these samples, and the model assumes {trained['prevalence']:.0%}. Correcting "
+        f"for that takes the Brier score {change('brier')}, sensitivity "
+        f"{change('sensitivity')} and specificity {change('specificity')}, and leaves "
+        f"AUROC as it is. To predict with it, use --prevalence {share:.2f}."
+    )
