@@ -9,6 +9,7 @@ TOLERANCE ?= 0.005
 
 .PHONY: demo test test-slow test-floors lint paper regression reference
 .PHONY: benchmark benchmark-stack benchmark-growth benchmark-variational benchmark-accuracy benchmark-null benchmark-wide benchmark-messy
+.PHONY: benchmark-studies benchmark-classes
 
 demo: $(VENV)/.product
 	$(OMICSGP) run --dataset simulated --out results/simulated --overwrite
@@ -64,6 +65,12 @@ benchmark-stack: $(VENV)/.product
 benchmark-null: $(VENV)/.product
 	$(BIN)/python -m benchmarks.null_study
 	$(BIN)/python -m benchmarks.traps
+
+benchmark-studies: $(VENV)/.product
+	$(BIN)/python -m benchmarks.studies
+
+benchmark-classes: $(VENV)/.product
+	$(BIN)/python -m benchmarks.classes
 
 benchmark-wide: $(VENV)/.product
 	$(BIN)/python -m benchmarks.wide_table

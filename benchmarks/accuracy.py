@@ -7,6 +7,7 @@ metadata.tsv. Without it, only the ten tasks of the curated cohorts are run.
 import argparse
 import os
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -35,17 +36,24 @@ METRICS = {
 }
 
 
+def public_tasks(use: str) -> Iterator[tuple[str, Dataset]]:
+    """Those of the folder OMICSGP_TASKS that have this use."""
+    if not (folder := os.environ.get("OMICSGP_TASKS")):
+        return
+    index = pd.read_csv(Path(folder, "INDEX.tsv"), sep="\t", keep_default_na=False)
+    for task in index[index["use"] == use].itertuples():
+        files = Path(folder, task.folder)
+        where = [task.where] if task.where else []
+        labelling = Labelling(
+            "label", task.positive or (), group=task.group or None, where=where
+        )
+        table = TableFile(files / "table.tsv.gz", task.kind)
+        dataset = load_tables([table], files / "metadata.tsv", labelling)
+        yield task.name, replace(dataset, name=task.name)
+
+
 def tasks() -> Iterator[tuple[str, Dataset]]:
-    if folder := os.environ.get("OMICSGP_TASKS"):
-        index = pd.read_csv(Path(folder, "INDEX.tsv"), sep="\t", keep_default_na=False)
-        for task in index[index["use"] == "binary"].itertuples():
-            files = Path(folder, task.folder)
-            where = [task.where] if task.where else []
-            labelling = Labelling(
-                "label", task.positive, group=task.group or None, where=where
-            )
-            table = TableFile(files / "table.tsv.gz", task.kind)
-            yield task.name, load_tables([table], files / "metadata.tsv", labelling)
+    yield from public_tasks("binary")
     for name in COHORTS:
         yield name, load_dataset(name)
     for name in METABOLOMES:

@@ -8,7 +8,7 @@ from joblib import Parallel, delayed
 
 from benchmarks.timing import print_table
 from omicsgp import Settings, cross_validate, simulate
-from omicsgp.evaluation.verdict.sentences import signal
+from omicsgp.evaluation.verdict.checks import signal
 
 SMALL_GRID = {
     "models": "gp,naive-bayes",

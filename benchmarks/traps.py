@@ -13,8 +13,8 @@ from omicsgp import Dataset, Settings, View, cross_validate, load_dataset
 from omicsgp.arrays import Array
 from omicsgp.datasets.dataset import relative_abundance
 from omicsgp.evaluation.followups.checks import checks_table
+from omicsgp.evaluation.verdict.checks import signal
 from omicsgp.evaluation.verdict.claim import claim_of
-from omicsgp.evaluation.verdict.sentences import signal
 
 COHORTS, SAMPLES, TAXA, READS = 40, 100, 150, 2000
 MARKERS, SHIFT = 10, 1.3  # a true effect, in SDs of the log

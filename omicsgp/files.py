@@ -7,7 +7,7 @@ import json
 import os
 import re
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
@@ -80,9 +80,9 @@ def write_csv(path: Path, table: pd.DataFrame) -> None:
         table.to_csv(handle, index=False, lineterminator="\n")
 
 
-def read_csv(path: Path) -> pd.DataFrame:
+def read_csv(path: Path, text: Sequence[str] = TEXT_COLUMNS) -> pd.DataFrame:
     """Read what `write_csv` wrote. Names such as `001` and `NA` come back as typed."""
-    text = [column for column in pd.read_csv(path, nrows=0) if column in TEXT_COLUMNS]
+    text = [column for column in pd.read_csv(path, nrows=0) if column in text]
     table = pd.read_csv(
         path, dtype=dict.fromkeys(text, str), keep_default_na=False, na_values=[""]
     )

@@ -6,6 +6,8 @@ from collections.abc import Iterable
 
 from omicsgp import lineages
 
+# Windows has no file of such a name.
+_DEVICE = re.compile(r"^(con|prn|aux|nul|com\d|lpt\d)(?=\.|$)", re.IGNORECASE)
 LONG_ID = 30  # as long as a hash or a sequence
 
 
@@ -34,4 +36,5 @@ def distinct(names: Iterable[str]) -> list[str]:
 
 def file_name(name: str) -> str:
     """Text reduced to what is safe as part of a path."""
-    return re.sub(r"[^A-Za-z0-9_.+-]+", "_", name).strip("._")[:100] or "unnamed"
+    safe = re.sub(r"[^A-Za-z0-9_.+-]+", "_", name)[:100].strip("._") or "unnamed"
+    return _DEVICE.sub(r"\g<0>_", safe)

@@ -22,8 +22,9 @@ from omicsgp import (
     simulate,
 )
 from omicsgp.evaluation.plan import RunPlan
+from omicsgp.evaluation.verdict.checks import signal
 from omicsgp.evaluation.verdict.comparisons import compare
-from omicsgp.evaluation.verdict.sentences import chance_ece, signal, verdict
+from omicsgp.evaluation.verdict.sentences import chance_ece, verdict
 from omicsgp.pipeline.configurations import Configuration
 from omicsgp.stats.intervals import Bootstrap
 from omicsgp.stats.significance import corrected_t_test, holm, p_values, shuffle_labels

@@ -79,6 +79,10 @@ class LabelOptions:
             "C",
         ),
     ] = None
+    classes: Annotated[
+        list[str] | None,
+        option(Title.CLASSES, "Three or more classes, in place of those two.", "A,B,C"),
+    ] = None
     group: Annotated[
         str | None,
         option(
@@ -96,13 +100,14 @@ class LabelOptions:
     def labelling(self, files: FileOptions) -> "Labelling":
         from omicsgp.datasets.labels import Labelling
 
-        classes = comma_list(self.positive), comma_list(self.negative)
         return Labelling(
             self.label or "",
-            *classes,
+            comma_list(self.positive),
+            comma_list(self.negative),
             self.group,
             self.where or (),
             comma_list(files.missing),
+            comma_list(self.classes),
         )
 
 
@@ -215,8 +220,11 @@ def describe_lines(table: "View | FeatureTable", show: Callable[[str], None]) ->
 def describe(dataset: "Dataset", use_groups: bool, show: Callable[[str], None]) -> None:
     name = dataset.name + simulated_mark(dataset.simulated)
     show(f"{name}: {len(dataset.y)} samples, label {dataset.label}")
-    show(f"  positive: {dataset.y.sum()} ({counted(dataset.positive)})")
-    show(f"  negative: {(1 - dataset.y).sum()} ({counted(dataset.negative)})")
+    if dataset.classes:
+        show(f"  classes: {counted(dataset.class_counts())}")
+    else:
+        show(f"  positive: {dataset.y.sum()} ({counted(dataset.positive)})")
+        show(f"  negative: {(1 - dataset.y).sum()} ({counted(dataset.negative)})")
     if dataset.groups is None:
         show("  groups: none")
     else:

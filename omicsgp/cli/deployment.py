@@ -52,10 +52,10 @@ def fit(
         )
     model = fit_model(dataset, settings)
     save_model(model, out)
-    say(
-        f"Trained {' '.join(model.about['configuration'].values())}; threshold "
-        f"{model.threshold:.3f}."
-    )
+    ending = f"; threshold {model.threshold:.3f}"
+    if model.by_class:
+        ending = f", for each of {len(model.by_class)} classes against the rest"
+    say(f"Trained {' '.join(model.about['configuration'].values())}{ending}.")
     say(
         f"Wrote {out}. It contains the training rows, so share it as you would the "
         "data."

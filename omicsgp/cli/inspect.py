@@ -37,7 +37,7 @@ def inspect(
         inputs, samples = of_dataset(dataset), dataset.samples
     elif not tables:
         raise InputError("Give --table FILE, or --dataset NAME.")
-    elif labelling.label and labelling.positive:
+    elif labelling.label and (labelling.positive or labelling.classes):
         dataset = read_dataset(tables, metadata, labelling, views)
         describe(dataset, True, say)
         samples = dataset.samples
@@ -82,6 +82,6 @@ def _suggest_labels(metadata: "pd.DataFrame") -> None:
     if not (possible := possible_labels(metadata)):
         say("No column could be the label. Give --metadata FILE.")
         return
-    say("These could be the --label. Name one, with its --positive values:")
+    say("These could be the --label. Name one, and for two classes its --positive:")
     for name, counts in possible.items():
         say(f"  {name}: {counted(counts)}")

@@ -10,6 +10,7 @@ from omicsgp.cli.console import say, say_table, tell, warn
 from omicsgp.cli.data import (
     DataOptions,
     LabelOptions,
+    counted,
     describe_lines,
     tell_left_out,
     typed,
@@ -37,6 +38,7 @@ if TYPE_CHECKING:
     from omicsgp.deployment.new_metadata import NewMetadata
     from omicsgp.deployment.new_samples import NewSamples
 
+HEADERS = (b"sample,probability,threshold,", b"sample,p_", b'sample,"p_')
 GROUPS = "subject or family"
 VALIDATED = {
     "auroc": "AUROC",
@@ -44,6 +46,7 @@ VALIDATED = {
     "specificity": "specificity",
     "accuracy": "accuracy",
     "brier": "Brier",
+    "nll": "log loss",
     "ece": "ECE",
 }
 ModelFile = Annotated[Path, typer.Argument(help="A file from `omicsgp fit`.")]
@@ -60,7 +63,7 @@ Adjust = Annotated[
 
 def _holds_predictions(path: Path) -> bool:
     with path.open("rb") as handle:
-        return handle.readline(100).startswith(b"sample,probability,threshold,")
+        return handle.readline(100).startswith(HEADERS)
 
 
 def _describe(new: "NewSamples") -> None:
@@ -77,7 +80,11 @@ def _wants_labels(facts: "NewMetadata") -> bool:
     asked = facts.asked
     has_other_use = asked.where or facts.model.covariates
     return bool(
-        asked.label or asked.positive or facts.has(facts.label) or not has_other_use
+        asked.label
+        or asked.positive
+        or asked.classes
+        or facts.has(facts.label)
+        or not has_other_use
     )
 
 
@@ -85,10 +92,16 @@ def _say_calls(model: "Model", table: "pd.DataFrame") -> None:
     source = model.about["dataset"]
     if source["simulated"]:
         say("The model was trained on simulated data.")
-    say(
-        f"{table['predicted'].sum()} of {len(table)} samples are called positive "
-        f"({listing(source['positive'])})."
-    )
+    if model.by_class:
+        calls = {
+            name: int((table["predicted"] == name).sum()) for name in source["classes"]
+        }
+        say(f"The {len(table)} samples are called {counted(calls)}.")
+    else:
+        say(
+            f"{table['predicted'].sum()} of {len(table)} samples are called positive "
+            f"({listing(source['positive'])})."
+        )
     say(
         f"{table['ambiguous'].sum()} are ambiguous; {table['unfamiliar'].sum()} are "
         "unlike any training sample."
@@ -97,6 +110,7 @@ def _say_calls(model: "Model", table: "pd.DataFrame") -> None:
 
 def _say_scores(table: "pd.DataFrame") -> None:
     from omicsgp.stats.intervals import Bootstrap
+    from omicsgp.stats.multiclass import class_metrics
 
     for rows, why in (
         (table["y"].isna(), "with no usable label"),
@@ -109,11 +123,16 @@ def _say_scores(table: "pd.DataFrame") -> None:
     if known.empty:
         say("No labelled sample is new to the model. `omicsgp run` gives its accuracy.")
         return
-    held_out = [(known["probability"].to_numpy(), known["predicted"].to_numpy())]
     y, groups = known["y"].to_numpy(int), known["group"].to_numpy(str)
     # The model is fixed here, so there is no variation of training to allow for.
-    scores = Bootstrap(y, groups, seed=0, allowance=1).metrics(held_out)
-    say(f"\nAgainst the labels of {len(known)} samples, {y.sum()} of them positive:")
+    bootstrap = Bootstrap(y, groups, seed=0, allowance=1)
+    if "probability" in known:
+        held_out = known["probability"].to_numpy(), known["predicted"].to_numpy()
+        scores = bootstrap.metrics([held_out])
+        say(f"\nAgainst the labels of {len(y)} samples, {y.sum()} of them positive:")
+    else:
+        scores = class_metrics(bootstrap, [known.filter(regex="^p_").to_numpy()])
+        say(f"\nAgainst the labels of {len(y)} samples:")
     say_table(
         ["metric", "value", "95% low", "95% high"],
         [(name, *ends) for name, ends in scores.items()],
@@ -172,7 +191,11 @@ def predict(
         table = table[facts.chosen]
         for warning in facts.warnings:
             warn(warning)
-    write_csv(out, table.drop(columns=["group", "seen"], errors="ignore"))
+    written = table.drop(columns=["group", "seen"], errors="ignore")
+    if trained.by_class and "y" in written:
+        names = dict(enumerate(trained.about["dataset"]["classes"]))
+        written["y"] = written["y"].map(names)
+    write_csv(out, written)
     say(f"Wrote {out} as CSV.")
     _say_calls(trained, table)
     if "y" in table:
@@ -202,7 +225,13 @@ def _outside(
         frame = pd.DataFrame(values, named.samples, view.features)
         tables.append(TableFile(frame, name=named.name))
     metadata = named.metadata.assign(**{GROUPS: named.subjects})
-    own = Labelling(named.label, list(named.positive), list(named.negative), GROUPS)
+    own = Labelling(
+        named.label,
+        list(named.positive),
+        list(named.negative),
+        GROUPS,
+        classes=named.classes,
+    )
     return tables, MetadataFile.of(metadata), own
 
 

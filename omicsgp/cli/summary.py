@@ -1,6 +1,7 @@
 """What the terminal shows of a finished run."""
 
 import sys
+from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,6 +16,11 @@ SHOWN = {
     "f1_pooled": "F1",
     "accuracy_pooled": "acc.",
     "brier_pooled": "Brier",
+}
+SHOWN_FOR_CLASSES = {
+    "auroc_pooled": "AUROC",
+    "nll_pooled": "log loss",
+    "accuracy_pooled": "acc.",
 }
 
 
@@ -38,8 +44,12 @@ def say_run(run: "Run") -> None:
     from omicsgp.evaluation.verdict.selection import distinguishing
     from omicsgp.pipeline.configurations import CONFIGURATION
 
-    notes = run.tables["fits"]["note"]
-    for note, count in notes.value_counts().items():
+    notes = [
+        note
+        for own in run.classes.values() or [run]
+        for note in own.tables["fits"]["note"]
+    ]
+    for note, count in Counter(notes).most_common():
         if note and not note.startswith("failed"):
             warn(f"in {count} of {len(notes)} fits, {note} (see fits.csv).")
     say_verdict(run)
@@ -48,10 +58,14 @@ def say_run(run: "Run") -> None:
     columns = (
         list(distinguishing(run.summary)) if sys.stdout.isatty() else CONFIGURATION
     )
-    rows = run.summary[[*columns, *SHOWN]].to_numpy().tolist()
-    say_table([*columns, *SHOWN.values()], rows)
+    shown = SHOWN_FOR_CLASSES if run.classes else SHOWN
+    rows = run.summary[[*columns, *shown]].to_numpy().tolist()
+    say_table([*columns, *shown.values()], rows)
     say()
-    say("always-positive has the F1 to beat; prevalence, the accuracy and Brier score.")
+    if run.classes:
+        say("AUROC is the mean over classes. prevalence has the scores to beat.")
+    else:
+        say("always-positive has the F1 to beat; prevalence, the accuracy and Brier.")
 
 
 def say_next(out: Path) -> None:

@@ -15,7 +15,9 @@ from omicsgp.datasets.labels import (
     Labelling,
     chosen,
     classify,
+    classify_among,
     find_column,
+    several_classes,
     tally,
 )
 from omicsgp.datasets.vocabulary import SUBJECT, fold_text, is_missing
@@ -148,7 +150,11 @@ def join(
     keep = chosen(metadata, labelling, source).to_numpy()
     left_out = dict.fromkeys(metadata.index[~keep], NOT_CHOSEN)
     metadata = metadata[keep]
-    outcomes, warnings = classify(metadata[label], labelling, source)
+    warnings: list[str] = []
+    if several := several_classes(metadata[label], labelling, source):
+        outcomes = classify_among(metadata[label], several)
+    else:
+        outcomes, warnings = classify(metadata[label], labelling, source)
     classes = {}
     for sample, outcome in zip(metadata.index, outcomes, strict=True):
         if isinstance(outcome, str):
@@ -170,7 +176,7 @@ def join(
             "each, as with --where, or give --id-column."
         )
     y = np.array([classes[sample] for sample in samples], dtype=int)
-    for value, side in enumerate(("negative", "positive")):
+    for value, side in enumerate(several or ("negative", "positive")):
         if value not in y:
             raise InputError(
                 f"No {side} sample of {source} is usable and in every table. Check the "
@@ -190,9 +196,10 @@ def join(
         groups=_groups(rows[group], source) if group else None,
         label=label,
         group=group or None,
-        positive=tally(list(rows[label][y == 1])),
-        negative=tally(list(rows[label][y == 0])),
+        positive={} if several else tally(list(rows[label][y == 1])),
+        negative={} if several else tally(list(rows[label][y == 0])),
         left_out=left_out,
         warnings=tuple(warnings),
         metadata=rows,
+        classes=tuple(several),
     )

@@ -198,6 +198,74 @@ def classify(
     return list(map(outcome, column)), warnings
 
 
+def _check_not_continuous(counts: dict[str, int], place: str) -> None:
+    are_numbers = all(parse_number(value) is not None for value in counts)
+    are_many = len(counts) > min(MOST_CLASSES, max(sum(counts.values()) / 3, 5))
+    if are_numbers and are_many:
+        raise InputError(
+            f"The label looks continuous: {place} has {len(counts)} different numbers. "
+            "omicsgp classifies, and regression is not offered. Cut it into classes in "
+            "a new column."
+        )
+    if len(counts) > MOST_CLASSES:
+        raise InputError(
+            f"The {place} has {len(counts)} values, and a run takes {MOST_CLASSES} "
+            f"classes at most: {listing(counts)}. Choose some with --classes, or name "
+            "--positive."
+        )
+
+
+def _chosen_classes(column: pd.Series, labelling: Labelling, source: str) -> list[str]:
+    """Each under the column's own first spelling."""
+    if labelling.positive or labelling.negative:
+        raise InputError(
+            "--classes replaces --positive and --negative. Give one or the other."
+        )
+    key = matcher(column)
+    spelling = {key(value): value.strip() for value in reversed(list(column))}
+    names: list[str] = []
+    rest = [name for name in labelling.classes if name.strip()]
+    while rest:  # a value may have commas in it, so the longest run that is one wins
+        runs = (",".join(rest[:n]) for n in range(len(rest), 1, -1))
+        name = next(
+            (run for run in runs if fold_text(run) in map(fold_text, column)), rest[0]
+        )
+        names.append(spelling[_named([name], column, "--classes", source).pop()])
+        rest = rest[1 if name == rest[0] else name.count(",") + 1 :]
+    if not 3 <= len(set(names)) == len(names) <= MOST_CLASSES:
+        raise InputError(
+            f"--classes takes 3 to {MOST_CLASSES} different values, not "
+            f"{listing(names)}. For two classes, use --positive and --negative."
+        )
+    return names
+
+
+def several_classes(column: pd.Series, labelling: Labelling, source: str) -> list[str]:
+    """The names of three or more classes; none where the question has two."""
+    if labelling.classes:
+        return _chosen_classes(column, labelling, source)
+    if labelling.positive or labelling.negative:
+        return []
+    counts = tally([value for value in column if not has_no_class(value)])
+    _check_not_continuous(counts, f"column {column.name!r} of {source}")
+    if len(counts) < 3:
+        return []
+    return sorted(counts, key=lambda name: (parse_number(name) or 0, fold_text(name)))
+
+
+def classify_among(column: pd.Series, classes: Sequence[str]) -> list[int | str]:
+    """Each row's position among the classes, or the reason why it has none."""
+    key = matcher([*column, *classes])
+    position = {key(name): k for k, name in enumerate(classes)}
+
+    def outcome(value: str) -> int | str:
+        if is_missing(value) and key(value) not in position:
+            return "no label"
+        return position.get(key(value), f"label {value!r} is in no class")
+
+    return list(map(outcome, column))
+
+
 def possible_labels(metadata: pd.DataFrame) -> dict[str, dict[str, int]]:
     """The columns with a few values that each recur, and the counts of those values."""
     found = {}

@@ -44,14 +44,14 @@ OFFLINE: dict[str, Callable[[], Dataset]] = {"simulated": simulate, "wdbc": wdbc
 
 def _labelling(name: str, default: Labelling, asked: Labelling) -> Labelling:
     """What was asked for, completed by the dataset's own choices where they apply."""
-    if not asked.label and not default.positive:
+    if not (asked.label or asked.classes or default.positive):
         raise InputError(
             f"{name} has no disease label. Choose one with --label COLUMN --positive "
             "VALUES."
         )
     label = asked.label or default.label
     asked = replace(asked, label=label, group=asked.group or default.group)
-    if asked.positive or fold_text(label) != fold_text(default.label):
+    if asked.positive or asked.classes or fold_text(label) != fold_text(default.label):
         return asked
     return replace(
         asked, positive=default.positive, negative=asked.negative or default.negative

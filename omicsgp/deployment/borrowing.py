@@ -19,7 +19,7 @@ from omicsgp.settings import Settings
 def _described(lender: Model, dataset: Dataset) -> str:
     """What it was trained on. One that does not fit these samples is refused."""
     trained = lender.about["dataset"]
-    if lender.covariates or trained.get("classes"):
+    if lender.covariates or lender.by_class:
         raise InputError("it must have two classes, and no covariates as inputs.")
     views = views_for(lender, dataset.views)
     scalers = lender.classifier.preprocessor.scalers

@@ -85,6 +85,9 @@ class Model:
         The metadata columns that `predict` needs too.
     borrowed : Model, optional
         The model of other studies that it started from, with its training rows.
+    by_class : tuple of Model
+        For three or more classes, the model of each against the rest. The other fields
+        are then those of the first.
     """
 
     about: dict[str, Any]
@@ -94,6 +97,7 @@ class Model:
     novelty: Novelty
     covariates: ViewSchema | None = None
     borrowed: "Model | None" = None
+    by_class: "tuple[Model, ...]" = ()
 
     def __repr__(self) -> str:
         data = self.about["dataset"]

@@ -1,6 +1,7 @@
 """Fit one configuration on all samples, by the code that `run` cross-validates."""
 
 import logging
+from dataclasses import replace
 
 import numpy as np
 
@@ -79,6 +80,11 @@ def fit_model(dataset: Dataset, settings: Settings | None = None) -> Model:
     if smaller_class(dataset.y, groups) < 2:
         units = "samples" if groups is None else "groups"
         raise InputError(f"A model needs at least two {units} of each class.")
+    if dataset.classes:
+        each = [dataset.against_the_rest(name) for name in dataset.classes]
+        models = tuple(fit_model(own, settings) for own in each)
+        about = models[0].about | provenance(dataset, settings)
+        return replace(models[0], about=about, by_class=models)
     check_size(dataset.y, settings)
     _warn_of_threats(dataset, settings)
     configuration = first_configuration(settings)

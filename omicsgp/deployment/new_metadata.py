@@ -12,6 +12,7 @@ from omicsgp.datasets.labels import (
     Labelling,
     chosen,
     classify,
+    classify_among,
     find_column,
     has_no_class,
     matcher,
@@ -140,13 +141,28 @@ class NewMetadata:
             )
         return [known.get(key(value), "no label") for value in column]
 
+    def _class_values(self) -> Sequence[str]:
+        """The model's own, unless --classes spells them otherwise, in its order."""
+        own, asked = list(self.model.about["dataset"]["classes"]), self.asked
+        if asked.positive or asked.negative or len(asked.classes) not in (0, len(own)):
+            raise InputError(
+                f"The model's classes are {listing(own, 20)}, so --positive and "
+                "--negative have no meaning. --classes takes one value for each."
+            )
+        is_respelled = set(map(fold_text, asked.classes)) - set(map(fold_text, own))
+        return asked.classes if is_respelled else own
+
     def classes(self) -> list[int | str]:
         """Each sample's class, or why it has none.
 
         The model's own label values apply unless others are named.
         """
         column = self.column(self.label, "--label")
-        if self.asked.positive:
+        if self.model.by_class:
+            outcomes = classify_among(column, self._class_values())
+        elif self.asked.classes:
+            raise InputError("The model has two classes. Leave --classes out.")
+        elif self.asked.positive:
             outcomes = classify(column, self.asked, self.source)[0]
         else:
             outcomes = self._trained_classes(column)
@@ -156,7 +172,7 @@ class NewMetadata:
             raise InputError(
                 f"No sample has a usable label in column {column.name!r} of "
                 f"{self.source}, which has the values {listing(column.unique())}. Give "
-                "--positive."
+                f"{'--classes' if self.model.by_class else '--positive'}."
             )
         return classes
 

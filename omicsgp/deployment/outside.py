@@ -40,7 +40,7 @@ def outside_cohort(
     reasons = _unusable(new, facts, classes)
     used = np.array([sample not in reasons for sample in new.samples])
     y = np.array([own if isinstance(own, int) else -1 for own in classes])
-    if len(set(y[used])) < max(len(trained.get("classes", ())), 2):
+    if len(set(y[used])) < max(len(model.by_class), 2):
         seen = list(reasons.values()).count(SEEN)
         cause = f" The model was trained on {seen} of the samples." if seen else ""
         raise InputError(
@@ -71,6 +71,8 @@ def outside_cohort(
         class_names=tuple(trained.get("class_names", ())) if is_as_trained else (),
         covariates=covariates,
     )
+    if model.by_class:
+        return replace(everyone.take(used), classes=tuple(trained["classes"]))
     return replace(
         everyone.take(used),
         positive=tally(list(labels[used & (y == 1)])),

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, TypeAlias
@@ -10,6 +11,8 @@ import pandas as pd
 
 from omicsgp.arrays import single_threaded
 from omicsgp.datasets.dataset import Dataset
+from omicsgp.deployment.borrowing import prepared
+from omicsgp.evaluation.classes import check_classes, run_each_class, with_class_folders
 from omicsgp.evaluation.executors import Executor, in_process
 from omicsgp.evaluation.followups.checks import checks_table
 from omicsgp.evaluation.followups.inputs import added_value, borrowing
@@ -91,6 +94,7 @@ def cross_validate(
     Parameters
     ----------
     dataset : Dataset
+        With three or more classes, each is run against the rest.
     settings : Settings, optional
         By default the `paper` preset.
     out : path, optional
@@ -108,6 +112,21 @@ def cross_validate(
     Run
         A fit that failed raises nothing here; it is listed in `failures`.
     """
+    if dataset.classes:
+        dataset, settings = prepared(dataset, settings or Settings())
+        check_classes(dataset, settings)
+
+        def run_one(k: int, own: Dataset, folder: Path | None) -> Run:
+            def advance(done: int, total: int) -> None:
+                progress(k * total + done, len(dataset.classes) * total)
+
+            return cross_validate(
+                own, settings, folder, executor=executor, progress=advance
+            )
+
+        manifest = with_class_folders(build_manifest(dataset, settings))
+        each = partial(run_each_class, dataset, out, run_one)
+        return in_folder(out, manifest, overwrite, each)
     plan = RunPlan(dataset, settings or Settings())
     manifest = build_manifest(plan.dataset, plan.settings)
 

@@ -3,8 +3,8 @@
 import json
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +22,8 @@ from omicsgp.evaluation.tables import (
 )
 from omicsgp.files import PARTIAL, TEXT_COLUMNS, read_csv, write_csv, write_json
 from omicsgp.graphs.embedding import NO_GRAPH
-from omicsgp.locking import locked
+from omicsgp.locking import LOCK, locked
+from omicsgp.names import file_name
 from omicsgp.pipeline.configurations import (
     CONFIGURATION,
     FIRST_MODELS,
@@ -36,6 +37,7 @@ from omicsgp.pipeline.provenance import checksum
 from omicsgp.settings import Settings
 
 MANIFEST, VERDICT, WORK = "manifest.json", "verdict.json", ".omicsgp-work"
+CLASSES = "classes"
 INTERVAL = ("auroc", "auroc_low", "auroc_high")
 AUROC = ("auroc_pooled", "auroc_low", "auroc_high")
 # Each table, with the columns that its readers count on.
@@ -56,6 +58,14 @@ COLUMNS: dict[str, Sequence[str]] = {
     "study_covariates": ("covariate", "study", "missing"),
     "prevalence": ("probabilities", "prevalence", "brier", "ece"),
 }
+# The same for the folder above the runs of three or more classes.
+COLUMNS_OF_CLASSES: dict[str, Sequence[str]] = {
+    "predictions": (*CONFIGURATION, "repeat", "fold", "sample", "y", "predicted"),
+    "summary": (*CONFIGURATION, *AUROC, "nll_pooled"),
+    "checks": ("class", *COLUMNS["checks"]),
+    "pairs": ("class", "other", *INTERVAL),
+}
+CLASS_NAMES = ("y", "predicted", "class", "other")  # the columns there that hold them
 NEVER_EMPTY = {"repeat", "fold", "y", "probability", "threshold", "predicted"}
 
 
@@ -71,11 +81,14 @@ class Run:
         The content of manifest.json.
     tables : dict of DataFrame
         Each table under the name of its file, such as "metrics" or "features".
+    classes : dict of Run
+        For three or more classes, the run of each against the rest.
     """
 
     name: str
     manifest: dict[str, Any]
     tables: dict[str, pd.DataFrame]
+    classes: "dict[str, Run]" = field(default_factory=dict)
 
     def __repr__(self) -> str:
         size = f"{len(self.summary)} configurations, {self.dataset['samples']} samples"
@@ -118,7 +131,7 @@ class Run:
             "failures": failures,
             "tables": {name: len(table) for name, table in self.tables.items()},
         }
-        return Run(self.name, self.manifest | outcome, self.tables)
+        return replace(self, manifest=self.manifest | outcome)
 
 
 def read_manifest(folder: Path) -> dict[str, Any] | None:
@@ -133,7 +146,9 @@ def read_manifest(folder: Path) -> dict[str, Any] | None:
     return manifest if ours and "status" in manifest else None
 
 
-def _fault(table: pd.DataFrame, columns: Sequence[str], rows: int | None) -> str | None:
+def _fault(
+    table: pd.DataFrame, columns: Sequence[str], rows: int | None, text: Sequence[str]
+) -> str | None:
     """How a table differs from any that omicsgp writes."""
     if rows is not None and len(table) != rows:
         return f"has {len(table)} rows, not {rows}"
@@ -142,7 +157,7 @@ def _fault(table: pd.DataFrame, columns: Sequence[str], rows: int | None) -> str
             return "is no longer separated by commas under its header"
         return f"lacks the columns {listing(lacking)}"
     for name in columns:
-        if name in TEXT_COLUMNS or table.empty:
+        if name in text or table.empty:
             continue
         if not is_numeric_dtype(table[name]):
             return f"has text or decimal commas in the column {name!r}"
@@ -159,15 +174,18 @@ def _altered(path: Path, fault: str) -> InputError:
 
 
 def read_table(
-    path: Path, columns: Sequence[str], rows: int | None = None
+    path: Path,
+    columns: Sequence[str],
+    rows: int | None = None,
+    text: Sequence[str] = TEXT_COLUMNS,
 ) -> pd.DataFrame:
     """A table that omicsgp wrote, if it still is what was written."""
     try:
-        table = read_csv(path)
+        table = read_csv(path, text)
         whole = path.read_bytes().endswith((b"\n", b"\r"))
     except (OSError, ValueError) as error:
         raise _altered(path, f"cannot be read ({str(error).strip()})") from None
-    if fault := _fault(table, columns, rows):
+    if fault := _fault(table, columns, rows, text):
         raise _altered(path, fault)
     if not whole:
         raise _altered(path, "stops within its last line")
@@ -202,7 +220,26 @@ def _from_version_1(manifest: dict[str, Any], settings: Settings) -> None:
     data |= {"studies": None, "borrowed": ""}
 
 
+def _class_folders(folder: Path, manifest: dict[str, Any]) -> dict[str, Path]:
+    named = manifest.get("class_folders", {})
+    return {name: folder / CLASSES / file_name(own) for name, own in named.items()}
+
+
+def _read_classes(folder: Path, manifest: dict[str, Any]) -> Run:
+    text = (*TEXT_COLUMNS, *CLASS_NAMES)
+    tables = {
+        name: read_table(folder / f"{name}.csv", COLUMNS_OF_CLASSES[name], rows, text)
+        for name, rows in manifest["tables"].items()
+    }
+    runs = {
+        name: open_run(own) for name, own in _class_folders(folder, manifest).items()
+    }
+    return Run(folder.resolve().name, manifest, tables, runs)
+
+
 def _read_run(folder: Path, manifest: dict[str, Any]) -> Run:
+    if "class_folders" in manifest:
+        return _read_classes(folder, manifest)
     settings = Settings.from_record(manifest["settings"])
     is_first_version = manifest["format_version"] == 1
     if is_first_version:
@@ -249,6 +286,37 @@ def open_run(folder: str | Path) -> Run:
         raise _altered(folder / MANIFEST, f"has a wrong entry ({error})") from None
 
 
+def _files(
+    folder: Path, tables: Iterable[str] = (*COLUMNS, *COLUMNS_OF_CLASSES)
+) -> list[Path]:
+    known = [name for name in tables if name in COLUMNS | COLUMNS_OF_CLASSES]
+    return [folder / VERDICT, *(folder / f"{name}.csv" for name in known)]
+
+
+def _written(folder: Path, manifest: dict[str, Any]) -> list[Path]:
+    """An unfinished run lists no tables, but it checked that their names were free."""
+    return (
+        _files(folder, manifest["tables"]) if "tables" in manifest else _files(folder)
+    )
+
+
+def _clear(folder: Path) -> None:
+    """Remove what a run wrote there, but for its manifest, and nothing else."""
+    if manifest := read_manifest(folder):
+        for file in _written(folder, manifest):
+            file.unlink(missing_ok=True)
+        for own in _class_folders(folder, manifest).values():
+            if read_manifest(own):
+                with locked(own):
+                    _clear(own)
+                    (own / MANIFEST).unlink()
+                (own / LOCK).unlink(missing_ok=True)
+            with suppress(OSError):  # the user keeps something of their own there
+                own.rmdir()
+                own.parent.rmdir()
+    shutil.rmtree(folder / WORK, ignore_errors=True)
+
+
 class RunFolder:
     """A folder that this process has locked for one run."""
 
@@ -259,19 +327,10 @@ class RunFolder:
         stamp = checksum([manifest["fingerprint"], manifest["versions"]])[:16]
         self.work = path / WORK / stamp
 
-    def _files(self, names: Iterable[str]) -> list[Path]:
-        tables = [self.path / f"{name}.csv" for name in COLUMNS if name in names]
-        return [*tables, self.path / VERDICT]
-
     def prepare(self, overwrite: bool) -> bool:
         """Make the folder this run's. Returns whether the run is already complete."""
         found = read_manifest(self.path)
-        written = []
-        if found:
-            # An unfinished run lists no tables yet, but it checked that their names
-            # were free.
-            tables = found.get("tables", COLUMNS)
-            written = [self.path / MANIFEST, *self._files(tables)]
+        written = [self.path / MANIFEST, *_written(self.path, found)] if found else []
         if found and not overwrite:
             if found.get("fingerprint") != self.manifest["fingerprint"]:
                 raise InputError(
@@ -280,16 +339,14 @@ class RunFolder:
                 )
             if found["status"] == "complete" and all(file.exists() for file in written):
                 return True
-        for file in (self.path / MANIFEST, *self._files(COLUMNS)):
+        for file in (self.path / MANIFEST, *_files(self.path)):
             if file.exists() and file not in written:
                 raise InputError(
                     f"No run is known to have written {file}. Move it away, or choose "
                     "another --out."
                 )
         if overwrite:
-            for file in written[1:]:
-                file.unlink(missing_ok=True)
-            shutil.rmtree(self.path / WORK, ignore_errors=True)
+            _clear(self.path)
         for leftover in self.path.glob(f".*{PARTIAL}"):
             leftover.unlink()
         write_json(self.path / MANIFEST, self.manifest)

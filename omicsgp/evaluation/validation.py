@@ -24,6 +24,7 @@ from omicsgp.deployment.new_samples import NewTable, read_new_samples
 from omicsgp.deployment.outside import outside_cohort
 from omicsgp.deployment.predicting import Policy, score_views
 from omicsgp.errors import InputError
+from omicsgp.evaluation.classes import run_each_class, with_class_folders
 from omicsgp.evaluation.followups.checks import checks_table
 from omicsgp.evaluation.followups.reruns import Rescored
 from omicsgp.evaluation.manifest import build_manifest
@@ -150,6 +151,25 @@ def _manifest(
     }
 
 
+def _validated(
+    model: Model,
+    dataset: Dataset,
+    settings: Settings,
+    policy: Policy,
+    out: str | Path | None,
+    overwrite: bool = False,
+) -> Run:
+    def run_one(k: int, own: Dataset, folder: Path | None) -> Run:
+        return _validated(model.by_class[k], own, settings, policy, folder)
+
+    manifest = _manifest(model, dataset, settings, policy)
+    if model.by_class:
+        each = partial(run_each_class, dataset, out, run_one)
+        return in_folder(out, with_class_folders(manifest), overwrite, each)
+    complete = partial(_complete, model, dataset, settings, policy)
+    return in_folder(out, manifest, overwrite, complete)
+
+
 def validate(
     model: Model,
     tables: Sequence[NewTable],
@@ -213,6 +233,5 @@ def validate(
     dataset = with_studies(rarefied(dataset, rarefy) if rarefy else dataset, study)
     if batch:
         complete_categories(dataset, batch, "--batch")
-    manifest = _manifest(model, dataset, settings, policy)
-    complete = partial(_complete, model, dataset, settings, policy)
-    return in_folder(out, manifest, overwrite, complete)
+    policy.check_for(model)
+    return _validated(model, dataset, settings, policy, out, overwrite)

@@ -62,9 +62,9 @@ class BinaryGP(ClassifierMixin, BaseEstimator):
         return np.column_stack([1 - probability, probability])
 
     def predict(self, X: ArrayLike) -> Array:
-        """Each row's more probable class."""
-        positive = self._predict(X).probability > 0.5
-        return self.classes_[positive.astype(int)]
+        """Each row's most probable class."""
+        likeliest = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[likeliest]
 
     def latent_mean_and_variance(self, X: ArrayLike) -> tuple[Array, Array]:
         """Posterior moments of the log odds of `classes_[1]`."""

@@ -9,7 +9,10 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils import check_consistent_length
+from sklearn.base import clone
+from sklearn.utils import Tags, check_consistent_length
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from omicsgp.arrays import Array
 from omicsgp.design import GRAPH, VIEW, Design
@@ -17,7 +20,7 @@ from omicsgp.errors import InputError
 from omicsgp.gp.classifier import BinaryGP, GPClassifier
 from omicsgp.gp.sparse import LOGIT_PER_PROBIT, SparsePosterior
 from omicsgp.gp.stack import Stack
-from omicsgp.prediction import Ensemble, Prediction
+from omicsgp.prediction import Ensemble, Prediction, normalised
 from omicsgp.ranking import NormalScores, stack_blocks
 from omicsgp.settings import GPOptions
 
@@ -129,7 +132,10 @@ class StackedGPClassifier(BinaryGP):
 
     Attributes
     ----------
-    classes_ : ndarray of shape (2,)
+    classes_ : ndarray of shape (classes,)
+    estimators_ : list of StackedGPClassifier
+        For three or more classes, one for each against the rest, with the attributes
+        below. Their probabilities are divided by their sum. For two, it is empty.
     inclusion_probability_, effect_ : ndarray of shape (features,)
         The sparse member's, for one SD of each feature's normal score.
     held_out_probability_ : ndarray of shape (samples,)
@@ -141,14 +147,47 @@ class StackedGPClassifier(BinaryGP):
         self.views = views
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
-        """Fit to rows X and labels y of two values, with each row's subject in
-        groups.
-        """
+        """Fit to rows X and labels y, with each row's subject in groups."""
         self._groups = None
         if groups is not None:
             check_consistent_length(y, groups)
             self._groups = np.asarray(groups)
-        return super().fit(X, y)
+        x, labels = validate_data(self, X, y, dtype=np.float64)
+        check_classification_targets(labels)
+        self.classes_ = np.unique(labels)
+        self.estimators_: list[StackedGPClassifier] = []
+        if len(self.classes_) < 3:
+            return super().fit(X, y)
+        self.estimators_ = [
+            clone(self).fit(x, labels == own, groups) for own in self.classes_
+        ]
+        return self
+
+    def _each(self, X: ArrayLike) -> list[Prediction]:
+        """Each class's prediction against the rest; nothing for two classes."""
+        check_is_fitted(self)
+        if not self.estimators_:
+            return []
+        x = validate_data(self, X, dtype=np.float64, reset=False)
+        return [own._predict(x) for own in self.estimators_]
+
+    def predict_proba(self, X: ArrayLike) -> Array:
+        """Each row's probability of each of `classes_`."""
+        if each := self._each(X):
+            return normalised(np.column_stack([own.probability for own in each]))
+        return super().predict_proba(X)
+
+    def latent_mean_and_variance(self, X: ArrayLike) -> tuple[Array, Array]:
+        """Posterior moments of the log odds; for several classes, a column each."""
+        if each := self._each(X):
+            means = np.column_stack([own.latent_mean for own in each])
+            return means, np.column_stack([own.latent_sd**2 for own in each])
+        return super().latent_mean_and_variance(X)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = True
+        return tags
 
     def _fit(self, design: Design, y: Array) -> Ensemble:
         _check_no_graph(design, self.views)

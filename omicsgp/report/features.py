@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from omicsgp.evaluation.run_folder import Run
 from omicsgp.evaluation.tables import TOP
-from omicsgp.evaluation.verdict.sentences import signal
+from omicsgp.evaluation.verdict.checks import signal
 from omicsgp.names import distinct, short_name
 from omicsgp.report.document import Element, Heading, Paragraph, Plot, Table
 from omicsgp.report.plotting import COLOURS, new_figure

@@ -167,7 +167,8 @@ class _Reader:
 
     def find_metadata(self, given: MetadataFile | None) -> None:
         """In the file that was given, or else in one of the tables' files."""
-        label, positive = self.labelling.label, self.labelling.positive
+        label = self.labelling.label
+        positive = self.labelling.positive or self.labelling.classes
         names = list(self.files)
         if given:
             sheet = open_metadata(given, label)

@@ -3,6 +3,7 @@
 import pandas as pd
 
 from omicsgp.evaluation.run_folder import Run
+from omicsgp.evaluation.verdict.claim import claim_of
 from omicsgp.evaluation.verdict.phrases import with_interval
 from omicsgp.pipeline.configurations import Configuration
 
@@ -26,7 +27,10 @@ def _without_it(row: pd.Series, score: str = "it") -> str:
 def doubts(run: Run, configuration: Configuration) -> list[str]:
     """A paragraph for each check that failed, the gravest first."""
     score = configuration.rows(run.summary)["auroc_pooled"].iloc[0]
-    opening = f"The signal is doubtful: AUROC is {score:.2f}, but"
+    subject = "AUROC"
+    if run.dataset["one_of"] > 1:
+        subject += f" for {run.dataset['class_names'][0]}"
+    opening = f"The signal is doubtful: {subject} is {score:.2f}, but"
     is_split = run.dataset["groups"] and not run.settings.use_groups
     if is_split and "checks" not in run.tables:
         return [f"{opening} one group's samples were split up. Leave --no-groups out."]
@@ -40,7 +44,7 @@ def doubts(run: Run, configuration: Configuration) -> list[str]:
 
 
 def notes(run: Run) -> list[str]:
-    """A paragraph for each check that was noted, then one for all that passed."""
+    """A paragraph for each check that was noted."""
     if "checks" not in run.tables:
         return [UNCHECKED]
     paragraphs = []
@@ -53,6 +57,25 @@ def notes(run: Run) -> list[str]:
         if row["check"] != "batch":  # its advice is for a signal that does not hold
             text += f" {row['advice']}"
         paragraphs.append(text.strip())
-    if passed := [row["detail"] for row in _rows(run, "passed")]:
-        paragraphs.append(f"Checks passed: {'; '.join(passed)}.")
     return paragraphs
+
+
+def all_clear(run: Run) -> str:
+    """One line for the checks that passed, for every class if there are several."""
+    others = {row["check"] for own in ("noted", "failed") for row in _rows(run, own)}
+    passed = [
+        row["detail"] for row in _rows(run, "passed") if row["check"] not in others
+    ]
+    return f"Checks passed: {'; '.join(dict.fromkeys(passed))}." if passed else ""
+
+
+def signal(run: Run) -> str:
+    """Of several classes, one that is doubtful outweighs one that is not."""
+    if run.classes:
+        return min(
+            map(signal, run.classes.values()), key=["doubtful", "yes", "no"].index
+        )
+    resting_on = claim_of(run).configuration
+    if resting_on is None:
+        return "no"
+    return "doubtful" if doubts(run, resting_on) else "yes"

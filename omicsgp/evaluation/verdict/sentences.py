@@ -9,7 +9,8 @@ import pandas as pd
 
 from omicsgp.evaluation.covariates import TOGETHER
 from omicsgp.evaluation.run_folder import Run
-from omicsgp.evaluation.verdict.checks import doubts, notes
+from omicsgp.evaluation.verdict import classes
+from omicsgp.evaluation.verdict.checks import all_clear, doubts, notes, signal
 from omicsgp.evaluation.verdict.claim import LEVEL, claim_of
 from omicsgp.evaluation.verdict.comparisons import compare, fold_scores, paired_test
 from omicsgp.evaluation.verdict.phrases import (
@@ -49,13 +50,6 @@ class Verdict:
     signal: str
     primary: dict[str, str]
     sentences: list[str]
-
-
-def signal(run: Run) -> str:
-    resting_on = claim_of(run).configuration
-    if resting_on is None:
-        return "no"
-    return "doubtful" if doubts(run, resting_on) else "yes"
 
 
 def _best_model(run: Run) -> str:
@@ -172,17 +166,21 @@ def _confounding(run: Run, configuration: Configuration) -> str:
 
 def answer(run: Run) -> list[str]:
     """The paragraphs that every reader needs, the answer first."""
+    if run.classes:
+        return classes.answer(run)
     claim = claim_of(run)
     opening = claim.configuration and doubts(run, claim.configuration)
     paragraphs = [*(opening or [claim.text])]
     if fixed := primary(run):
         paragraphs += [by_study(run, fixed), borrowing(run), other_prevalence(run)]
         paragraphs.append(_confounding(run, fixed))
-    return [text for text in (*paragraphs, *notes(run)) if text]
+    return [text for text in (*paragraphs, *notes(run), all_clear(run)) if text]
 
 
 def on_the_models(run: Run) -> list[str]:
     """The paragraphs on which method does best, and on its probabilities."""
+    if run.classes:
+        return classes.on_the_models(run)
     comparisons = compare(run)
     effects = [
         _effect(comparisons, "graph", "Graphs", "auroc"),

@@ -1,0 +1,69 @@
+"""Three or more classes: the metrics of their joint probabilities."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from omicsgp.arrays import Array
+from omicsgp.prediction import LEAST
+from omicsgp.stats.intervals import Bootstrap, Estimate
+from omicsgp.stats.metrics import ranking
+
+# Each metric, with the most that it can be.
+CLASS_METRICS = {
+    "auroc": 1,
+    "nll": np.inf,
+    "brier": 2,
+    "accuracy": 1,
+    "balanced_accuracy": 1,
+}
+
+
+def _weighted(y: Array, probability: Array, weights: Array) -> list[Array]:
+    """As CLASS_METRICS. AUROC and recall are means over the classes that are there."""
+    is_class = np.eye(probability.shape[1], dtype=int)[y]
+    is_right = probability.argmax(axis=1) == y
+    shares = weights / weights.sum(axis=1, keepdims=True)
+    pairs = zip(is_class.T, probability.T, strict=True)
+    aurocs = [ranking(own, p, weights)["auroc"] for own, p in pairs]
+    with warnings.catch_warnings(action="ignore"):
+        recalls = (shares * is_right) @ is_class / (shares @ is_class)
+        return [
+            np.nanmean(aurocs, axis=0),
+            shares @ -np.log(np.maximum(probability[np.arange(len(y)), y], LEAST)),
+            shares @ ((probability - is_class) ** 2).sum(axis=1),
+            shares @ is_right,
+            np.nanmean(recalls, axis=1),
+        ]
+
+
+def class_metrics(
+    bootstrap: Bootstrap, repeats: Sequence[Array]
+) -> dict[str, Estimate]:
+    """Each metric, averaged over `repeats` of (samples, classes) probabilities."""
+
+    def statistic(rows: Array, weights: Array) -> Array:
+        return np.mean(
+            [_weighted(bootstrap.y[rows], p[rows], weights) for p in repeats], axis=0
+        )
+
+    found = zip(CLASS_METRICS.items(), bootstrap.estimates(statistic), strict=True)
+    return {name: own.clipped(0, most) for (name, most), own in found}
+
+
+def pair_auroc(
+    bootstrap: Bootstrap, repeats: Sequence[Array], a: int, b: int
+) -> Estimate:
+    """Among the samples of two classes, by the ratio of their probabilities."""
+    rows = np.isin(bootstrap.y, (a, b))
+    pair = replace(
+        bootstrap,
+        y=(bootstrap.y[rows] == a).astype(int),
+        groups=bootstrap.groups[rows],
+        studies=None if bootstrap.studies is None else bootstrap.studies[rows],
+    )
+    if not pair.parts:  # no study has both
+        return Estimate(np.nan, np.nan, np.nan)
+    return pair.auroc([p[rows, a] / np.maximum(p[rows, b], LEAST) for p in repeats])
