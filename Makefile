@@ -7,7 +7,7 @@ REGRESSION ?= simulated kim kostic sinha
 # Room for the rounding of another CPU or BLAS.
 TOLERANCE ?= 0.005
 
-.PHONY: demo test test-slow test-floors lint paper regression reference
+.PHONY: demo test test-slow test-floors lint paper regression reference picture
 .PHONY: benchmark benchmark-stack benchmark-growth benchmark-variational benchmark-accuracy benchmark-null benchmark-wide benchmark-messy
 .PHONY: benchmark-studies benchmark-classes
 
@@ -43,6 +43,9 @@ paper: $(VENV)/.product
 	$(OMICSGP) audit --dataset sinha
 	$(OMICSGP) audit --dataset kostic
 	$(OMICSGP) report
+
+picture: $(VENV)/.dev
+	$(BIN)/python -m benchmarks.first_page
 
 benchmark: $(VENV)/.product
 	$(BIN)/python -m benchmarks.speed

@@ -12,6 +12,7 @@ from .datasets.user_files import load_tables as load_tables
 from .deployment.contents import Model as Model
 from .deployment.contents import Novelty as Novelty
 from .deployment.contents import ViewSchema as ViewSchema
+from .deployment.explaining import explain as explain
 from .deployment.model import fit_model as fit_model
 from .deployment.model_file import load_model as load_model
 from .deployment.model_file import save_model as save_model

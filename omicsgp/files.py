@@ -22,7 +22,7 @@ TEXT_COLUMNS = (
     *("model", "graph", "sampler", "rule", "sample", "group", "note"),
     *("feature", "lineage", "view", "covariate", "protocol", "labels", "inputs"),
     *("check", "status", "detail", "condition", "advice"),
-    *("study", "train", "test", "probabilities"),
+    *("study", "train", "test", "probabilities", "name", "kind"),
 )
 
 

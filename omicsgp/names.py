@@ -20,6 +20,12 @@ def short_name(feature: str, lineage: str = "") -> str:
     return taxon if len(feature) >= LONG_ID else f"{taxon} [{feature}]"
 
 
+def marker_name(feature: str, lineage: str, kind: str) -> str:
+    """As `short_name`, but a group of features says that it is one."""
+    prefixes = {"clade": "all ", "set": "set: ", "neighbourhood": "around "}
+    return prefixes.get(kind, "") + short_name(feature, lineage)
+
+
 def distinct(names: Iterable[str]) -> list[str]:
     """Number the names that repeat, ignoring case as some file systems do."""
     seen: Counter[str] = Counter()

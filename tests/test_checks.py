@@ -120,6 +120,12 @@ def test_subjects_are_found_by_name_by_id_and_under_no_groups():
     assert "Leave --no-groups out" in verdict(split).sentences[0]
 
 
+def test_a_few_cages_are_a_threat_only_if_they_follow_the_label():
+    cohort, rows = Cohort(0, effect=False), np.arange(100)
+    assert not fired(cohort.dataset(cage=rows % 5))
+    assert "subjects" in fired(cohort.dataset(cage=rows // 20))
+
+
 def test_a_remedys_groups_merge_with_the_declared_ones():
     data = traps.copies(Cohort(0, effect=False), 1)
     chained = replace(data, groups=((np.arange(100) + 1) // 2 % 25).astype(str))

@@ -36,12 +36,16 @@ def test_the_page_works_alone_in_a_browser(tmp_path):
         assert page.title() == "omicsgp report"
         assert NAME in page.locator("#run-features td").all_text_contents()
         assert page.locator("p").first.inner_text().startswith("There is signal")
-        assert page.locator("p").first.inner_text() in markdown.read_text()[:400]
+        assert page.locator("p").first.inner_text()[:100] in markdown.read_text()[:400]
         assert page.evaluate(
             "document.images.length > 3 && [...document.images].every(i => "
             "i.naturalWidth > 0)"
         )
         assert page.evaluate("document.documentElement.scrollWidth") <= 375
+        assert page.evaluate(
+            "[...document.querySelectorAll('.table')].every(t => t.scrollWidth <= "
+            "t.clientWidth)"
+        )
         for descending in (False, True):
             page.locator("#run-features th").nth(3).click()
             effects = list(

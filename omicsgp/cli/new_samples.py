@@ -38,7 +38,12 @@ if TYPE_CHECKING:
     from omicsgp.deployment.new_metadata import NewMetadata
     from omicsgp.deployment.new_samples import NewSamples
 
-HEADERS = (b"sample,probability,threshold,", b"sample,p_", b'sample,"p_')
+HEADERS = (
+    b"sample,probability,threshold,",
+    b"sample,p_",
+    b'sample,"p_',
+    b"sample,rank,",
+)
 GROUPS = "subject or family"
 VALIDATED = {
     "auroc": "AUROC",
@@ -61,9 +66,15 @@ Adjust = Annotated[
 ]
 
 
-def _holds_predictions(path: Path) -> bool:
+def _protect_other_work(path: Path, overwrite: bool) -> None:
+    if overwrite or not path.exists():
+        return
     with path.open("rb") as handle:
-        return handle.readline(100).startswith(HEADERS)
+        if not handle.readline(100).startswith(HEADERS):
+            raise InputError(
+                f"{path} exists and holds no predictions. Choose another --out, or add "
+                "--overwrite."
+            )
 
 
 def _describe(new: "NewSamples") -> None:
@@ -155,11 +166,21 @@ def predict(
         ),
     ] = 0.1,
     adjust: Adjust = "",
+    explain: Annotated[
+        bool,
+        option(
+            Title.OUTPUT,
+            "Also write each sample's strongest features.",
+            None,
+            "--explain",
+        ),
+    ] = False,
     overwrite: Overwrite = False,
 ) -> None:
     """Score new samples. With --metadata, also compare the scores with their labels."""
     import pandas as pd
 
+    from omicsgp.deployment.explaining import explain_samples
     from omicsgp.deployment.model_file import load_model
     from omicsgp.deployment.new_metadata import NewMetadata
     from omicsgp.deployment.new_samples import read_new_samples
@@ -168,12 +189,10 @@ def predict(
 
     policy = Policy(prevalence, margin=margin, **costs)
     metadata = files.metadata_file()
-    files.protect(out, model)
-    if out.exists() and not overwrite and not _holds_predictions(out):
-        raise InputError(
-            f"{out} exists and holds no predictions. Choose another --out, or add "
-            "--overwrite."
-        )
+    reasons = out.parent / f"{out.stem}-explained.csv"
+    for path in (out, reasons) if explain else (out,):
+        files.protect(path, model)
+        _protect_other_work(path, overwrite)
     trained = load_model(model)
     labelling, renamed = labels.labelling(files), names_in(adjust)
     new = read_new_samples(trained, files.table_files(), [*labelling.columns, *renamed])
@@ -197,6 +216,11 @@ def predict(
         written["y"] = written["y"].map(names)
     write_csv(out, written)
     say(f"Wrote {out} as CSV.")
+    if explain:
+        write_csv(
+            reasons, explain_samples(trained, new, covariates, table.index.to_numpy())
+        )
+        say(f"Wrote each sample's strongest features to {reasons}.")
     _say_calls(trained, table)
     if "y" in table:
         _say_scores(table)

@@ -121,6 +121,11 @@ _HELP = {
         "COL",
         "The column of batches; the signal must hold in them.",
     ),
+    "learning_curve": (
+        Title.FOLDS,
+        None,
+        "Also score the primary model on fewer subjects.",
+    ),
     "study": (Title.FOLDS, "COL", "The column of studies, each left out in turn."),
     "borrow": (
         Title.MODELS,

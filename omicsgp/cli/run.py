@@ -30,7 +30,7 @@ SETTINGS = SettingOptions(
     *MODEL_SETTINGS,
     *COST_SETTINGS,
     *FOLD_SETTINGS,
-    *("permutations", "covariates", "batch"),
+    *("permutations", "covariates", "batch", "learning_curve"),
     *INPUT_SETTINGS,
 )
 

@@ -41,6 +41,7 @@ def say_verdict(run: "Run") -> None:
 
 def say_run(run: "Run") -> None:
     """A terminal is spared the columns that do not vary. A script gets them all."""
+    from omicsgp.evaluation.verdict.phrases import BELOW_CHANCE
     from omicsgp.evaluation.verdict.selection import distinguishing
     from omicsgp.pipeline.configurations import CONFIGURATION
 
@@ -59,6 +60,8 @@ def say_run(run: "Run") -> None:
         list(distinguishing(run.summary)) if sys.stdout.isatty() else CONFIGURATION
     )
     shown = SHOWN_FOR_CLASSES if run.classes else SHOWN
+    if sys.stdout.isatty() and "specificity_pooled" in run.summary:
+        shown = shown | {"recall_pooled": "sens.", "specificity_pooled": "spec."}
     rows = run.summary[[*columns, *shown]].to_numpy().tolist()
     say_table([*columns, *shown.values()], rows)
     say()
@@ -66,6 +69,8 @@ def say_run(run: "Run") -> None:
         say("AUROC is the mean over classes. prevalence has the scores to beat.")
     else:
         say("always-positive has the F1 to beat; prevalence, the accuracy and Brier.")
+    if run.summary["auroc_pooled"].iloc[-1] < 0.495:
+        say_paragraph(BELOW_CHANCE)
 
 
 def say_next(out: Path) -> None:

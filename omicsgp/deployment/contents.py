@@ -88,6 +88,8 @@ class Model:
     by_class : tuple of Model
         For three or more classes, the model of each against the rest. The other fields
         are then those of the first.
+    y : ndarray, optional
+        The training rows' classes. A model of the first release lacks them.
     """
 
     about: dict[str, Any]
@@ -98,6 +100,7 @@ class Model:
     covariates: ViewSchema | None = None
     borrowed: "Model | None" = None
     by_class: "tuple[Model, ...]" = ()
+    y: Array | None = None
 
     def __repr__(self) -> str:
         data = self.about["dataset"]

@@ -110,6 +110,5 @@ def fit_model(dataset: Dataset, settings: Settings | None = None) -> Model:
             own.name, own.kind, own.features, unknown, None, own.recipe
         )
     lender = load_model(settings.borrow) if settings.borrow else None
-    return Model(
-        about, schemas, classifier, decision.threshold, novelty, covariates, lender
-    )
+    parts = about, schemas, classifier, decision.threshold, novelty
+    return Model(*parts, covariates, lender, y=dataset.y)

@@ -136,6 +136,26 @@ def score_samples(
     return table
 
 
+def read_for_scoring(
+    model: Model,
+    tables: Sequence[NewTable],
+    metadata: str | Path | pd.DataFrame | MetadataFile | None,
+) -> tuple[NewSamples, Array | None]:
+    """The samples and their covariates. Warnings are logged."""
+    new, covariates = read_new_samples(model, tables), None
+    warnings = [
+        f"{sample!r} is left out: {why}." for sample, why in new.left_out.items()
+    ]
+    if model.covariates:
+        file = None if metadata is None else MetadataFile.of(metadata)
+        facts = NewMetadata(model, new, file, Labelling(""))
+        covariates = facts.covariates()
+        warnings += facts.warnings
+    for warning in (*new.warnings, *warnings):
+        log.warning("%s", warning)
+    return new, covariates
+
+
 def predict(
     model: Model,
     tables: Sequence[NewTable],
@@ -159,17 +179,5 @@ def predict(
     DataFrame
         The table that `omicsgp predict` writes, with a row for each sample.
     """
-    new = read_new_samples(model, tables)
-    for warning in (
-        *new.warnings,
-        *(f"{sample!r} is left out: {why}." for sample, why in new.left_out.items()),
-    ):
-        log.warning("%s", warning)
-    covariates = None
-    if model.covariates:
-        file = None if metadata is None else MetadataFile.of(metadata)
-        facts = NewMetadata(model, new, file, Labelling(""))
-        covariates = facts.covariates()
-        for warning in facts.warnings:
-            log.warning("%s", warning)
+    new, covariates = read_for_scoring(model, tables, metadata)
     return score_samples(model, new, covariates, policy or Policy())

@@ -16,6 +16,7 @@ from omicsgp.evaluation.classes import check_classes, run_each_class, with_class
 from omicsgp.evaluation.executors import Executor, in_process
 from omicsgp.evaluation.followups.checks import checks_table
 from omicsgp.evaluation.followups.inputs import added_value, borrowing
+from omicsgp.evaluation.followups.learning_curve import learning_curve
 from omicsgp.evaluation.followups.reruns import Reruns
 from omicsgp.evaluation.followups.transfer import transfer
 from omicsgp.evaluation.manifest import build_manifest
@@ -39,6 +40,8 @@ def _follow_ups(plan: RunPlan, reruns: Reruns) -> dict[str, pd.DataFrame]:
         tables["borrowing"] = borrowing(plan, reruns)
     if plan.dataset.studies is not None:
         tables["transfer"] = transfer(plan, reruns)
+    if plan.settings.learning_curve:
+        tables["learning_curve"] = learning_curve(plan, reruns)
     return {name: table for name, table in tables.items() if len(table)}
 
 

@@ -13,6 +13,7 @@ from pandas.api.types import is_numeric_dtype
 
 from omicsgp.datasets.dataset import name_classes
 from omicsgp.errors import InputError, listing
+from omicsgp.evaluation import markers
 from omicsgp.evaluation.manifest import FORMAT_VERSION
 from omicsgp.evaluation.tables import (
     METRIC_COLUMNS,
@@ -56,6 +57,10 @@ COLUMNS: dict[str, Sequence[str]] = {
     "studies": (*CONFIGURATION, "study", "samples", "positives", *INTERVAL, "brier"),
     "transfer": ("train", "test", "auroc"),
     "study_covariates": ("covariate", "study", "missing"),
+    "markers": markers.COLUMNS,
+    "marker_values": ("rank", "name", "sample", "value"),
+    "study_markers": ("rank", "name", "study", "auroc", "p_value"),
+    "learning_curve": ("training_samples", *INTERVAL, "gain", "gain_low", "gain_high"),
     "prevalence": ("probabilities", "prevalence", "brier", "ece"),
 }
 # The same for the folder above the runs of three or more classes.
@@ -254,6 +259,8 @@ def _read_run(folder: Path, manifest: dict[str, Any]) -> Run:
         tables[name] = read_table(folder / f"{name}.csv", columns, rows)
     if "features" in tables:  # in case a spreadsheet sorted it
         tables["features"] = ranked_features(tables["features"])
+    if "markers" in tables:
+        tables["markers"] = tables["markers"].sort_values("rank", ignore_index=True)
     run = Run(folder.resolve().name, manifest, tables)
     _check_names(folder, run)
     return run

@@ -9,6 +9,7 @@ import pandas as pd
 from omicsgp.arrays import Array
 from omicsgp.datasets.dataset import Dataset
 from omicsgp.evaluation.covariates import covariate_tables
+from omicsgp.evaluation.markers import marker_tables
 from omicsgp.evaluation.plan import RunPlan, rule_for_shuffles
 from omicsgp.evaluation.tasks import Task, TaskResult
 from omicsgp.pipeline.configurations import CONFIGURATION, FitKey, Grid
@@ -232,7 +233,7 @@ def _studies(grid: Grid, finished: Finished, bootstrap: Bootstrap) -> pd.DataFra
 def score_tables(
     dataset: Dataset, grid: Grid, finished: Finished, bootstrap: Bootstrap
 ) -> dict[str, pd.DataFrame]:
-    """What the held-out scores alone give."""
+    """What the held-out scores and the data give, with no further fit."""
     metrics, summary = _metrics_and_summary(grid, finished, bootstrap)
     samples = {"sample": dataset.samples, "y": dataset.y, "group": dataset.subjects}
     tables = {
@@ -247,7 +248,8 @@ def score_tables(
     if dataset.studies is not None:
         tables["samples"]["study"] = dataset.studies
         optional["studies"] = _studies(grid, finished, bootstrap)
-    return tables | {name: table for name, table in optional.items() if len(table)}
+    tables |= {name: table for name, table in optional.items() if len(table)}
+    return tables | marker_tables(dataset, tables.get("features"))
 
 
 def run_tables(

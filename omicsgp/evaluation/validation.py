@@ -218,6 +218,7 @@ def validate(
         covariates=(),
         adjust=(),
         borrow=None,
+        learning_curve=False,
         batch=batch,
         study=study,
         rarefy=rarefy,

@@ -1,7 +1,7 @@
-"""Find the runs and audits that a report covers, and put its sections in order."""
+"""Find the runs and audits that a report covers, and write it."""
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
@@ -9,38 +9,10 @@ from typing import TypeVar
 from omicsgp.errors import InputError
 from omicsgp.evaluation.audit_folder import ABOUT, Audit, open_audit
 from omicsgp.evaluation.run_folder import MANIFEST, Run, open_run
-from omicsgp.evaluation.verdict.selection import title
-from omicsgp.evaluation.verdict.sentences import verdict
 from omicsgp.files import write_text
 from omicsgp.names import distinct, file_name
-from omicsgp.report.audit import audit_section
-from omicsgp.report.calibration import calibration_section, recalibration_section
-from omicsgp.report.comparisons import comparisons_section, covariates_section
-from omicsgp.report.document import Element, Heading, Paragraph
-from omicsgp.report.features import features_section
-from omicsgp.report.methods import data_section, methods_section
+from omicsgp.report.outline import report_elements
 from omicsgp.report.rendering import as_html, as_markdown, write_assets
-from omicsgp.report.scores import curves_section, grid_section
-from omicsgp.report.structured_paper import structured_paper_section
-from omicsgp.report.uncertainty import uncertainty_section
-from omicsgp.report.variational_paper import (
-    convergence_section,
-    variational_paper_section,
-)
-
-RUN_SECTIONS = (
-    data_section,
-    grid_section,
-    curves_section,
-    comparisons_section,
-    covariates_section,
-    calibration_section,
-    recalibration_section,
-    uncertainty_section,
-    features_section,
-    convergence_section,
-    methods_section,
-)
 
 T = TypeVar("T", Run, Audit)
 log = logging.getLogger(__name__)
@@ -94,25 +66,6 @@ def _find_sources(folders: Sequence[Path]) -> tuple[list[Run], list[Audit]]:
     return runs, audits
 
 
-def _elements(runs: Sequence[Run], audits: Sequence[Audit]) -> Iterator[Element]:
-    yield Heading("omicsgp report", 1)
-    if runs:
-        yield Heading("Verdict")
-    for run in runs:
-        yield Heading(title(run), 3)
-        first, *rest = verdict(run).sentences
-        yield Paragraph(first, lead=True)
-        yield from map(Paragraph, rest)
-    for run in runs:
-        yield Heading(title(run))
-        for section in RUN_SECTIONS:
-            yield from section(run)
-    for audit in audits:
-        yield from audit_section(audit)
-    yield from structured_paper_section(runs)
-    yield from variational_paper_section(runs)
-
-
 def write_report(folders: Sequence[str | Path], out: str | Path) -> list[Path]:
     """Write one report on runs and audits.
 
@@ -137,7 +90,7 @@ def write_report(folders: Sequence[str | Path], out: str | Path) -> list[Path]:
     """
     out = Path(out)
     runs, audits = _find_sources([Path(folder) for folder in folders])
-    elements = list(_elements(runs, audits))
+    elements = list(report_elements(runs, audits))
     figures = write_assets(elements, out)
     pages = {
         "report.md": as_markdown(elements),

@@ -1,6 +1,7 @@
 """How well probabilities match what happened, and what recalibration changes."""
 
 import math
+from collections.abc import Mapping
 from functools import partial
 
 import pandas as pd
@@ -25,7 +26,7 @@ from omicsgp.report.document import (
     Table,
     mean_and_sd,
 )
-from omicsgp.report.plotting import COLOURS, GUIDE, MARKERS, new_figure
+from omicsgp.report.plotting import COLOURS, GUIDE, MARKERS, new_figure, wrapped
 from omicsgp.stats.metrics import bin_of, score
 
 SCORES = ("ece", "brier", "nll")
@@ -36,29 +37,33 @@ CAPTION = (
 STAGES = {"before": "uncalibrated_probability", "after": "probability"}
 
 
-def reliability_figure(run: Run, chosen: list[Configuration]) -> Figure:
-    columns = 2 if len(chosen) == 4 else min(len(chosen), 3)
-    rows = math.ceil(len(chosen) / columns)
+def _share_of(run: Run) -> str:
+    return wrapped(f"Share that is {run.dataset['class_names'][0]}", 36, 2)
+
+
+def reliability_panels(panels: Mapping[str, pd.DataFrame], observed: str) -> Figure:
+    """A panel for each title, from columns `probability` and `y`."""
+    columns = 2 if len(panels) == 4 else min(len(panels), 3)
+    rows = math.ceil(len(panels) / columns)
     figure = new_figure(max(2.9 * columns, 4), 2.8 * rows + 0.5)
-    for panel, configuration in enumerate(chosen, 1):
-        held_out = configuration.rows(run.predictions)
+    for panel, (name, held_out) in enumerate(panels.items(), 1):
         bins = held_out.groupby(bin_of(held_out["probability"].to_numpy()))
-        stated, observed = bins["probability"].mean(), bins["y"].mean()
+        points = bins["probability"].mean(), bins["y"].mean()
         axes = figure.add_subplot(rows, columns, panel)
         axes.plot([0, 1], [0, 1], **GUIDE)
-        axes.plot(stated, observed, color=COLOURS[0], linestyle="-", linewidth=1)
-        axes.scatter(
-            stated,
-            observed,
-            4 + 500 * bins.size() / len(held_out),
-            COLOURS[0],
-            alpha=0.7,
-            clip_on=False,
-        )
-        axes.set(xlim=(-0.04, 1.04), ylim=(-0.04, 1.04), title=configuration.label)
+        axes.plot(*points, color=COLOURS[0], linestyle="-", linewidth=1)
+        areas = 4 + 500 * bins.size() / len(held_out)
+        axes.scatter(*points, areas, COLOURS[0], alpha=0.7, clip_on=False)
+        axes.set(xlim=(-0.04, 1.04), ylim=(-0.04, 1.04), title=wrapped(name, 34, 2))
     figure.supxlabel("Mean predicted probability", fontsize=9)
-    figure.supylabel("Share of positives", fontsize=9)
-    figure.suptitle(f"Reliability: {title(run)}")
+    figure.supylabel(observed, fontsize=9)
+    return figure
+
+
+def reliability_figure(run: Run, chosen: list[Configuration]) -> Figure:
+    panels = {own.label: own.rows(run.predictions) for own in chosen}
+    figure = reliability_panels(panels, _share_of(run))
+    figure.suptitle(wrapped(f"Reliability: {title(run)}", 45, 2))
     return figure
 
 
@@ -70,12 +75,16 @@ def calibration_section(run: Run) -> list[Element]:
     for metric in SCORES:
         view[METRIC_NAMES[metric]] = mean_and_sd(summary, metric)
         view[f"{METRIC_NAMES[metric]} pooled"] = summary[f"{metric}_pooled"]
+    oversampled = ""
+    if run.settings.samplers != ("none",):
+        oversampled = (
+            " Oversampling makes probabilities speak for a balanced population."
+        )
     elements: list[Element] = [
-        Heading("Calibration", 3),
+        Heading("Calibration", 4),
         Paragraph(
             "Mean ± SD over folds, and pooled; lower is better. ECE is biased upward "
-            "in small folds, so read the pooled value. Oversampling makes "
-            "probabilities speak for a balanced population."
+            f"in small folds, so read the pooled value.{oversampled}"
         ),
         Table(f"{run.name}-calibration", data, view),
     ]
@@ -128,9 +137,11 @@ def _recalibration_figure(run: Run, chosen: list[Configuration]) -> Figure:
         axes.set(
             title=configuration.label,
             xlabel="Mean predicted probability",
-            ylabel="Share of positives",
+            ylabel=_share_of(run),
         )
-        axes.legend()
+    figure.legend(
+        *axes.get_legend_handles_labels(), loc="outside upper center", ncols=2
+    )
     return figure
 
 
@@ -150,7 +161,7 @@ def recalibration_section(run: Run) -> list[Element]:
     ]
     table = pd.DataFrame(_before_and_after(run, each) for each in chosen)
     return [
-        Heading("Recalibration", 3),
+        Heading("Recalibration", 4),
         Paragraph(
             f"Held-out probabilities before and after {run.settings.recalibrate} "
             "recalibration, which is fitted inside each training fold. Their mean "

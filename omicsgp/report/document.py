@@ -3,23 +3,27 @@
 Their text is plain; each renderer escapes it.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import pandas as pd
 from matplotlib.figure import Figure
+
+from omicsgp.evaluation.verdict.phrases import estimate_in
 
 
 @dataclass(frozen=True)
 class Heading:
     text: str
     level: int = 2
+    short: str = ""  # for the list of contents, where that differs
 
 
 @dataclass(frozen=True)
 class Paragraph:
     text: str
-    lead: bool = False  # set off from the rest, where the format allows
+    # "lead" and "doubt" are set off from the rest and "aside" is quieter, in HTML.
+    style: str = ""
 
 
 @dataclass(frozen=True)
@@ -44,7 +48,30 @@ class Plot:
     draw: Callable[[], Figure]
 
 
-Element = Heading | Paragraph | Table | Plot
+@dataclass(frozen=True)
+class Group:
+    """In HTML a "fold" opens from its title, as "open" has already, and the parts of a
+    "row" stand side by side. A "hidden" group writes its files, but is on no page.
+    """
+
+    style: str
+    parts: "Sequence[Element]"
+    title: str = ""
+
+
+Element = Heading | Paragraph | Table | Plot | Group
+
+
+def flattened(
+    elements: Iterable[Element], hidden: bool
+) -> Iterator[Heading | Paragraph | Table | Plot]:
+    for element in elements:
+        if not isinstance(element, Group):
+            yield element
+        elif hidden or element.style != "hidden":
+            if element.title:
+                yield Heading(element.title, 3)
+            yield from flattened(element.parts, hidden)
 
 
 def cell(value: object, column: str) -> str:
@@ -52,9 +79,15 @@ def cell(value: object, column: str) -> str:
         return "–"
     if not isinstance(value, float):
         return str(value)
-    if column.startswith("p_value") and value < 0.001:
+    if column.startswith(("p_value", "FDR")) and value < 0.001:
         return "<0.001"
     return f"{value:.3f}"
+
+
+def interval(row: pd.Series, name: str = "auroc") -> str:
+    """Such as 0.85 (0.74 to 0.93)."""
+    value, low, high = (round(end, 2) + 0 for end in estimate_in(row, name))
+    return "–" if pd.isna(value) else f"{value:.2f} ({low:.2f} to {high:.2f})"
 
 
 def mean_and_sd(table: pd.DataFrame, metric: str) -> list[str]:

@@ -5,6 +5,7 @@ from typing import Any
 
 from omicsgp.errors import by_reason, listing
 from omicsgp.evaluation.run_folder import Run
+from omicsgp.evaluation.verdict.phrases import in_words
 from omicsgp.report.document import Element, Heading, Paragraph
 
 GP_PAPER = (
@@ -20,6 +21,20 @@ GRAPH_SOURCES = {
         "doi:10.1145/3584371.3612969)"
     ),
 }
+PSEUDOCOUNT = "after adding a pseudocount of half the smallest positive training value"
+TRANSFORMS = {
+    "none": "",
+    "log": f", log-transformed {PSEUDOCOUNT},",
+    "clr": f", turned into centred log ratios {PSEUDOCOUNT},",
+    "rank": ", ranked among the training values,",
+}
+CHECKED = {
+    "depth": "differences in read depth",
+    "copies": "copied samples",
+    "subjects": "undeclared repeated subjects",
+    "batch": "batch effects",
+    "feature": "features that merely record the label",
+}
 COLLECTION = (
     "Muller, Algavi and Borenstein (npj Biofilms and Microbiomes 2022, "
     "doi:10.1038/s41522-022-00345-5)"
@@ -28,6 +43,10 @@ COLLECTION = (
 
 def splitting(run: Run) -> str:
     data, settings = run.dataset, run.settings
+    if run.validated:
+        return "no folds, as the model was trained on other samples"
+    if data["studies"]:
+        return f"{data['studies']} studies, each left out in turn"
     folds = f"{settings.folds} stratified folds"
     if settings.repeats > 1:
         folds += f", repeated {settings.repeats} times"
@@ -56,41 +75,112 @@ def _reading(view: dict[str, Any]) -> Iterator[str]:
         yield f"Rows or columns left out of {view['name']}: {'; '.join(parts)}."
 
 
-def data_section(run: Run) -> list[Element]:
+def cohort_line(run: Run) -> Paragraph:
     data = run.dataset
-    views = " and ".join(
-        f"{view['name']} ({view['features']} features)" for view in data["views"]
+    sizes = data["classes"]
+    if not sizes:
+        counts = data["positives"], data["samples"] - data["positives"]
+        sizes = dict(zip(data["class_names"], counts, strict=True))
+    classes = in_words(f"{name} ({count})" for name, count in sizes.items())
+    views = in_words(
+        f"{view['name']} ({view['features']:,} features)" for view in data["views"]
     )
     samples = "simulated samples" if data["simulated"] else "samples"
     text = (
-        f"{data['samples']} {samples} of "
-        f"{data['name']}, {data['positives']} of them positive ({data['label']}: "
-        f"{', '.join(data['positive'])}, against {', '.join(data['negative'])}). "
-        f"Features: {views}. Cross-validation: {splitting(run)}."
+        f"{run.name}: {data['samples']} {samples} of {classes}, by {data['label']}. "
+        f"Data: {views}."
     )
+    if not run.validated:
+        text += f" Cross-validation: {splitting(run)}."
     if run.failures:
         text += (
-            f" Failed fits: {len(run.failures)}; their configurations have no scores."
+            f" {len(run.failures)} fits failed, and what rests on them has no score."
         )
-    notes = [note for view in data["views"] for note in _reading(view)]
+    return Paragraph(text, "aside")
+
+
+def input_section(run: Run) -> list[Element]:
+    """Every warning about the input."""
+    notes = [note for view in run.dataset["views"] for note in _reading(view)]
     told = [*by_reason(run.manifest["left_out"]), *run.manifest["warnings"]]
-    warnings = [f"Warning: {warning}" for warning in told]
-    return [Paragraph(own) for own in (text, *notes, *warnings)]
+    notes += [f"Warning: {warning}" for warning in told]
+    return [Heading("About the input", 3), *map(Paragraph, notes)] if notes else []
+
+
+def _preparation(run: Run) -> Iterator[str]:
+    settings, views = run.settings, run.dataset["views"]
+    if settings.rarefy:
+        yield f"Counts were rarefied to {settings.rarefy} reads, without replacement."
+    if taxa := [view["name"] for view in views if view["kind"] == "taxa"]:
+        yield (
+            f"Each sample's values in {in_words(taxa)} were scaled to relative "
+            "abundance."
+        )
+    share = f"{settings.min_prevalence:.0%} of the training samples"
+    if settings.spare_small_class:
+        share += " (or half the smaller class's share, if that was less)"
+    common = (
+        f" and were non-zero in at least {share}" if settings.min_prevalence else ""
+    )
+    yield (
+        f"Features that varied{common} were kept{TRANSFORMS[settings.transform]} and "
+        "standardised."
+    )
+    if settings.adjust:
+        yield (
+            f"{in_words(settings.adjust)} were further inputs, as normal scores or "
+            "indicators, with missing values at the training mean."
+        )
+    if run.dataset["borrowed"]:
+        yield f"gp-stack also read the log odds of {run.dataset['borrowed']}."
+
+
+def _scoring(run: Run) -> Iterator[str]:
+    settings, data = run.settings, run.dataset
+    if data["classes"]:
+        yield (
+            "Each class was fitted against the rest, and each sample's probabilities "
+            "were divided by their sum. Verdicts have Bonferroni's correction."
+        )
+    if data["studies"]:
+        yield "Each study was scored by itself, and the scores were averaged."
+    if run.validated:
+        yield "Intervals are from 1,000 bootstrap resamples of subjects."
+    else:
+        yield (
+            "Intervals are from 1,000 bootstrap resamples of subjects, widened by √2 "
+            "for the variation of training. Comparisons use Nadeau and Bengio's "
+            "corrected t-test with Holm's adjustment."
+        )
+    if settings.permutations:
+        yield f"P-values are from {settings.permutations} reruns on shuffled labels."
+    if "checks" in run.tables:
+        checked = [
+            text
+            for name, text in CHECKED.items()
+            if name in set(run.tables["checks"]["check"])
+        ]
+        yield f"The result was checked for {in_words(checked)}."
+        yield (
+            "Markers were described by Mann–Whitney tests on subjects' means, with "
+            "Benjamini and Hochberg's false discovery rate."
+        )
 
 
 def methods_section(run: Run) -> list[Element]:
     settings, data = run.settings, run.dataset
     models = [model for model in settings.models if model in set(run.summary["model"])]
-    share = f"{settings.min_prevalence:.0%} of the training samples"
-    if settings.spare_small_class:
-        share += " (or half the smaller class's share, if that was less)"
-    sentences = [
-        f"The models {', '.join(models)} were cross-validated over "
-        f"{splitting(run)} (seed {settings.seed}).",
-        "Features that varied and were non-zero in at least "
-        f"{share} were kept, "
-        f"transformed ({settings.transform}) and standardised.",
-    ]
+    opening = (
+        f"Cross-validation of {in_words(models)} used {splitting(run)} (seed "
+        f"{settings.seed})."
+    )
+    if trained := run.validated:
+        opening = (
+            f"{models[0]} was trained on {trained['samples']} samples of "
+            f"{trained['name']}, and applied unchanged to these samples, none of which "
+            "it had seen."
+        )
+    sentences = [opening, *_preparation(run)]
     if "gp-stack" in models:
         sentences.append(
             "gp-stack reads ranks, their normal scores and the logs of any clades' "
@@ -118,14 +208,8 @@ def methods_section(run: Run) -> list[Element]:
         f"Samplers: {', '.join(settings.samplers)}. Decision rules: "
         f"{', '.join(settings.rules)}. Recalibration: {settings.recalibrate}. Every "
         "step was fitted on training samples only.",
-        "Intervals are from 1,000 bootstrap resamples of subjects, widened by √2 for "
-        "the variation of training. Comparisons use Nadeau and Bengio's corrected "
-        "t-test with Holm's adjustment.",
+        *_scoring(run),
     ]
-    if settings.permutations:
-        sentences.append(
-            f"P-values are from {settings.permutations} reruns on shuffled labels."
-        )
     if data.get("doi"):
         sentences.append(
             f"The data are from doi:{data['doi']}, as curated by {COLLECTION}."

@@ -1,15 +1,20 @@
 """The look that all figures share, and saving them."""
 
 import re
+import textwrap
 import warnings
 from io import BytesIO, StringIO
 from pathlib import Path
 from typing import Any
 
 import matplotlib
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 
+from omicsgp.arrays import Array
 from omicsgp.files import write_bytes
 from omicsgp.report.document import Plot
 
@@ -31,12 +36,53 @@ STYLE: dict[Any, Any] = {
     "axes.titlesize": 10,
     "font.size": 9,
     "legend.frameon": False,
+    "text.hinting": "no_hinting",  # or the SVG's labels outgrow the PNG's layout
     "text.parse_math": False,
     "svg.hashsalt": "omicsgp",
 }
 DPI = 130
 # XML allows these nowhere, and matplotlib copies them from a label into the SVG.
 NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+
+
+def class_style(k: int) -> dict[str, Any]:
+    """The first class is orange, and the second blue."""
+    order = (1, 0, *range(2, len(COLOURS)))
+    marker = MARKERS[(k + k // len(order)) % len(MARKERS)]
+    return {"color": COLOURS[order[k % len(order)]], "marker": marker}
+
+
+def wrapped(name: str, width: int, lines: int = 1) -> str:
+    """A name for a label, cut where it would not fit."""
+    parts = textwrap.wrap(name.replace("_", " "), width)
+    if len(parts) > lines:
+        rest = " ".join(parts[lines - 1 :])
+        parts = [*parts[: lines - 1], rest[: width - 1] + "…"]
+    return "\n".join(parts)
+
+
+def annotated_grid(
+    axes: Axes, table: pd.DataFrame, shades: Array, text: str, **scale: Any
+) -> None:
+    """A heat map of `shades`, with the table's values written in it as `text` says."""
+    down, across = table.shape
+    mesh = axes.pcolormesh(
+        np.arange(across + 1) - 0.5,
+        np.arange(down + 1) - 0.5,
+        shades,
+        edgecolors="white",
+        **scale,
+    )
+    for i, j in np.argwhere(~np.isnan(shades)):
+        is_light = np.dot(mesh.to_rgba(shades[i, j]), (0.3, 0.6, 0.1, 0)) > 0.5
+        colour = "black" if is_light else "white"
+        value = text.format(table.iloc[i, j])
+        axes.text(j, i, value, ha="center", va="center", color=colour, fontsize=8)
+    axes.set_xticks(
+        range(across), table.columns, rotation=40, ha="right", rotation_mode="anchor"
+    )
+    axes.set_yticks(range(down), table.index)
+    axes.set(ylim=(down - 0.5, -0.5), frame_on=False)
 
 
 def new_figure(width: float, height: float) -> Figure:

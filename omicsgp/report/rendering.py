@@ -10,7 +10,7 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from omicsgp.files import write_csv, write_json, write_text
-from omicsgp.report.document import Element, Heading, Paragraph, Plot, Table
+from omicsgp.report.document import Element, Heading, Paragraph, Plot, Table, flattened
 from omicsgp.report.plotting import save
 
 INDEX = ".omicsgp-report.json"
@@ -29,7 +29,7 @@ def _markdown_row(cells: Iterable[str]) -> str:
     return "| " + " | ".join(map(escape, cells)) + " |"
 
 
-def _markdown_block(element: Element) -> str:
+def _markdown_block(element: Heading | Paragraph | Table | Plot) -> str:
     match element:
         case Heading():
             return f"{'#' * element.level} {escape(element.text)}"
@@ -46,7 +46,7 @@ def _markdown_block(element: Element) -> str:
 
 def as_markdown(elements: Iterable[Element]) -> str:
     shown = []
-    for element in elements:
+    for element in flattened(elements, hidden=False):
         if isinstance(element, Table) and element.data.empty:
             continue
         shown.append(_markdown_block(element))
@@ -65,7 +65,8 @@ def as_html(elements: Sequence[Element], figures: dict[str, bytes]) -> str:
         trim_blocks=True,
     )
     return environment.get_template("report.html").render(
-        elements=[(type(element).__name__, element) for element in elements],
+        elements=elements,
+        kind=lambda element: type(element).__name__,
         images={name: b64encode(svg).decode() for name, svg in figures.items()},
     )
 
@@ -89,6 +90,7 @@ def write_assets(elements: Sequence[Element], out: Path) -> dict[str, bytes]:
     """Tables as CSV and Markdown, figures as PNG and SVG. Returns each figure's SVG by
     name.
     """
+    elements = list(flattened(elements, hidden=True))
     plots = [element for element in elements if isinstance(element, Plot)]
     tables = [element for element in elements if isinstance(element, Table)]
     figures = {plot.name: save(plot, out / "figures") for plot in plots}

@@ -10,16 +10,16 @@ from matplotlib.figure import Figure
 from sklearn.metrics import precision_recall_curve, roc_curve
 
 from omicsgp.evaluation.run_folder import Run
-from omicsgp.evaluation.verdict.phrases import METRIC_NAMES
+from omicsgp.evaluation.verdict.phrases import BELOW_CHANCE, METRIC_NAMES
 from omicsgp.evaluation.verdict.selection import (
     distinguishing,
     first_of_each_model,
     fitted_rows,
 )
 from omicsgp.report.document import Element, Heading, Paragraph, Plot, Table
-from omicsgp.report.plotting import GUIDE, new_figure
+from omicsgp.report.plotting import GUIDE, annotated_grid, new_figure
 
-SHOWN = ("auprc", "f1", "accuracy", "balanced_accuracy", "mcc", "brier")
+SHOWN = ("auprc", "recall", "specificity", "f1", "accuracy", "mcc", "brier")
 DARKEST = {"auroc": 0.5, "f1": 0.0}  # where each heat map's colours start
 
 
@@ -27,15 +27,19 @@ def grid_section(run: Run) -> list[Element]:
     summary = run.summary
     names = {"auroc_pooled": "AUROC", "auroc_low": "low", "auroc_high": "high"}
     names |= {name: name for name in ("p_value", "p_value_adjusted") if name in summary}
-    names |= {f"{metric}_pooled": METRIC_NAMES[metric] for metric in SHOWN}
+    names |= {f"{m}_pooled": METRIC_NAMES[m] for m in SHOWN if f"{m}_pooled" in summary}
+    names["recall_pooled"] = "sensitivity"
+    how = "pooled over the held-out predictions of each repeat"
+    if run.dataset["studies"]:
+        how = "means over the studies"
     scores = summary[list(names)].rename(columns=names)
     return [
-        Heading("Every configuration", 3),
+        Heading("Every configuration", 4),
         Paragraph(
-            "Metrics are pooled over the held-out predictions of each repeat. "
-            "always-positive has the F1 to beat; prevalence has the accuracy and the "
-            "Brier score to beat. low and high bound a 95% interval for AUROC, widened "
-            "for the variation of training; the CSV file has one for every metric."
+            f"Metrics are {how}, and low and high bound a 95% interval for AUROC. "
+            f"always-positive calls every sample {run.dataset['class_names'][0]}, and "
+            "has the F1 to beat. prevalence gives every sample the same probability, "
+            f"and has the accuracy and the Brier score to beat. {BELOW_CHANCE}"
         ),
         Table(f"{run.name}-grid", summary, distinguishing(summary).join(scores)),
     ]
@@ -51,34 +55,11 @@ def _heat_map(rows: pd.DataFrame) -> Figure:
     panels = figure.subplots(1, 2, sharey=True)
     for axes, (metric, floor) in zip(panels, DARKEST.items(), strict=True):
         grid = rows.pivot(index="row", columns="column", values=f"{metric}_pooled")
-        values = grid.loc[down, across].to_numpy()
-        axes.pcolormesh(
-            np.arange(len(across) + 1) - 0.5,
-            np.arange(len(down) + 1) - 0.5,
-            values,
-            cmap="cividis",
-            vmin=floor,
-            vmax=1,
-            edgecolors="white",
+        grid = grid.loc[down, across]
+        annotated_grid(
+            axes, grid, grid.to_numpy(), "{:.2f}", cmap="cividis", vmin=floor, vmax=1
         )
-        for i, j in np.argwhere(~np.isnan(values)):
-            colour = "black" if values[i, j] > floor + 0.55 * (1 - floor) else "white"
-            axes.text(
-                j,
-                i,
-                f"{values[i, j]:.2f}",
-                ha="center",
-                va="center",
-                color=colour,
-                fontsize=8,
-            )
-        axes.set_xticks(
-            range(len(across)), across, rotation=40, ha="right", rotation_mode="anchor"
-        )
-        axes.set_yticks(range(len(down)), down)
-        axes.set(
-            title=METRIC_NAMES[metric], ylim=(len(down) - 0.5, -0.5), frame_on=False
-        )
+        axes.set_title(METRIC_NAMES[metric])
     return figure
 
 
@@ -93,7 +74,7 @@ def _curves(run: Run) -> Figure:
         precision, recall, _ = precision_recall_curve(y, probability)
         precision_recall.plot(recall[:-1], precision[:-1], drawstyle="steps-post")
     roc.plot([0, 1], [0, 1], **GUIDE)
-    roc.set(title="ROC", xlabel="False positive rate", ylabel="True positive rate")
+    roc.set(title="ROC", xlabel="1 − specificity", ylabel="Sensitivity")
     precision_recall.axhline(run.dataset["positives"] / run.dataset["samples"], **GUIDE)
     precision_recall.set(
         title="Precision and recall",
@@ -110,7 +91,7 @@ def curves_section(run: Run) -> list[Element]:
     if rows.empty:
         return []
     return [
-        Heading("The grid at a glance", 3),
+        Heading("The grid at a glance", 4),
         Plot(
             f"{run.name}-heatmap",
             "Pooled scores by sampler and rule; lighter is better.",

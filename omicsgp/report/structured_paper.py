@@ -53,6 +53,8 @@ GRID_AXES = {
     "baseline_rules",
     "permutations",
     "covariates",
+    "batch",
+    "learning_curve",
 }
 INTRODUCTION = (
     f"These tables set measured values beside those published in {GP_PAPER}. Values "
@@ -82,6 +84,7 @@ def _is_paper_run(run: Run, cohort: str) -> bool:
     data = run.dataset
     return (
         data["name"] == cohort
+        and not (run.validated or run.classes)
         and data["samples"] == PUBLISHED_SAMPLES[cohort]
         and data["label"] == LABEL
         and set(data["positive"]) == set(COHORTS[cohort].positive)

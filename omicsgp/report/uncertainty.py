@@ -2,6 +2,7 @@
 
 import warnings
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ from scipy.stats import ttest_ind
 from sklearn.metrics import confusion_matrix
 
 from omicsgp.evaluation.run_folder import Run
+from omicsgp.evaluation.verdict.checks import signal
 from omicsgp.evaluation.verdict.selection import primary
 from omicsgp.pipeline.configurations import Configuration
 from omicsgp.report.document import Element, Heading, Paragraph, Plot, Table
@@ -19,7 +21,10 @@ from omicsgp.report.plotting import new_figure
 MEASURES = {"latent_sd": "latent SD", "entropy": "predictive entropy (bits)"}
 COVERAGES = np.arange(20, 3, -1) / 20
 CONFIDENT = 0.8
+# The other class's odds must be this many times those of the prevalence, too.
+TIMES_PREVALENCE = 4
 MOST_LISTED = 20
+ABOVE: dict[str, Any] = {"loc": "lower center", "bbox_to_anchor": (0.5, 1)}
 
 
 def per_sample(run: Run, configuration: Configuration) -> pd.DataFrame:
@@ -87,46 +92,55 @@ def _figure(samples: pd.DataFrame) -> Figure:
             shares = np.append(counts, 0) / max(counts.sum(), 1)
             axes.step(edges, shares, where="post", label=f"{name} ({counts.sum()})")
         axes.set(xlabel=MEASURES[measure], ylabel="Share of samples")
-        axes.legend()
+        axes.legend(**ABOVE)
         last.plot(
             curve["coverage"],
             curve[f"accuracy_by_{measure}"],
             label=f"by {MEASURES[measure].split(' (')[0]}",
         )
     last.set(xlabel="Share of samples kept", ylabel="Accuracy on those kept")
-    last.legend()
+    last.legend(**ABOVE)
     return figure
 
 
-def _confusion(samples: pd.DataFrame) -> pd.DataFrame:
+def _confusion(run: Run, samples: pd.DataFrame) -> Table:
     counts = confusion_matrix(samples["y"], samples["predicted"], labels=[0, 1])
-    return pd.DataFrame(
+    table = pd.DataFrame(
         {
             "actual": ["negative", "positive"],
             "called_negative": counts[:, 0],
             "called_positive": counts[:, 1],
         }
     )
+    names = run.dataset["class_names"][::-1]
+    view = table.assign(actual=names)
+    view.columns = ["actual", *(f"called {name}" for name in names)]
+    return Table(f"{run.name}-confusion", table, view)
 
 
 def _confidently_wrong(run: Run, samples: pd.DataFrame) -> list[Element]:
     miss = (samples["probability"] - samples["y"]).abs()
-    miss = miss[(miss >= CONFIDENT) & ~samples["right"]]
+    other_share = (samples["y"].mean() - samples["y"]).abs()
+    is_beyond = miss * (1 - other_share) >= TIMES_PREVALENCE * other_share * (1 - miss)
+    miss = miss[(miss >= CONFIDENT) & is_beyond & ~samples["right"]]
     worst_first = miss.sort_values(ascending=False).index
     wrong = samples.loc[worst_first].drop(columns=["right", "entropy"])
     text = (
-        f"Confidently wrong, with at least {CONFIDENT:.0%} on the other class: "
-        f"{len(wrong)} of {len(samples)} samples."
+        f"Confidently wrong, with at least {CONFIDENT:.0%} on the other class and "
+        f"{TIMES_PREVALENCE} times the odds that its share alone gives: {len(wrong)} "
+        f"of {len(samples)} samples."
     )
-    if len(wrong):
-        text += (
-            " Such samples are often mislabelled or swapped, so check their records."
-        )
+    if len(wrong) and signal(run) == "yes":
+        text += " Some are expected by chance, but their records are worth a look."
     if len(wrong) > MOST_LISTED:
         text += f" The {MOST_LISTED} worst are shown."
+    names = dict(enumerate(run.dataset["class_names"][::-1]))
+    shown = wrong.head(MOST_LISTED)
+    view = pd.DataFrame({"sample": shown["sample"], "actual": shown["y"].map(names)})
+    view[f"probability of {names[1]}"] = shown["probability"]
     return [
         Paragraph(text),
-        Table(f"{run.name}-confidently-wrong", wrong, wrong.head(MOST_LISTED)),
+        Table(f"{run.name}-confidently-wrong", wrong, view),
     ]
 
 
@@ -146,12 +160,12 @@ def uncertainty_section(run: Run) -> list[Element]:
             " Samples of one group are not independent, so its p-values are too small."
         )
     return [
-        Heading("Uncertainty", 3),
+        Heading("Uncertainty", 4),
         Paragraph(
             f"For {configuration.label}. Each sample counts once, with its mean over "
             "repeats."
         ),
-        Table(f"{run.name}-confusion", _confusion(samples)),
+        _confusion(run, samples),
         Paragraph(explanation),
         Table(f"{run.name}-uncertainty", right_against_wrong(samples)),
         Plot(

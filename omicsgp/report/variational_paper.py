@@ -41,7 +41,11 @@ def _likeness_to_paper(run: Run) -> tuple[bool, bool]:
 
 
 def variational_paper_section(runs: Sequence[Run]) -> list[Element]:
-    candidates = [run for run in runs if run.dataset["name"] == "wdbc" and primary(run)]
+    candidates = [
+        run
+        for run in runs
+        if run.dataset["name"] == "wdbc" and primary(run) and not run.validated
+    ]
     if not candidates:
         return []
     run = max(candidates, key=_likeness_to_paper)
@@ -106,4 +110,4 @@ def convergence_section(run: Run) -> list[Element]:
         "the hyperparameters' log prior, so the ELBO alone may dip."
     )
     draw = partial(_trace_figure, traces[(traces[key] == first).all(axis=1)])
-    return [Heading("Convergence", 3), Plot(f"{run.name}-elbo", caption, draw)]
+    return [Heading("Convergence", 4), Plot(f"{run.name}-elbo", caption, draw)]

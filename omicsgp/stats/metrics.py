@@ -24,14 +24,19 @@ def _ratio(top: Array, bottom: Array, undefined: float = np.nan) -> Array:
     )
 
 
-def ranking(y: Array, probability: Array, weights: Array) -> dict[str, Array]:
-    """AUROC, and AUPRC as average precision. Tied probabilities enter together."""
+def _by_probability(y: Array, probability: Array, weights: Array) -> list[Array]:
+    """The weight of the positives and of the negatives at each value, highest first."""
     order = np.argsort(-probability, kind="stable")
     starts = np.flatnonzero(np.diff(probability[order], prepend=np.inf))
-    positive, negative = (
+    return [
         np.add.reduceat((weights * part)[:, order], starts, axis=1)
         for part in (y, 1 - y)
-    )
+    ]
+
+
+def ranking(y: Array, probability: Array, weights: Array) -> dict[str, Array]:
+    """AUROC, and AUPRC as average precision. Tied probabilities enter together."""
+    positive, negative = _by_probability(y, probability, weights)
     tp, fp = positive.cumsum(axis=1), negative.cumsum(axis=1)
     return {
         "auroc": _ratio(
@@ -79,3 +84,15 @@ def weighted_metrics(
 def score(y: Array, probability: Array, predicted: Array) -> dict[str, float]:
     values = weighted_metrics(y, probability, predicted, np.ones((1, len(y))))
     return {name: float(values[name][0]) for name in METRICS}
+
+
+def sensitivities(
+    y: Array, probability: Array, weights: Array, false_rates: Array
+) -> Array:
+    """The ROC curve at these false positive rates, as (rates, weightings)."""
+    positive, negative = _by_probability(y, probability, weights)
+    tp, fp = (
+        np.pad(own.cumsum(axis=1), ((0, 0), (1, 0))) for own in (positive, negative)
+    )
+    curves = zip(_ratio(fp, fp[:, -1:]), _ratio(tp, tp[:, -1:]), strict=True)
+    return np.transpose([np.interp(false_rates + 1e-12, *curve) for curve in curves])

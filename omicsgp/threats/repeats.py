@@ -20,6 +20,7 @@ from omicsgp.datasets.vocabulary import SUBJECT
 from omicsgp.errors import InputError, listing
 from omicsgp.neighbours import COPY, FEWEST_FEATURES, nearest
 from omicsgp.preprocessing import ViewScaler
+from omicsgp.stats.association import category_test
 from omicsgp.threats.threat import Threat
 
 PREVALENCE = 0.1
@@ -121,7 +122,10 @@ class Repeats:
             if dataset.studies is not None and _restarts(codes, dataset.studies):
                 codes = _numbers(codes, dataset.studies)
             crosses = (_others(codes) > _others(codes, self.groups)).any()
-            if crosses and len(set(values) - {""}) >= fewest:
+            count = len(set(values) - {""})
+            if not crosses or count < fewest:
+                continue
+            if count >= FEWEST_VALUES or not _is_balanced(codes, dataset):
                 yield name, codes
 
     def _evidence(self, codes: Array) -> tuple[float, bool]:
@@ -180,3 +184,9 @@ def _restarts(codes: Array, studies: Array) -> bool:
     """Whether each study numbers its own subjects, so that the numbers collide."""
     spread = pd.Series(studies).groupby(codes).nunique()
     return bool((spread > 1).mean() > 0.5)
+
+
+def _is_balanced(codes: Array, dataset: Dataset) -> bool:
+    """Whether each of a few cages, say, has both classes in about the same shares."""
+    is_mixed = (_others(codes) > _others(codes, dataset.y)).all()
+    return bool(is_mixed and category_test(codes, dataset.y, dataset.studies) > 0.05)

@@ -48,12 +48,15 @@ def notes(run: Run) -> list[str]:
     if "checks" not in run.tables:
         return [UNCHECKED]
     paragraphs = []
+    reading = (
+        "That alone is not the cause" if _rows(run, "failed") else "The signal holds"
+    )
     for row in _rows(run, "noted"):
         if row["check"] == "together":
             continue
         text = f"Noted: {row['detail']}."
         if pd.notna(row["auroc"]):
-            text += f" The signal holds: {_without_it(row, 'AUROC')}."
+            text += f" {reading}: {_without_it(row, 'AUROC')}."
         if row["check"] != "batch":  # its advice is for a signal that does not hold
             text += f" {row['advice']}"
         paragraphs.append(text.strip())

@@ -64,15 +64,14 @@ def _against_shuffles(run: Run) -> Claim:
 
 def _against_chance(run: Run, fixed: Configuration) -> Claim:
     row = fixed.rows(run.summary).iloc[0]
-    place, mean = "samples that it never saw", ""
+    place, score = "samples that it never saw", "AUROC"
     if run.dataset["studies"]:
-        place, mean = "studies that it never saw", "a mean "
+        place, score = "studies that it never saw", "a mean AUROC of"
     model = fixed.label
     if trained := run.validated:
         model = f"the model of {trained['samples']} samples of {trained['name']}"
     evidence = (
-        f"on {place}, {model} has {mean}AUROC {with_interval(row)}, where guessing has "
-        "0.5."
+        f"on {place}, {model} has {score} {with_interval(row)}, where guessing has 0.5."
     )
     if trained and trained["covariates"]:
         evidence += f" The model also reads {in_words(trained['covariates'])}."

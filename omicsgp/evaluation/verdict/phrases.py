@@ -21,6 +21,10 @@ METRIC_NAMES = {
     "specificity": "specificity",
 }
 
+BELOW_CHANCE = (
+    "A constant prediction can have a pooled AUROC below 0.5, because a fold that "
+    "tests more of a class trains on less of it."
+)
 MIXED_GROUPS = (
     " Some groups hold both labels and are shuffled only within themselves, so "
     "differences between those groups survive a shuffle."

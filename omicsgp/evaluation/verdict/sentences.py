@@ -14,6 +14,7 @@ from omicsgp.evaluation.verdict.checks import all_clear, doubts, notes, signal
 from omicsgp.evaluation.verdict.claim import LEVEL, claim_of
 from omicsgp.evaluation.verdict.comparisons import compare, fold_scores, paired_test
 from omicsgp.evaluation.verdict.phrases import (
+    BELOW_CHANCE,
     METRIC_NAMES,
     in_words,
     p_text,
@@ -27,9 +28,11 @@ from omicsgp.evaluation.verdict.selection import (
     primary,
 )
 from omicsgp.evaluation.verdict.studies import borrowing, by_study, other_prevalence
-from omicsgp.pipeline.configurations import Configuration
+from omicsgp.pipeline.configurations import CONFIGURATION, Configuration
+from omicsgp.pipeline.models import REFERENCES
 from omicsgp.stats.metrics import score
 
+NAMED = 3  # markers
 AS_WELL = 0.03  # of AUROC
 
 
@@ -164,16 +167,74 @@ def _confounding(run: Run, configuration: Configuration) -> str:
     return f"{found}, beside the model's {model:.2f}. {reading}. {advice}".strip()
 
 
+def _constant_models(run: Run) -> str:
+    rows = run.predictions[~run.predictions["model"].isin(REFERENCES)]
+    by_fold = rows.groupby([*CONFIGURATION, "repeat", "fold"])["probability"]
+    is_flat = by_fold.max() - by_fold.min() < 1e-9
+    mostly = is_flat.groupby(level=CONFIGURATION).mean() >= 0.5
+    if not (models := dict.fromkeys(key[0] for key in mostly.index[mostly])):
+        return ""
+    return (
+        f"In half of the folds or more, {in_words(models)} gave every sample the same "
+        f"probability. {BELOW_CHANCE}"
+    )
+
+
+def _top_markers(run: Run) -> str:
+    """Only a model's own evidence, and only under a yes."""
+    table = run.tables.get("markers")
+    if table is None or signal(run) != "yes":
+        return ""
+    top = table.dropna(subset="effect").head(NAMED)
+    direction = top["auroc"].sub(0.5).fillna(top["effect"])
+    parts = [
+        f"{way} {in_words(dict.fromkeys(top.loc[rows, 'name']))}"
+        for way, rows in (("more", direction > 0), ("less", direction <= 0))
+        if rows.any()
+    ]
+    if not parts:
+        return ""
+    return (
+        f" The strongest markers of {run.dataset['class_names'][0]} are "
+        f"{', and '.join(parts)}."
+    )
+
+
+def more_samples(run: Run) -> str:
+    """From the last doubling of the training samples."""
+    if "learning_curve" not in run.tables:
+        return ""
+    curve = run.tables["learning_curve"].sort_values("training_samples")
+    if len(curve) < 2:
+        return "There are too few subjects for a learning curve."
+    whole = curve.iloc[-1]
+    away = (curve["training_samples"] - whole["training_samples"] / 2).abs()
+    half = curve.loc[away.iloc[:-1].idxmin()]
+    text = (
+        f"Going from {half['training_samples']:.0f} to {whole['training_samples']:.0f} "
+        f"training samples changed AUROC by {with_interval(half, 'gain')}."
+    )
+    if signal(run) == "doubtful":
+        reading = "What made the signal doubtful is in that figure too."
+    elif half["gain_low"] > 0:
+        reading = "More samples may well help still; the curve cannot say how much."
+    elif half["gain_high"] < AS_WELL:
+        reading = "Over these sizes, the curve has levelled off."
+    else:
+        reading = "That leaves open whether more samples would help."
+    return f"{text} {reading}"
+
+
 def answer(run: Run) -> list[str]:
     """The paragraphs that every reader needs, the answer first."""
     if run.classes:
         return classes.answer(run)
     claim = claim_of(run)
     opening = claim.configuration and doubts(run, claim.configuration)
-    paragraphs = [*(opening or [claim.text])]
+    paragraphs = [*(opening or [claim.text + _top_markers(run)])]
     if fixed := primary(run):
         paragraphs += [by_study(run, fixed), borrowing(run), other_prevalence(run)]
-        paragraphs.append(_confounding(run, fixed))
+        paragraphs += [_confounding(run, fixed), more_samples(run)]
     return [text for text in (*paragraphs, *notes(run), all_clear(run)) if text]
 
 
@@ -190,7 +251,7 @@ def on_the_models(run: Run) -> list[str]:
     paragraphs = [_best_model(run), " ".join(filter(None, effects))]
     if fixed := primary(run):
         paragraphs.append(_calibration(run, fixed))
-    return [text for text in paragraphs if text]
+    return [text for text in (*paragraphs, _constant_models(run)) if text]
 
 
 def verdict(run: Run) -> Verdict:

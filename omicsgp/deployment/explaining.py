@@ -1,0 +1,180 @@
+"""Why a sample got its probability: what changes when one of its values is replaced.
+
+Each value is replaced by four typical training values in turn, and the whole model is
+asked again. That works for every model, but the changes need not add up to the whole.
+"""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from omicsgp.arrays import Array, single_threaded
+from omicsgp.datasets.reading.sources import MetadataFile
+from omicsgp.deployment.contents import Model
+from omicsgp.deployment.new_samples import NewSamples, NewTable
+from omicsgp.deployment.predicting import Policy, read_for_scoring, score_views
+from omicsgp.deployment.scoring import design_of, log_odds, values_for
+from omicsgp.names import short_name
+
+QUANTILES = (0.125, 0.375, 0.625, 0.875)
+CANDIDATES = 60  # features that are tried for each sample
+SHOWN = 5
+COLUMNS = [
+    *("sample", "rank", "name", "feature", "view", "log_odds_change", "value"),
+    *("percentile_positive", "percentile_negative", "percentile"),
+]
+
+
+class _Explainer:
+    """Its columns are those of the model's training rows: each view's kept features."""
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self.scalers = model.classifier.preprocessor.scalers
+        self.columns = [(v, j) for v, own in enumerate(self.scalers) for j in own.kept]
+        self.rows = model.novelty.rows
+        training = list(self._training_values())
+        kept = [own.select(x) for own, x in zip(self.scalers, training, strict=True)]
+        self.typical = np.quantile(np.hstack(kept), QUANTILES, axis=0, method="nearest")
+        covariates = None
+        if model.covariates:
+            covariates = np.tile(model.covariates.absent, (len(self.rows), 1))
+        fitted = self._log_odds(training, covariates)
+        self.relevance = np.abs((fitted - fitted.mean()) @ self.rows)
+
+    def _training_values(self) -> Iterator[Array]:
+        """On their original scale, by undoing the preprocessing."""
+        blocks = np.split(self.rows, np.cumsum(self.model.novelty.widths)[:-1], axis=1)
+        for schema, scaler, z in zip(
+            self.model.views, self.scalers, blocks, strict=True
+        ):
+            x = np.tile(schema.absent, (len(z), 1))
+            x[:, scaler.kept] = scaler.transform.invert(scaler.standardizer.invert(z))
+            x[np.abs(x) < 1e-12 * np.abs(x).max(axis=0)] = 0
+            yield x
+
+    def _log_odds(self, values: Sequence[Array], covariates: Array | None) -> Array:
+        design = design_of(self.model, values, covariates)
+        return log_odds(self.model.classifier.ensemble.predict(design).probability)
+
+    def _place(self, column: int, z: float) -> dict[str, float]:
+        """The mid-rank among the training samples, and among each class's."""
+        gaps = z - self.rows[:, column]
+        below = 100 * np.where(np.abs(gaps) < 1e-9, 0.5, gaps > 0)
+        place = {"percentile": below.mean()}
+        if (y := self.model.y) is not None:
+            place["percentile_positive"] = below[y == 1].mean()
+            place["percentile_negative"] = below[y == 0].mean()
+        return place
+
+    def _of_features(
+        self, values: list[Array], covariates: Array | None, own: float
+    ) -> Iterator[dict[str, Any]]:
+        z = np.hstack([s.apply(x) for s, x in zip(self.scalers, values, strict=True)])[
+            0
+        ]
+        promise = self.relevance * np.clip(np.abs(z), 0.5, 3)
+        tried = np.argsort(-promise, kind="stable")[:CANDIDATES]
+        count = len(tried) * len(QUANTILES)
+        changed = [np.repeat(x, count, axis=0) for x in values]
+        for rows, column in zip(
+            np.split(np.arange(count), len(tried)), tried, strict=True
+        ):
+            view, j = self.columns[column]
+            changed[view][rows, j] = self.typical[:, column]
+        same = None if covariates is None else np.repeat(covariates, count, axis=0)
+        without = self._log_odds(changed, same).reshape(len(tried), -1).mean(axis=1)
+        for column, other in zip(tried, without, strict=True):
+            view, j = self.columns[column]
+            schema = self.model.views[view]
+            feature = schema.features[j]
+            yield {
+                "name": short_name(
+                    feature, schema.lineages[j] if schema.lineages else ""
+                ),
+                "feature": feature,
+                "view": schema.name,
+                "log_odds_change": own - other,
+                "value": values[view][0, j],
+                **self._place(column, z[column]),
+            }
+
+    def _of_covariates(
+        self, values: list[Array], covariates: Array, own: float
+    ) -> Iterator[dict[str, Any]]:
+        """Each is compared with a missing value, which counts as the average."""
+        schema = self.model.covariates
+        assert schema is not None
+        for j, (name, levels) in enumerate(
+            zip(schema.features, schema.recipe["levels"], strict=True)
+        ):
+            value, changed = covariates[0, j], covariates.copy()
+            changed[0, j] = np.nan
+            yield {
+                "name": name,
+                "feature": name,
+                "view": schema.name,
+                "log_odds_change": own - self._log_odds(values, changed)[0],
+                "value": levels[int(value)] if levels and value >= 0 else value,
+            }
+
+    def strongest(
+        self, values: list[Array], covariates: Array | None
+    ) -> list[dict[str, Any]]:
+        """For one sample, so that no other can change its explanation."""
+        own = self._log_odds(values, covariates)[0]
+        found = list(self._of_features(values, covariates, own))
+        if covariates is not None:
+            found += self._of_covariates(values, covariates, own)
+        found.sort(key=lambda row: -round(abs(row["log_odds_change"]), 9))
+        return [{"rank": rank} | row for rank, row in enumerate(found[:SHOWN], 1)]
+
+
+def explain_samples(
+    model: Model, new: NewSamples, covariates: Array | None, rows: Array
+) -> pd.DataFrame:
+    """Of several classes, it explains the one that each sample is called."""
+    values = values_for(model, new.views)
+    models, called = {"": model}, [""] * len(new.samples)
+    if model.by_class:
+        models = dict(
+            zip(model.about["dataset"]["classes"], model.by_class, strict=True)
+        )
+        called = list(score_views(model, new.views, covariates, Policy())["predicted"])
+    found = []
+    with single_threaded():
+        explainers = {name: _Explainer(models[name]) for name in set(called)}
+        for i in rows:
+            own = (
+                [x[[i]] for x in values],
+                None if covariates is None else covariates[[i]],
+            )
+            sample = {"sample": new.samples[i], "class": called[i]}
+            found += [sample | row for row in explainers[called[i]].strongest(*own)]
+    return pd.DataFrame(
+        found, columns=[*COLUMNS, "class"] if model.by_class else COLUMNS
+    )
+
+
+def explain(
+    model: Model,
+    tables: Sequence[NewTable],
+    metadata: str | Path | pd.DataFrame | MetadataFile | None = None,
+) -> pd.DataFrame:
+    """For each new sample, the five features that moved its log odds most.
+
+    Parameters
+    ----------
+    model, tables, metadata
+        As in `predict`.
+
+    Returns
+    -------
+    DataFrame
+        The table that `omicsgp predict --explain` writes.
+    """
+    new, covariates = read_for_scoring(model, tables, metadata)
+    return explain_samples(model, new, covariates, np.arange(len(new.samples)))

@@ -1,0 +1,154 @@
+"""Each feature's evidence in the model, beside its plain description in each class.
+
+The plain statistics use all samples, so they describe and do not validate.
+"""
+
+from collections.abc import Iterator
+from itertools import accumulate
+
+import numpy as np
+import pandas as pd
+from scipy.stats import false_discovery_control
+
+from omicsgp.arrays import Array
+from omicsgp.datasets.dataset import Dataset, View
+from omicsgp.names import marker_name
+from omicsgp.preprocessing import Log
+from omicsgp.splits import scored_studies
+from omicsgp.stats.association import rank_test, with_both_classes
+
+KEPT = 20  # markers whose values a run folder holds
+BLOCK = 2000  # features described at once
+KEY = ["view", "feature", "kind"]
+EVIDENCE = ["inclusion_probability", "effect", "stability"]
+COLUMNS = [
+    *("rank", "name", "feature", "view", "kind", *EVIDENCE),
+    *(
+        "median_positive",
+        "median_negative",
+        "prevalence_positive",
+        "prevalence_negative",
+    ),
+    *("log2_fold_change", "auroc", "p_value", "fdr"),
+]
+
+
+def _clades(view: View, evidence: pd.DataFrame) -> View:
+    """The summed abundances of the clades that the model read."""
+    is_own = (evidence["view"] == view.name) & (evidence["kind"] == "clade")
+    names = list(evidence.loc[is_own, "feature"])
+    members: dict[str, list[int]] = {name: [] for name in names}
+    for j, lineage in enumerate(view.lineages or ()):
+        for clade in accumulate(lineage.split(";"), "{};{}".format):
+            members.get(clade, []).append(j)
+    sums = [view.values[:, own].sum(axis=1) for own in members.values()]
+    return View(view.name, view.kind, names, np.transpose(sums), lineages=names)
+
+
+def _measured(dataset: Dataset, evidence: pd.DataFrame) -> Iterator[tuple[View, str]]:
+    for view in dataset.views:
+        yield view, "feature"
+        if view.kind == "taxa" and view.lineages:
+            yield _clades(view, evidence), "clade"
+
+
+def _subject_p_values(x: Array, dataset: Dataset) -> Array:
+    """A subject counts once in each class, by the mean of its samples."""
+    studies = np.zeros(len(x)) if dataset.studies is None else dataset.studies
+    means = pd.DataFrame(x).groupby([dataset.y, studies, dataset.subjects]).mean()
+    y, studies = (means.index.get_level_values(level).to_numpy() for level in (0, 1))
+    # In single precision, means that differ by rounding error are ties.
+    return rank_test(means.to_numpy(np.float32).astype(float), y, studies)[1]
+
+
+def _described(raw: Array, offset: Array | None, dataset: Dataset) -> pd.DataFrame:
+    """With no `offset` for a log, the values were transformed, and a gap is no zero."""
+    is_known = ~np.isnan(raw)
+    if offset is None:
+        x = np.where(is_known, raw, pd.DataFrame(raw).median().fillna(0).to_numpy())
+    else:
+        x = np.nan_to_num(raw)
+    present = is_known if offset is None else x > 0
+    table = pd.DataFrame()
+    for name, rows in (("positive", dataset.y == 1), ("negative", dataset.y == 0)):
+        table[f"median_{name}"] = np.median(x[rows], axis=0)
+        table[f"prevalence_{name}"] = present[rows].mean(axis=0)
+    if offset is not None:
+        logs, y = np.log2(x + offset), dataset.y
+        changes = [
+            logs[rows[y[rows] == 1]].mean(axis=0)
+            - logs[rows[y[rows] == 0]].mean(axis=0)
+            for rows in with_both_classes(y, dataset.studies)
+        ]
+        table["log2_fold_change"] = np.mean(changes, axis=0)
+    table["auroc"], table["p_value"] = rank_test(x, dataset.y, dataset.studies)
+    if dataset.shared_groups is not None:
+        table["p_value"] = _subject_p_values(x, dataset)
+    return table.assign(varies=np.ptp(x, axis=0) > 0)
+
+
+def _plain(view: View, kind: str, dataset: Dataset) -> pd.DataFrame:
+    offset = None
+    if not view.negatives:
+        offset = np.nan_to_num(Log.fit(view.values, view.kind).offset, posinf=1)
+    blocks = [slice(j, j + BLOCK) for j in range(0, len(view.features), BLOCK)]
+    parts = [
+        _described(
+            view.values[:, own], None if offset is None else offset[own], dataset
+        )
+        for own in blocks
+    ]
+    lineages = view.lineages or [""] * len(view.features)
+    table = pd.concat(parts, ignore_index=True)
+    return table.assign(
+        view=view.name, feature=view.features, kind=kind, lineage=lineages
+    )
+
+
+def marker_tables(
+    dataset: Dataset, features: pd.DataFrame | None
+) -> dict[str, pd.DataFrame]:
+    """Ranked by the model's evidence, or without a sparse model by p-value."""
+    evidence = pd.DataFrame(columns=[*KEY, *EVIDENCE]) if features is None else features
+    evidence = evidence.assign(kind=evidence.get("kind", "feature"))[[*KEY, *EVIDENCE]]
+    evidence = evidence.astype(dict.fromkeys(EVIDENCE, float)).drop_duplicates(KEY)
+    measured = [own for own in _measured(dataset, evidence) if own[0].features]
+    table = pd.concat([_plain(*own, dataset) for own in measured], ignore_index=True)
+    table = table[table["varies"]]
+    table = table.assign(fdr=false_discovery_control(table["p_value"]))
+    # A set of a known network has evidence, but no values of its own.
+    table = table.merge(evidence, on=KEY, how="outer")
+    table = table[table["varies"].notna() | (table["view"] == "network")]
+    table = table.sort_values(
+        ["inclusion_probability", "p_value"], ascending=[False, True], ignore_index=True
+    )
+    names = map(
+        marker_name, table["feature"], table["lineage"].fillna(""), table["kind"]
+    )
+    table = table.assign(rank=table.index + 1, name=list(names))
+    views = {(view.name, kind): view for view, kind in measured}
+    values = []
+    for row in table.dropna(subset="auroc").head(KEPT).itertuples():
+        view = views[row.view, row.kind]
+        own = view.values[:, view.features.index(row.feature)]
+        marker = {"rank": row.rank, "name": row.name}
+        values.append(pd.DataFrame(marker | {"sample": dataset.samples, "value": own}))
+    if not values:
+        return {}
+    tables = {
+        "markers": table.reindex(columns=COLUMNS),
+        "marker_values": pd.concat(values),
+    }
+    if dataset.studies is not None:
+        tables["study_markers"] = _by_study(values, dataset.y, dataset.studies)
+    return tables
+
+
+def _by_study(values: list[pd.DataFrame], y: Array, studies: Array) -> pd.DataFrame:
+    x = np.nan_to_num(np.column_stack([own["value"] for own in values]))
+    markers = pd.concat([own[["rank", "name"]].head(1) for own in values])
+    parts = []
+    for study in scored_studies(y, studies):
+        auroc, p_value = rank_test(x[studies == study], y[studies == study])
+        parts.append(markers.assign(study=study, auroc=auroc, p_value=p_value))
+    return pd.concat(parts)

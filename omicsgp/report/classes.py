@@ -1,0 +1,161 @@
+"""Three or more classes: which can be told apart, how well, and by what."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from omicsgp.arrays import Array
+from omicsgp.evaluation.classes import joint
+from omicsgp.evaluation.run_folder import Run
+from omicsgp.evaluation.verdict.checks import signal
+from omicsgp.evaluation.verdict.classes import pairs_apart
+from omicsgp.evaluation.verdict.selection import bootstrap_of, distinguishing, primary
+from omicsgp.report.accuracy import FALSE_RATES, roc_axes, roc_band
+from omicsgp.report.calibration import CAPTION, reliability_panels
+from omicsgp.report.document import (
+    Element,
+    Group,
+    Heading,
+    Paragraph,
+    Plot,
+    Table,
+    interval,
+)
+from omicsgp.report.markers import WITHHELD, abundance_plots, marker_table, meaning
+from omicsgp.report.plotting import (
+    LINES,
+    annotated_grid,
+    class_style,
+    new_figure,
+    wrapped,
+)
+
+DRAWN, LISTED = 4, 5
+
+
+def class_runs(run: Run) -> dict[str, Run]:
+    """Each under a name of its own, for its files."""
+    folders = run.manifest["class_folders"]
+    return {
+        name: replace(own, name=f"{run.name}-{folders[name]}")
+        for name, own in run.classes.items()
+    }
+
+
+def _roc_figure(run: Run, repeats: Array) -> Figure:
+    figure = new_figure(4, 3.1 + 0.2 * ((len(run.classes) + 1) // 2))
+    axes = roc_axes(figure)
+    for k, (name, own) in enumerate(run.classes.items()):
+        curve = [point.value for point in roc_band(bootstrap_of(own), repeats[:, :, k])]
+        style = {
+            "color": class_style(k)["color"],
+            "linestyle": LINES[(k + k // 7) % len(LINES)],
+        }
+        axes.plot(
+            [0, *FALSE_RATES], [0, *curve], label=f" {wrapped(name, 20)}", **style
+        )
+    figure.legend(loc="outside upper center", ncols=2)
+    return figure
+
+
+def _confusion_figure(counts: pd.DataFrame) -> Figure:
+    side = max(0.36 * len(counts), 2)
+    figure = new_figure(side + 1.8, side + 1.3)
+    axes = figure.add_subplot(xlabel="Called", ylabel="Actual")
+    shares = counts.div(counts.sum(axis=1), axis=0).to_numpy()
+    short = partial(wrapped, width=18)
+    named = counts.rename(index=short, columns=short)
+    annotated_grid(axes, named, shares, "{:.0f}", cmap="Blues", vmin=0, vmax=1)
+    return figure
+
+
+def classes_section(run: Run) -> list[Element]:
+    fixed = primary(run)
+    if fixed is None:
+        return []
+    held_out, names = fixed.rows(run.predictions), list(run.classes)
+    repeats = np.array(joint(run.classes, fixed))
+    counts = pd.crosstab(held_out["y"], held_out["predicted"]) / len(repeats)
+    counts = counts.reindex(index=names, columns=names, fill_value=0)
+    pairs = run.tables["pairs"].assign(told_apart=pairs_apart(run))
+    view = pairs[["class", "other"]].assign(AUROC=pairs.apply(interval, axis=1))
+    view["told apart"] = np.where(pairs["told_apart"], "yes", "not reliably")
+    figures = [
+        Plot(
+            f"{run.name}-roc",
+            f"Each class against the rest, by {fixed.label}. Grey dashes are guessing.",
+            partial(_roc_figure, run, repeats),
+        ),
+        Plot(
+            f"{run.name}-confusion",
+            "Samples by their most probable class, averaged over any repeats.",
+            partial(_confusion_figure, counts),
+        ),
+    ]
+    confusion = Table(
+        f"{run.name}-confusion",
+        counts.add_prefix("called_", axis=1).reset_index(names="actual"),
+    )
+    return [
+        Group("row", figures),
+        Table(f"{run.name}-pairs", pairs, view),
+        Group("hidden", [confusion]),
+    ]
+
+
+def class_markers_section(run: Run) -> list[Element]:
+    members = [
+        own.tables["samples"].set_index("sample")["y"] for own in run.classes.values()
+    ]
+    codes = pd.concat(members, axis=1, ignore_index=True).idxmax(axis=1)
+    classes = pd.Series(
+        pd.Categorical.from_codes(codes, list(run.classes)), codes.index
+    )
+    shown = {name: own for name, own in class_runs(run).items() if signal(own) == "yes"}
+    if not shown:
+        return [Heading("Markers", 3), Paragraph(WITHHELD[signal(run)])]
+    elements: list[Element] = []
+    for name, own in shown.items():
+        elements += [
+            Heading(f"Markers of {name}", 3),
+            abundance_plots(own, classes, DRAWN),
+            marker_table(own, LISTED),
+        ]
+    return [*elements, meaning(own)]
+
+
+def class_models_section(run: Run) -> list[Element]:
+    summary = run.summary
+    names = {
+        "nll": "log loss",
+        "brier": "Brier",
+        "accuracy": "accuracy",
+        "balanced_accuracy": "balanced accuracy",
+    }
+    view = distinguishing(summary).assign(
+        **{"mean AUROC": summary.apply(interval, axis=1)}
+    )
+    view = view.assign(
+        **{title: summary[f"{name}_pooled"] for name, title in names.items()}
+    )
+    elements: list[Element] = [Table(f"{run.name}-grid", summary, view)]
+    if fixed := primary(run):
+        held_out = fixed.rows(run.predictions)
+        panels = {
+            name: pd.DataFrame(
+                {"probability": held_out[f"p_{name}"], "y": held_out["y"] == name}
+            )
+            for name in run.classes
+        }
+        draw = partial(reliability_panels, panels, "Share that is of the class")
+        elements.append(
+            Plot(
+                f"{run.name}-reliability",
+                f"The calibration of {fixed.label}. {CAPTION}",
+                draw,
+            )
+        )
+    return elements

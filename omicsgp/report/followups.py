@@ -1,0 +1,68 @@
+"""The tables behind the verdict's further sentences, and the learning curve."""
+
+from functools import partial
+
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from omicsgp.evaluation.run_folder import Run
+from omicsgp.evaluation.verdict.phrases import METRIC_NAMES
+from omicsgp.report.document import Element, Heading, Paragraph, Plot, Table, interval
+from omicsgp.report.plotting import COLOURS, GUIDE, new_figure
+
+PAIRED = {
+    "added_value": ("What the omics add", "covariates"),
+    "borrowing": ("What borrowing adds", "the cohort alone"),
+}
+
+
+def _curve(table: pd.DataFrame) -> Figure:
+    figure = new_figure(4.5, 2.8)
+    axes = figure.add_subplot(xlabel="Training samples", ylabel="AUROC")
+    size = table["training_samples"]
+    axes.fill_between(
+        size,
+        table["auroc_low"],
+        table["auroc_high"],
+        color=COLOURS[0],
+        alpha=0.15,
+        linewidth=0,
+    )
+    axes.plot(size, table["auroc"], "o-", color=COLOURS[0])
+    axes.axhline(0.5, **GUIDE)
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    return figure
+
+
+def followups_section(run: Run) -> list[Element]:
+    elements: list[Element] = []
+    for name, (title, baseline) in PAIRED.items():
+        if (table := run.tables.get(name)) is not None:
+            view = table[["inputs"]].assign(
+                AUROC=table.apply(interval, axis=1), Brier=table["brier"]
+            )
+            view[f"gain over {baseline}"] = table.apply(interval, axis=1, name="gain")
+            elements += [Heading(title, 3), Table(f"{run.name}-{name}", table, view)]
+    if (table := run.tables.get("prevalence")) is not None:
+        text = (
+            "The scores as the model gives them, and with its probabilities restated "
+            f"for the share of {run.dataset['class_names'][0]} among these samples."
+        )
+        view = table.rename(columns=METRIC_NAMES)
+        elements += [
+            Heading("Prevalence", 3),
+            Paragraph(text),
+            Table(f"{run.name}-prevalence", table, view),
+        ]
+    if (table := run.tables.get("learning_curve")) is not None:
+        caption = (
+            "The same held-out samples, scored from growing shares of the training "
+            "subjects, with a 95% band. It says nothing of sizes beyond these."
+        )
+        draw = partial(_curve, table.sort_values("training_samples"))
+        elements += [
+            Heading("Would more samples help?", 3),
+            Plot(f"{run.name}-learning-curve", caption, draw),
+        ]
+    return elements

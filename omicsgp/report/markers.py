@@ -1,0 +1,243 @@
+"""The top markers: their values by class, a heat map, and their table."""
+
+import math
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, NullLocator
+
+from omicsgp.evaluation.run_folder import Run
+from omicsgp.evaluation.verdict.checks import signal
+from omicsgp.evaluation.verdict.selection import primary
+from omicsgp.names import marker_name
+from omicsgp.report.document import Element, Group, Heading, Paragraph, Plot, Table
+from omicsgp.report.plotting import class_style, new_figure, wrapped
+
+DRAWN, LISTED, MAPPED = 8, 10, 15
+COLUMNS = 2
+WITHHELD = {
+    "no": (
+        "No marker is shown: without reliable signal, a ranking of features is noise."
+    ),
+    "doubtful": (
+        "No marker is shown, since they may only mark what made the signal doubtful."
+    ),
+}
+DOUBT = "These are no findings: they may only mark what made the signal doubtful."
+MEANING = (
+    "Evidence is the model's belief that a marker has an effect of its own, and "
+    "stability the share of folds with it in their top ten. "
+)
+PLAIN = (
+    "The fold change compares geometric means, and the false discovery rate (FDR) "
+    "counts subjects. These plain statistics use all samples: they describe the "
+    "markers and do not validate them, and they show no cause."
+)
+
+
+def _top_values(run: Run, count: int) -> list[tuple[pd.Series, pd.Series]]:
+    """Each marker's row, and its values by sample."""
+    rows = run.tables["markers"].set_index("rank")
+    groups = list(run.tables["marker_values"].groupby("rank"))[:count]
+    return [(rows.loc[rank], own.set_index("sample")["value"]) for rank, own in groups]
+
+
+def _on_its_scale(axes: Axes, values: pd.Series, is_share: bool) -> pd.Series:
+    """The heights to draw. On a log axis, zeros get a line of their own at the foot."""
+    if (values < 0).any() or not (values > 0).any():
+        return values
+    values = values.fillna(0) * (100 if is_share else 1)
+    least, most = values[values > 0].min(), values.max()
+    if most < 20 * least:
+        axes.locator_params(axis="y", nbins=4)
+        axes.yaxis.set_major_formatter("{x:g}%" if is_share else "{x:g}")
+        return values
+    floor = least / max((most / least) ** 0.18, 2)
+    ticks = LogLocator(numticks=5).tick_values(least, most)
+    labels = {
+        own: f"{own:g}%" if is_share else f"{own:g}"
+        for own in ticks
+        if least <= own <= most
+    }
+    if (values == 0).any():
+        labels[floor] = "0"
+    axes.set_yscale("log")
+    axes.set_yticks(list(labels), list(labels.values()))
+    axes.yaxis.set_minor_locator(NullLocator())
+    return values.where(values > 0, floor)
+
+
+def _abundances(
+    run: Run, classes: pd.Series, top: list[tuple[pd.Series, pd.Series]]
+) -> Figure:
+    names = list(classes.cat.categories)
+    taxa = [view["name"] for view in run.dataset["views"] if view["kind"] == "taxa"]
+    rows = math.ceil(len(top) / COLUMNS)
+    figure = new_figure(4.8, 1.7 * rows + 0.22 * math.ceil(len(names) / COLUMNS))
+    rng = np.random.default_rng(0)
+    size = float(np.clip(1200 / len(classes), 2, 10))
+    for panel, (marker, values) in enumerate(top, 1):
+        axes = figure.add_subplot(
+            rows, COLUMNS, panel, xticks=[], xlim=(-0.6, len(names) - 0.4)
+        )
+        heights = _on_its_scale(axes, values, marker["view"] in taxa)
+        for k, name in enumerate(names):
+            own = heights[classes.index[classes == name]].dropna()
+            x = k + rng.uniform(-0.3, 0.3, len(own))
+            label = wrapped(name, 28)
+            axes.scatter(
+                x,
+                own,
+                size,
+                alpha=0.6,
+                linewidths=0,
+                label=f" {label}",
+                **class_style(k),
+            )
+            axes.hlines(own.median(), k - 0.4, k + 0.4, "black", linewidth=1.2)
+        axes.set_title(wrapped(marker["name"], 26, 2), fontsize=8.5)
+        axes.tick_params(labelsize=7.5)
+    legend = axes.get_legend_handles_labels()
+    figure.legend(
+        *legend, loc="outside upper center", ncols=COLUMNS, markerscale=5 / size**0.5
+    )
+    return figure
+
+
+def abundance_plots(run: Run, classes: pd.Series, count: int) -> Group:
+    """Two figures, which a phone shows in turn. `classes` is categorical, by sample."""
+    top = _top_values(run, count)
+    halves = {
+        "abundance": (top[: count // 2], "The top markers. A point is a sample."),
+        "abundance-next": (
+            top[count // 2 :],
+            "The next. A line is the class's median.",
+        ),
+    }
+    plots = [
+        Plot(f"{run.name}-{name}", caption, partial(_abundances, run, classes, own))
+        for name, (own, caption) in halves.items()
+        if own
+    ]
+    return Group("row", plots)
+
+
+def _heat_map(run: Run, classes: pd.Series, probability: pd.Series) -> Figure:
+    top, order = _top_values(run, MAPPED), probability.sort_values(kind="stable").index
+    figure = new_figure(8, 2 + 0.2 * len(top))
+    above, below = figure.subplots(
+        2, sharex=True, height_ratios=[1, 0.2 * len(top) + 0.1]
+    )
+    for k, name in enumerate(classes.cat.categories):
+        at = np.flatnonzero(classes[order] == name)
+        label = f" {wrapped(name, 28)}"
+        colour = class_style(k)["color"]
+        above.bar(at, probability[order].iloc[at], 1, color=colour, label=label)
+    above.set(ylim=(0, 1), ylabel="Probability")
+    above.tick_params(bottom=False)
+    ranks = [own[order].rank(pct=True, na_option="top") for _, own in top]
+    image = below.imshow(
+        ranks, "cividis", vmin=0, vmax=1, aspect="auto", interpolation="none"
+    )
+    below.set_yticks(
+        range(len(top)), [wrapped(own["name"], 38) for own, _ in top], fontsize=8
+    )
+    below.set(
+        xticks=[], xlabel="Samples, by their held-out probability", frame_on=False
+    )
+    bar = figure.colorbar(image, ax=below, ticks=[0, 1], aspect=25)
+    bar.set_ticklabels(["lowest", "highest"])
+    figure.legend(loc="outside upper center", ncols=2)
+    return figure
+
+
+def _rounded(value: float, digits: int) -> str:
+    return f"{float(f'{value:.{digits}g}'):,g}"
+
+
+def _level(value: float, is_share: bool) -> str:
+    return f"{_rounded(100 * value, 2)}%" if is_share else _rounded(value, 3)
+
+
+def marker_table(run: Run, count: int = LISTED) -> Table:
+    table = run.tables["markers"]
+    positive, negative = run.dataset["class_names"]
+    taxa = [view["name"] for view in run.dataset["views"] if view["kind"] == "taxa"]
+    rows = []
+    for _, row in table.head(count).iterrows():
+        is_higher = row["effect"] > 0 if pd.isna(row["auroc"]) else row["auroc"] > 0.5
+        shown = {
+            "marker": row["name"],
+            f"in {positive}": "higher" if is_higher else "lower",
+        }
+        if pd.notna(row["effect"]):
+            shown["evidence"] = f"{row['inclusion_probability']:.2f}"
+            shown["stability"] = f"{row['stability']:.0%}"
+        if pd.notna(row["auroc"]):
+            for side, name in (("positive", positive), ("negative", negative)):
+                median = _level(row[f"median_{side}"], row["view"] in taxa)
+                shown[f"{name}: median (found in)"] = (
+                    f"{median} ({row[f'prevalence_{side}']:.0%})"
+                )
+            change = 2 ** row["log2_fold_change"]
+            shown["fold change"] = None if pd.isna(change) else _rounded(change, 2)
+            shown |= {"own AUROC": f"{row['auroc']:.2f}", "FDR": row["fdr"]}
+        rows.append(shown)
+    view = pd.DataFrame(rows).dropna(axis=1, how="all")
+    return Table(f"{run.name}-markers", table, view)
+
+
+def meaning(run: Run) -> Paragraph:
+    ranking = MEANING
+    if run.tables["markers"]["effect"].isna().all():
+        ranking = (
+            "No model here ranks its features, so they are ranked by their own "
+            "p-values. "
+        )
+    return Paragraph(ranking + PLAIN, "aside")
+
+
+def _of_the_first_release(run: Run) -> list[Element]:
+    """Its folders hold the model's evidence at most, and no values."""
+    if "features" not in run.tables:
+        return []
+    names = [
+        marker_name(name, "", "feature")
+        for name in run.tables["features"]["feature"][:5]
+    ]
+    return [
+        Heading("Markers", 3),
+        Paragraph(f"The model relies most on {'; '.join(names)}."),
+    ]
+
+
+def markers_section(run: Run) -> list[Element]:
+    answer = signal(run)
+    if answer == "no" or (answer == "doubtful" and "markers" not in run.tables):
+        return [Heading("Markers", 3), Paragraph(WITHHELD[answer])]
+    if "markers" not in run.tables:
+        return _of_the_first_release(run)
+    y = run.tables["samples"].set_index("sample")["y"]
+    named = pd.Categorical.from_codes(1 - y, run.dataset["class_names"])
+    classes = pd.Series(named, y.index)
+    elements: list[Element] = [
+        Heading("Markers", 3),
+        *([Paragraph(DOUBT, "doubt")] if answer == "doubtful" else []),
+        abundance_plots(run, classes, DRAWN),
+        marker_table(run),
+        meaning(run),
+    ]
+    if fixed := primary(run):
+        probability = (
+            fixed.rows(run.predictions).groupby("sample")["probability"].mean()
+        )
+        caption = (
+            f"Each sample's probability of {classes.cat.categories[0]}, above its rank "
+            "in each marker."
+        )
+        draw = partial(_heat_map, run, classes, probability)
+        elements.append(Plot(f"{run.name}-marker-map", caption, draw))
+    return elements

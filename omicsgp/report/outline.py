@@ -1,0 +1,129 @@
+"""The order of a report: the answer first, and the detail last or folded away."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+from omicsgp.evaluation.audit_folder import Audit
+from omicsgp.evaluation.run_folder import Run
+from omicsgp.evaluation.verdict.checks import signal
+from omicsgp.evaluation.verdict.phrases import in_words
+from omicsgp.evaluation.verdict.selection import title
+from omicsgp.evaluation.verdict.sentences import answer, on_the_models
+from omicsgp.report.accuracy import accuracy_section
+from omicsgp.report.audit import audit_section
+from omicsgp.report.calibration import calibration_section, recalibration_section
+from omicsgp.report.classes import (
+    class_markers_section,
+    class_models_section,
+    class_runs,
+    classes_section,
+)
+from omicsgp.report.comparisons import comparisons_section, covariates_section
+from omicsgp.report.document import Element, Group, Heading, Paragraph
+from omicsgp.report.features import features_section, kernel_shares_section
+from omicsgp.report.followups import followups_section
+from omicsgp.report.markers import markers_section
+from omicsgp.report.methods import cohort_line, input_section, methods_section
+from omicsgp.report.scores import curves_section, grid_section
+from omicsgp.report.structured_paper import structured_paper_section
+from omicsgp.report.studies import studies_section
+from omicsgp.report.uncertainty import uncertainty_section
+from omicsgp.report.variational_paper import (
+    convergence_section,
+    variational_paper_section,
+)
+
+FURTHER = (studies_section, followups_section, covariates_section)
+MODELS = (
+    grid_section,
+    curves_section,
+    comparisons_section,
+    kernel_shares_section,
+    convergence_section,
+)
+PROBABILITIES = (calibration_section, recalibration_section, uncertainty_section)
+
+
+def _sections(run: Run, *sections: Callable[[Run], list[Element]]) -> list[Element]:
+    return [element for section in sections for element in section(run)]
+
+
+def _question(run: Run) -> str:
+    data = run.dataset
+    source = in_words(view["name"] for view in data["views"])
+    if run.validated:
+        source = "the saved model"
+    elif any(view.get("read_as") for view in data["views"]) and not data["doi"]:
+        kinds = [
+            "taxa" if view["kind"] == "taxa" else "measurements"
+            for view in data["views"]
+        ]
+        source = f"these {in_words(dict.fromkeys(kinds))}"  # a file's name says little
+    question = f"Can {source} tell {' from '.join(data['class_names'])}"
+    if run.classes:
+        names = [own.dataset["class_names"][0] for own in run.classes.values()]
+        classes = (
+            in_words(names)
+            if len(names) < 6
+            else f"{len(names)} classes of {data['label']}"
+        )
+        question = f"Can {source} tell {classes} apart"
+    if run.settings.adjust:
+        question += f", beyond {in_words(run.settings.adjust)}"
+    return f"{question}?"
+
+
+def _answer(run: Run) -> list[Element]:
+    first, *rest = answer(run)
+    style = "doubt" if signal(run) == "doubtful" else "lead"
+    return [Paragraph(first, style), *map(Paragraph, rest)]
+
+
+def _first_page(run: Run) -> list[Element]:
+    sections = (
+        (classes_section, class_markers_section)
+        if run.classes
+        else (accuracy_section, markers_section)
+    )
+    heading = Heading(_question(run), short=title(run))
+    return [heading, *_answer(run), cohort_line(run), *_sections(run, *sections)]
+
+
+def _detail(run: Run) -> Iterator[Element]:
+    findings: list[Element] = [Heading("The models", 3)]
+    findings += map(Paragraph, on_the_models(run))
+    if run.classes:
+        yield from input_section(run)
+        yield from findings + class_models_section(run)
+        for name, own in class_runs(run).items():
+            parts = [*_answer(own), *_sections(own, accuracy_section, *FURTHER)]
+            yield Group("fold", parts, f"{name} against the rest")
+    else:
+        yield from _sections(run, *FURTHER, input_section, features_section)
+        yield from findings
+        # The paper's tables are the grid.
+        style = "open" if run.settings.preset == "paper" else "fold"
+        yield Group(style, _sections(run, *MODELS), "Every model's scores")
+        yield Group(
+            "fold", _sections(run, *PROBABILITIES), "Calibration and uncertainty"
+        )
+    yield from methods_section(run)
+
+
+def report_elements(runs: Sequence[Run], audits: Sequence[Audit]) -> Iterator[Element]:
+    """The papers' tables follow one run's first page, or several runs' answers."""
+    papers = [*structured_paper_section(runs), *variational_paper_section(runs)]
+    yield Heading("omicsgp report", 1)
+    if len(runs) == 1:
+        yield from _first_page(runs[0])
+        if papers:
+            yield from (*papers, Heading(f"{title(runs[0])} in detail"))
+        yield from _detail(runs[0])
+    elif runs:
+        yield Heading("Verdict")
+        for run in runs:
+            yield from (Heading(title(run), 3), _answer(run)[0])
+        yield from papers
+        for run in runs:
+            yield from (*_first_page(run), *_detail(run))
+    for audit in audits:
+        yield from audit_section(audit)

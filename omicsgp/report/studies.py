@@ -1,0 +1,92 @@
+"""Each study's own score, each study's model on the others, and markers by study."""
+
+from functools import partial
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from omicsgp.evaluation.run_folder import Run
+from omicsgp.evaluation.verdict.checks import signal
+from omicsgp.evaluation.verdict.phrases import estimate_in
+from omicsgp.evaluation.verdict.selection import first_of_each_model, primary
+from omicsgp.report.document import Element, Heading, Plot, Table, interval
+from omicsgp.report.plotting import COLOURS, GUIDE, annotated_grid, new_figure, wrapped
+
+MARKERS = 12
+
+
+def _forest_plot(rows: pd.DataFrame, mean: pd.Series) -> Figure:
+    figure = new_figure(6, 1 + 0.28 * len(rows))
+    left = min(rows["auroc_low"].min(), mean["auroc_low"], 0.45) - 0.02
+    axes = figure.add_subplot(xlabel="AUROC, with its 95% interval", xlim=(left, 1.01))
+    axes.axvline(0.5, **GUIDE)
+    every = [*(row for _, row in rows.iterrows()), mean]
+    for i, row in enumerate(every):
+        colour, marker = (COLOURS[1], "D") if row is mean else (COLOURS[0], "s")
+        value, low, high = estimate_in(row)
+        axes.hlines(i, low, high, colour)
+        axes.plot(value, i, marker, color=colour)
+    names = [
+        f"{wrapped(own.study, 26)} (n = {own.samples})" for own in rows.itertuples()
+    ]
+    axes.set_yticks(range(len(every)), [*names, "mean"])
+    axes.set_ylim(len(every) - 0.5, -0.5)
+    return figure
+
+
+def _grid(table: pd.DataFrame, across: str, down: str) -> Figure:
+    figure = new_figure(3.2 + 0.5 * table.shape[1], 1.7 + 0.27 * len(table))
+    axes = figure.add_subplot(xlabel=across, ylabel=down)
+    named = table.rename(
+        index=partial(wrapped, width=38), columns=partial(wrapped, width=20)
+    )
+    annotated_grid(
+        axes, named, table.to_numpy(float), "{:.2f}", cmap="PuOr_r", vmin=0, vmax=1
+    )
+    return figure
+
+
+def studies_section(run: Run) -> list[Element]:
+    fixed = primary(run)
+    if "studies" not in run.tables or fixed is None:
+        return []
+    table = run.tables["studies"]
+    rows, mean = fixed.rows(table), fixed.rows(run.summary).iloc[0]
+    studies = list(rows["study"])
+    view = pd.DataFrame({"study": studies, "samples": list(rows["samples"])})
+    view[f"with {run.dataset['class_names'][0]}"] = list(rows["positives"])
+    for own in first_of_each_model(run):
+        view[own.label] = list(own.rows(table).apply(interval, axis=1))
+    elements: list[Element] = [
+        Heading("Study by study", 3),
+        Plot(
+            f"{run.name}-studies",
+            f"{fixed.label} on each study, having trained on none of its samples.",
+            partial(_forest_plot, rows, mean),
+        ),
+        Table(f"{run.name}-studies", table, view),
+    ]
+    if "transfer" in run.tables:
+        grid = run.tables["transfer"].pivot(
+            index="train", columns="test", values="auroc"
+        )
+        caption = (
+            "AUROC of a model of one study alone. The diagonal is cross-validation."
+        )
+        draw = partial(
+            _grid,
+            grid.reindex(index=studies, columns=studies),
+            "Tested on",
+            "Trained on",
+        )
+        elements.append(Plot(f"{run.name}-transfer", caption, draw))
+    if "study_markers" in run.tables and signal(run) == "yes":
+        markers = run.tables["study_markers"]
+        grid = markers.pivot(index=["rank", "name"], columns="study", values="auroc")
+        caption = (
+            "Each top marker's own AUROC in each study. Above 0.5, in orange, it is "
+            f"higher in {run.dataset['class_names'][0]}; below, in purple, it is lower."
+        )
+        draw = partial(_grid, grid.droplevel("rank")[studies].head(MARKERS), "", "")
+        elements.append(Plot(f"{run.name}-study-markers", caption, draw))
+    return elements
