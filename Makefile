@@ -60,6 +60,7 @@ benchmark-accuracy: $(VENV)/.product
 	$(BIN)/python -m benchmarks.accuracy
 	$(BIN)/python -m benchmarks.structure
 	$(BIN)/python -m benchmarks.pathways
+	$(BIN)/python -m benchmarks.real_verdicts
 
 # EARLIER may name an earlier release's omicsgp command, to compare whole runs.
 benchmark-stack: $(VENV)/.product

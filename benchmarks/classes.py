@@ -1,5 +1,6 @@
 """Three classes: gp-stack beside a multiclass forest, on the tasks in OMICSGP_TASKS."""
 
+import time
 from collections import defaultdict
 from functools import partial
 from statistics import median
@@ -46,7 +47,7 @@ def main() -> None:
     rows, costs = [], []
     for name, data in public_tasks("multiclass"):
         contenders = [partial(cross_validate, data, STACK), partial(one_by_one, data)]
-        (whole, parts), (run, _) = race(contenders, 3)
+        (whole, parts), (run, _) = race(contenders, 3, time.process_time)
         own = run.summary.iloc[0]
         auroc, loss = forest(data)
         rows.append((name, own["auroc_pooled"], auroc, own["nll_pooled"], loss))
@@ -57,7 +58,7 @@ def main() -> None:
     print_table(
         ["Task", "AUROC: gp-stack", "forest", "Log loss: gp-stack", "forest"], rows
     )
-    print_table(["Task", "Three classes", "Three two-class runs", "Ratio"], costs)
+    print_table(["CPU time", "Three classes", "Three two-class runs", "Ratio"], costs)
 
 
 if __name__ == "__main__":

@@ -22,6 +22,7 @@ from omicsgp import (
     simulate,
 )
 from omicsgp.evaluation.tasks import run_task
+from omicsgp.names import short_name
 
 STACK = Settings.of("recommended", models="gp-stack", rules="0.5")
 # Tasks of one disease are no strangers to each other.
@@ -71,19 +72,22 @@ def _are_related(a: str, b: str) -> bool:
     )
 
 
+def _taxa(data: Dataset) -> set[str]:
+    return set(map(short_name, data.views[0].features))
+
+
 def _stranger(data: Dataset, others: list[Dataset]) -> tuple[str, float, float] | None:
     """What the unrelated task with most features in common changes, and the same with
     its labels shuffled.
     """
-    own = set(data.views[0].features)
+    own = _taxa(data)
     others = [other for other in others if not _are_related(data.name, other.name)]
 
     def shared(other: Dataset) -> float:
-        features = other.views[0].features
-        return len(own.intersection(features)) / len(features)
+        return len(own & _taxa(other)) / len(own | _taxa(other))
 
-    for other in sorted(others, key=shared, reverse=True)[:2]:
-        if shared(other) < 0.2:
+    for other in sorted(others, key=shared, reverse=True)[:4]:
+        if shared(other) < 0.005:
             break
         other = replace(other, views=other.views[:1])
         shuffled = replace(other, y=np.random.default_rng(0).permutation(other.y))

@@ -20,7 +20,9 @@ def first_fold(data: Dataset, settings: Settings) -> Task:
 
 
 def race(
-    contenders: Sequence[Callable[[], Any]], rounds: int
+    contenders: Sequence[Callable[[], Any]],
+    rounds: int,
+    clock: Callable[[], float] = time.perf_counter,
 ) -> tuple[list[list[float]], list[Any]]:
     """Each contender's seconds and last answer.
 
@@ -30,9 +32,9 @@ def race(
     for _ in range(rounds):
         answers = []
         for times, contender in zip(seconds, contenders, strict=True):
-            started = time.perf_counter()
+            started = clock()
             answers.append(contender())
-            times.append(time.perf_counter() - started)
+            times.append(clock() - started)
     return seconds, answers
 
 

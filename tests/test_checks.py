@@ -250,3 +250,41 @@ def test_kostic_gets_no_yes_for_recognising_infants(store):
     for run in (run_on(hidden, folds=5), run_on(data, folds=5, use_groups=False)):
         assert run.summary["auroc_low"][0] > 0.5
         assert statuses(run)["subjects"] == "failed"
+
+
+def test_counts_per_million_do_not_hide_the_depth():
+    data = traps.depth(Cohort(0, effect=False), 5)
+    scaled = (1e6 * data.views[0].values).round()
+    totals = scaled.sum(axis=1)
+    view = replace(data.views[0], values=scaled / totals[:, None], totals=totals)
+    assert statuses(run_on(replace(data, views=(view,))))["depth"] == "failed"
+
+
+def test_a_harmless_column_does_not_hide_a_harmful_one():
+    data = traps.batch(Cohort(0, effect=False), 1)
+    records = pd.DataFrame(
+        {"seq_run": data.y, "plate": np.arange(100) % 2}, data.samples
+    )
+    run = run_on(replace(data, metadata=records.astype(str)), batch="plate")
+    assert [statuses(run)[own] for own in ("batch", "other batch")] == [
+        "noted",
+        "failed",
+    ]
+    data = traps.subjects(Cohort(0, effect=False), 0.7)
+    named = data.metadata.assign(subject=np.maximum(np.arange(100), 1).astype(str))
+    assert statuses(run_on(replace(data, metadata=named)))["subjects"] == "failed"
+
+
+def test_the_middle_one_of_three_depths_is_checked_too():
+    cohort, y = Cohort(0, effect=False), np.arange(100) % 3
+    cohort.reads *= 10.0 ** (y - 1)
+    data = replace(cohort.dataset(), y=y, classes=("low", "middle", "high"))
+    assert verdict(run_on(data).classes["middle"]).signal == "doubtful"
+
+
+def test_omics_that_fill_the_gaps_of_a_covariate_add_nothing():
+    cohort = Cohort(0, effect=False)
+    sex = cohort.y ^ (cohort.rng.random(100) < 0.1)
+    cohort.logs[:, :20] += 2 * sex[:, None] * cohort.rng.normal(size=20)
+    data = cohort.dataset(sex=np.where(np.arange(100) % 3, "", sex.astype(str)))
+    assert statuses(run_on(data, adjust="sex"))["covariates"] == "failed"

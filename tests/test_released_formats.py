@@ -4,6 +4,7 @@ Add fixtures for a new version; never rewrite old ones.
 """
 
 import json
+import re
 from importlib import import_module
 from pathlib import Path
 
@@ -11,7 +12,9 @@ import pandas as pd
 import pytest
 
 import omicsgp
-from omicsgp import load_model, open_run, predict, write_report
+from omicsgp import load_model, open_run, predict, verdict, write_report
+from omicsgp.report.outline import report_elements
+from omicsgp.report.rendering import as_markdown
 
 FIXTURES = Path(__file__).with_name("fixtures")
 
@@ -25,6 +28,7 @@ def test_a_released_model_predicts_what_it_did(path):
     found = predict(
         load_model(path),
         [path.with_name("genera.csv"), path.with_name("metabolites.csv")],
+        metadata=path.with_name("metadata.csv"),
     )
     pd.testing.assert_frame_equal(
         found, pd.read_csv(path.with_suffix(".expected.csv")), rtol=1e-6
@@ -32,16 +36,28 @@ def test_a_released_model_predicts_what_it_did(path):
 
 
 @pytest.mark.parametrize(
-    "folder", sorted(FIXTURES.glob("*/run")), ids=lambda p: p.parent.name
+    "folder", sorted(FIXTURES.glob("*/run*")), ids=lambda p: f"{p.parent.name}-{p.name}"
 )
-def test_a_released_run_opens_whole_and_reports(folder, tmp_path):
+def test_a_released_run_opens_whole_and_reports(folder):
     run = open_run(folder)
     assert set(run.tables) == {path.stem for path in folder.glob("*.csv")}
     assert run.settings.folds == 3
-    write_report([folder], tmp_path)
-    assert (
-        f"{run.summary['auroc_pooled'][0]:.3f}" in (tmp_path / "report.md").read_text()
-    )
+    page = as_markdown(report_elements([run], []))
+    assert f"{run.summary['auroc_pooled'][0]:.{2 if run.classes else 3}f}" in page
+    if (folder / "verdict.json").exists():
+        assert (
+            verdict(run).signal
+            == json.loads((folder / "verdict.json").read_text())["signal"]
+        )
+
+
+def test_a_version_1_run_gives_a_whole_report(tmp_path):
+    write_report([FIXTURES / "v1/run"], tmp_path)
+    page = (tmp_path / "report.md").read_text()
+    figures = re.findall(r"\((figures/.*png)\)", page)
+    assert len(figures) >= 6
+    assert all((tmp_path / name).exists() for name in figures)
+    assert "### Methods" in page
 
 
 RELEASED_HOMES = {

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 from sklearn.metrics import brier_score_loss, recall_score, roc_auc_score
 
+from benchmarks import traps
 from benchmarks.traps import Cohort
 from omicsgp import (
     InputError,
@@ -27,6 +28,8 @@ from omicsgp import (
     validate,
     verdict,
 )
+from omicsgp.datasets.depth import rarefied
+from omicsgp.deployment.recognition import seen_by
 from omicsgp.evaluation.plan import RunPlan
 from omicsgp.files import read_csv
 
@@ -200,6 +203,7 @@ def test_joining_aligns_features_by_name_and_leaves_out_a_strange_view():
     assert not taxa.values[:80, 150].any()
     assert "149 of its 151 features are in every study" in taxa.description
     assert data.warnings[0].startswith("the view mtb is left out")
+    assert len(set(join_studies([data, study(3)]).studies)) == 3
     with pytest.raises(InputError, match="no view in common"):
         join_studies(
             [replace(first, views=(other,)), replace(second, views=(strange,))]
@@ -212,6 +216,7 @@ def test_curated_cohorts_join_as_studies(store):
         "kim": 240,
         "sinha": 131,
     }
+    assert data.views[0].name == "genera"
 
 
 def test_borrowing_lifts_a_small_cohort(lender):
@@ -253,6 +258,31 @@ def test_a_model_that_saw_a_sample_is_refused_under_any_disguise(lender, changes
         cross_validate(
             replace(data, views=(fewer,)), replace(QUICK, borrow=lender, **changes)
         )
+
+
+@pytest.mark.parametrize("is_model_rarefied", [False, True])
+def test_rarefying_hides_no_training_sample(is_model_rarefied):
+    whole = study(1)
+    old, new = whole, rarefied(whole, 1000)
+    if is_model_rarefied:
+        old, new = new, whole
+    model, views = fit_model(old), [replace(new.views[0], totals=None)]
+    assert seen_by(model, views).mean() > 0.8
+    assert seen_by(model, views, new.samples).all()
+    stranger = Cohort(7, effect=True)
+    stranger.base = Cohort(1, effect=True).base
+    assert not seen_by(
+        model, stranger.dataset().views, stranger.dataset().samples
+    ).any()
+
+
+def test_new_visits_of_the_training_subjects_are_no_outside_cohort():
+    data = traps.subjects(Cohort(0, effect=False), 0.7)
+    data = replace(data, groups=data.metadata["code"].to_numpy(), group="code")
+    data.metadata["label"] = np.where(data.y, "case", "control")
+    old, new = (data.take(np.arange(100) % 2 == half) for half in (0, 1))
+    with pytest.raises(InputError, match="trained on 50 of the samples"):
+        validate(fit_model(old), [counts(new)], new.metadata)
 
 
 def test_only_the_stack_borrows(lender):

@@ -125,7 +125,7 @@ def _say_scores(table: "pd.DataFrame") -> None:
 
     for rows, why in (
         (table["y"].isna(), "with no usable label"),
-        (table["seen"], "as the model was trained on them"),
+        (table["seen"], "as the model was trained on them or their subjects"),
     ):
         tell_left_out(
             dict.fromkeys(table["sample"][rows], f"for the scores only, {why}")
@@ -205,8 +205,8 @@ def predict(
     if facts is not None:
         if _wants_labels(facts):
             y = [own if isinstance(own, int) else None for own in facts.classes()]
-            groups = facts.groups(labels.group)
-            table = table.assign(y=pd.array(y, "Int64"), group=groups, seen=new.seen)
+            groups, seen = facts.groups(), facts.seen(new)
+            table = table.assign(y=pd.array(y, "Int64"), group=groups, seen=seen)
         table = table[facts.chosen]
         for warning in facts.warnings:
             warn(warning)

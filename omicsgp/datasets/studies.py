@@ -16,7 +16,7 @@ from omicsgp.names import distinct
 
 MOST_SPANNING = 0.1  # the share of groups that may be in several studies
 LEAST_ABUNDANCE = 0.5  # of each study, in taxa that another study has too
-LEAST_SHARED = 0.2  # of the narrowest table's other features, in every study
+LEAST_SHARED = 0.2  # of the narrowest table's number of features
 
 
 def with_studies(dataset: Dataset, column: str | None) -> Dataset:
@@ -29,6 +29,11 @@ def with_studies(dataset: Dataset, column: str | None) -> Dataset:
         return dataset
     warnings = []
     spread = pd.Series(dataset.studies).groupby(dataset.subjects).nunique()
+    if len(spread) <= len(set(dataset.studies)):
+        raise InputError(
+            "Each study is one group, which leaves no subjects to give an interval. "
+            "--study keeps studies whole by itself, so leave --group out."
+        )
     spanning = spread.index[spread > 1]
     if len(spanning) > max(MOST_SPANNING * len(spread), 1):
         raise InputError(
@@ -84,15 +89,15 @@ def _joined(views: Sequence[View]) -> View | str:
     counts = Counter(name for own in names for name in own)
     features = [name for name, count in counts.items() if count == len(views)]
     overlap = f"{len(features)} of its {len(counts)} features are in every study"
+    enough = LEAST_SHARED * min(map(len, names))
     if first.kind == "taxa":
-        shares = [
-            view.values[:, [counts[name] > 1 for name in own]].sum(axis=1).mean()
-            for view, own in zip(views, names, strict=True)
-        ]
-        if min(shares) < LEAST_ABUNDANCE:
-            return f"only {overlap}"
+        for view, own in zip(views, names, strict=True):
+            is_shared = np.array([counts[name] > 1 for name in own])
+            share = view.values[:, is_shared].sum(axis=1).mean()
+            if is_shared.sum() < enough and share < LEAST_ABUNDANCE:
+                return f"only {overlap}"
         features = list(counts)
-    elif len(features) < LEAST_SHARED * min(map(len, names)):
+    elif len(features) < enough:
         return f"only {overlap}"
     parts = []
     lineages: dict[str, str] = {}
@@ -171,10 +176,21 @@ def join_studies(datasets: Sequence[Dataset] | Mapping[str, Dataset]) -> Dataset
     studies = {name: own.in_step() for name, own in datasets.items()}
     every = list(studies.values())
     views, warnings = _views(studies)
-    study = [name for name, own in studies.items() for _ in own.samples]
+    positive = sum((Counter(own.positive) for own in every), Counter[str]())
+    negative = sum((Counter(own.negative) for own in every), Counter[str]())
+    if both := sorted(positive & negative):
+        warnings.append(
+            f"{listing(both)} is positive in one study and negative in another. Check "
+            "that each study's positive class is the same."
+        )
+    source = [name for name, own in studies.items() for _ in own.samples]
+    study = [
+        [name] * len(own.y) if own.studies is None else own.studies
+        for name, own in studies.items()
+    ]
     samples = [sample for own in every for sample in own.samples]
     if len(set(samples)) < len(samples):
-        samples = list(map("{}:{}".format, study, samples))
+        samples = list(map("{}:{}".format, source, samples))
     subjects = [f"{name}:{s}" for name, own in studies.items() for s in own.subjects]
     grouped = dict.fromkeys(
         own.group or "group" for own in every if own.groups is not None
@@ -193,8 +209,8 @@ def join_studies(datasets: Sequence[Dataset] | Mapping[str, Dataset]) -> Dataset
         groups=np.array(subjects) if grouped else None,
         label=every[0].label,
         group=" or ".join(grouped) or None,
-        positive=dict(sum((Counter(own.positive) for own in every), Counter())),
-        negative=dict(sum((Counter(own.negative) for own in every), Counter())),
+        positive=dict(positive),
+        negative=dict(negative),
         left_out={
             f"{name}:{sample}": why
             for name, own in studies.items()
@@ -206,6 +222,6 @@ def join_studies(datasets: Sequence[Dataset] | Mapping[str, Dataset]) -> Dataset
         simulated=any(own.simulated for own in every),
         doi=", doi:".join(filter(None, (own.doi for own in every))) or None,
         class_names=class_names.pop() if len(class_names) == 1 else ("case", "control"),
-        studies=np.array(study),
+        studies=np.concatenate(study),
         classes=every[0].classes,
     )

@@ -9,7 +9,8 @@ from omicsgp.datasets.dataset import Dataset
 from omicsgp.deployment.alignment import as_table, with_overlap
 from omicsgp.deployment.contents import Model
 from omicsgp.deployment.model_file import load_model
-from omicsgp.deployment.scoring import lent_log_odds, seen_by, views_for
+from omicsgp.deployment.recognition import seen_by
+from omicsgp.deployment.scoring import lent_log_odds, views_for
 from omicsgp.errors import InputError, listing
 from omicsgp.pipeline.configurations import primary_configuration
 from omicsgp.pipeline.request import checked_request
@@ -25,9 +26,9 @@ def _described(lender: Model, dataset: Dataset) -> str:
     scalers = lender.classifier.preprocessor.scalers
     for view, schema, scaler in zip(views, lender.views, scalers, strict=True):
         with_overlap(as_table(view), schema, scaler.kept)
-    if (seen := seen_by(lender, views)).any():
+    if (seen := seen_by(lender, views, dataset.samples, dataset.subjects)).any():
         raise InputError(
-            f"it was trained on {seen.sum()} of these samples, going by their values, "
+            f"it was trained on {seen.sum()} of these samples, or on their subjects, "
             f"such as {listing(np.array(dataset.samples)[seen], 3)}. Their scores "
             "would be inflated. Fit it again without them, as with --where."
         )

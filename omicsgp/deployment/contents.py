@@ -90,6 +90,8 @@ class Model:
         are then those of the first.
     y : ndarray, optional
         The training rows' classes. A model of the first release lacks them.
+    names : tuple of ndarray
+        Checksums of their sample IDs and subjects, to recognise those by.
     """
 
     about: dict[str, Any]
@@ -101,6 +103,7 @@ class Model:
     borrowed: "Model | None" = None
     by_class: "tuple[Model, ...]" = ()
     y: Array | None = None
+    names: tuple[Array, ...] = ()
 
     def __repr__(self) -> str:
         data = self.about["dataset"]

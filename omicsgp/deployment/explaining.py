@@ -16,7 +16,13 @@ from omicsgp.datasets.reading.sources import MetadataFile
 from omicsgp.deployment.contents import Model
 from omicsgp.deployment.new_samples import NewSamples, NewTable
 from omicsgp.deployment.predicting import Policy, read_for_scoring, score_views
-from omicsgp.deployment.scoring import design_of, log_odds, values_for
+from omicsgp.deployment.scoring import (
+    design_of,
+    log_odds,
+    restored,
+    training_blocks,
+    values_for,
+)
 from omicsgp.names import short_name
 
 QUANTILES = (0.125, 0.375, 0.625, 0.875)
@@ -47,13 +53,12 @@ class _Explainer:
 
     def _training_values(self) -> Iterator[Array]:
         """On their original scale, by undoing the preprocessing."""
-        blocks = np.split(self.rows, np.cumsum(self.model.novelty.widths)[:-1], axis=1)
+        blocks = training_blocks(self.model)
         for schema, scaler, z in zip(
             self.model.views, self.scalers, blocks, strict=True
         ):
             x = np.tile(schema.absent, (len(z), 1))
-            x[:, scaler.kept] = scaler.transform.invert(scaler.standardizer.invert(z))
-            x[np.abs(x) < 1e-12 * np.abs(x).max(axis=0)] = 0
+            x[:, scaler.kept] = restored(scaler, z)
             yield x
 
     def _log_odds(self, values: Sequence[Array], covariates: Array | None) -> Array:

@@ -11,6 +11,7 @@ from omicsgp.decisions import RULES
 from omicsgp.deployment.borrowing import prepared
 from omicsgp.deployment.contents import Model, Novelty, ViewSchema
 from omicsgp.deployment.model_file import load_model
+from omicsgp.deployment.recognition import checksums
 from omicsgp.errors import InputError, listing
 from omicsgp.pipeline.configurations import first_configuration
 from omicsgp.pipeline.models import MODELS, can_be_saved, checked
@@ -111,4 +112,5 @@ def fit_model(dataset: Dataset, settings: Settings | None = None) -> Model:
         )
     lender = load_model(settings.borrow) if settings.borrow else None
     parts = about, schemas, classifier, decision.threshold, novelty
-    return Model(*parts, covariates, lender, y=dataset.y)
+    names = checksums(dataset.samples), checksums(dataset.subjects)
+    return Model(*parts, covariates, lender, y=dataset.y, names=names)

@@ -28,6 +28,7 @@ from omicsgp.datasets.reading.sources import MetadataFile, open_metadata
 from omicsgp.datasets.vocabulary import fold_text, is_missing
 from omicsgp.deployment.contents import Model
 from omicsgp.deployment.new_samples import NewSamples
+from omicsgp.deployment.recognition import seen_by
 from omicsgp.errors import InputError, listing
 
 
@@ -176,8 +177,20 @@ class NewMetadata:
             )
         return classes
 
-    def groups(self, name: str | None) -> Array:
+    @property
+    def group(self) -> str | None:
+        """The column that was asked for, or else the model's own if it is here."""
+        trained = self.model.about["dataset"]["group"]
+        return self.asked.group or (trained if self.has(trained) else None)
+
+    def seen(self, new: NewSamples) -> Array:
+        """Whether the model was trained on each sample, or on its subject."""
+        if not self.group:
+            return new.seen
+        return seen_by(self.model, new.views, new.samples, self.groups())
+
+    def groups(self) -> Array:
         """A sample with no value there is a group of its own."""
-        stated = self.column(name, "--group").items() if name else ()
+        stated = self.column(self.group, "--group").items() if self.group else ()
         groups = {s: fold_text(group) for s, group in stated if not is_missing(group)}
         return np.array([groups.get(sample, sample) for sample in self.samples])

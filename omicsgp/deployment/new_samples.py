@@ -23,7 +23,7 @@ from omicsgp.deployment.alignment import (
     with_overlap,
 )
 from omicsgp.deployment.contents import Model, ViewSchema
-from omicsgp.deployment.scoring import seen_by
+from omicsgp.deployment.recognition import seen_by
 from omicsgp.errors import InputError, listing
 
 NewTable: TypeAlias = str | Path | TableFile | pd.DataFrame
@@ -147,4 +147,6 @@ def read_new_samples(
             "Check the tables."
         )
     views = [_view(*own, samples) for own in zip(read, model.views, strict=True)]
-    return NewSamples(samples, views, read, left_out, warnings, seen_by(model, views))
+    return NewSamples(
+        samples, views, read, left_out, warnings, seen_by(model, views, samples)
+    )

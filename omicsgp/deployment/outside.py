@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from omicsgp.arrays import Array
 from omicsgp.datasets.dataset import Dataset, View
 from omicsgp.datasets.labels import NOT_CHOSEN, tally
 from omicsgp.deployment.contents import Model
@@ -11,17 +12,17 @@ from omicsgp.deployment.new_metadata import NewMetadata
 from omicsgp.deployment.new_samples import NewSamples
 from omicsgp.errors import InputError
 
-SEEN = "the model was trained on them"
+SEEN = "the model was trained on them, or on their subjects"
 
 
 def _unusable(
-    new: NewSamples, facts: NewMetadata, classes: list[int | str]
+    new: NewSamples, facts: NewMetadata, classes: list[int | str], seen: Array
 ) -> dict[str, str]:
     reasons = {}
     for i, (sample, own) in enumerate(zip(new.samples, classes, strict=True)):
         if not facts.chosen[i]:
             reasons[sample] = NOT_CHOSEN
-        elif new.seen[i]:
+        elif seen[i]:
             reasons[sample] = SEEN
         elif isinstance(own, str):
             reasons[sample] = own
@@ -35,9 +36,8 @@ def outside_cohort(
     facts: NewMetadata,
     adjust: tuple[str, ...],
 ) -> Dataset:
-    """Groups come from the column that was asked for, or else from the model's own."""
     trained, classes = model.about["dataset"], facts.classes()
-    reasons = _unusable(new, facts, classes)
+    reasons = _unusable(new, facts, classes, facts.seen(new))
     used = np.array([sample not in reasons for sample in new.samples])
     y = np.array([own if isinstance(own, int) else -1 for own in classes])
     if len(set(y[used])) < max(len(model.by_class), 2):
@@ -47,9 +47,6 @@ def outside_cohort(
             f"{facts.source} does not give every class a sample that the model has not "
             f"seen.{cause} Give another cohort, or use `omicsgp predict`."
         )
-    group = facts.asked.group or (
-        trained["group"] if facts.has(trained["group"]) else None
-    )
     covariates = None
     if (values := facts.covariates(adjust)) is not None and model.covariates:
         covariates = View(
@@ -62,9 +59,9 @@ def outside_cohort(
         new.samples,
         y,
         tuple(new.views),
-        groups=facts.groups(group) if group else None,
+        groups=facts.groups() if facts.group else None,
         label=labels.name,
-        group=group,
+        group=facts.group,
         left_out=new.left_out | reasons,
         warnings=(*new.warnings, *facts.warnings),
         metadata=facts.frame.reindex(new.samples, fill_value=""),

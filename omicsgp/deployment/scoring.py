@@ -1,4 +1,4 @@
-"""A model's word on views that are at its rank, and whether it has seen them."""
+"""A model's word on views that are at its rank."""
 
 from collections.abc import Sequence
 
@@ -7,14 +7,12 @@ from scipy.special import logit
 
 from omicsgp.arrays import Array
 from omicsgp.datasets.dataset import View
-from omicsgp.datasets.depth import rarefied_view
-from omicsgp.deployment.alignment import aligned, counterpart, positions
+from omicsgp.deployment.alignment import aligned, counterpart
 from omicsgp.deployment.contents import Model
 from omicsgp.design import Design
-from omicsgp.neighbours import COPY, FEWEST_FEATURES, nearest
+from omicsgp.preprocessing import ViewScaler
 
 CLIP = 1e-6
-SAME = 1e-5  # a distance that is rounding error
 
 
 def values_for(model: Model, views: Sequence[View]) -> list[Array]:
@@ -52,33 +50,12 @@ def lent_log_odds(lender: Model, views: Sequence[View]) -> Array:
     )
 
 
-def seen_by(model: Model, views: Sequence[View]) -> Array:
-    """Whether each sample is one that the model, or one that it borrowed, trained on.
+def training_blocks(model: Model) -> list[Array]:
+    """Each view's kept features in the training rows, as they were preprocessed."""
+    return np.split(model.novelty.rows, np.cumsum(model.novelty.widths)[:-1], axis=1)
 
-    It goes by the values of the features that the sample has, so other IDs, rounding
-    and a filtered table do not hide it.
-    """
-    blocks = np.split(model.novelty.rows, np.cumsum(model.novelty.widths)[:-1], axis=1)
-    scalers = model.classifier.preprocessor.scalers
-    pairs = []
-    for view, schema, scaler, known in zip(
-        views, model.views, scalers, blocks, strict=True
-    ):
-        if "rarefy" in schema.recipe and view.totals is not None:
-            view = rarefied_view(view, schema.recipe["rarefy"])
-        present = positions(view.features, schema)[scaler.kept] >= 0
-        pairs.append(
-            (known[:, present], scaler.apply(aligned(view, schema))[:, present])
-        )
-    wide = [pair for pair in pairs if pair[0].shape[1] >= FEWEST_FEATURES]
-    seen = np.zeros(len(views[0].values), dtype=bool)
-    for known, x in wide:
-        distances = nearest(known, x)[1]
-        seen |= distances[:, 0] < np.maximum(COPY * distances[:, -1], SAME)
-    if not wide:
-        known, x = map(np.hstack, zip(*pairs, strict=True))
-        if len(np.unique(known, axis=0)) == len(known):  # or strangers would match too
-            seen = nearest(known, x)[1][:, 0] < SAME
-    if model.borrowed is not None:
-        seen |= seen_by(model.borrowed, views_for(model.borrowed, views))
-    return seen
+
+def restored(scaler: ViewScaler, block: Array) -> Array:
+    """Such a block on its original scale. What is zero but for rounding is zero."""
+    x = scaler.transform.invert(scaler.standardizer.invert(block))
+    return np.where(np.abs(x) < 1e-12 * np.abs(x).max(axis=0), 0, x)

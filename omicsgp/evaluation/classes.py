@@ -93,12 +93,12 @@ def joint(runs: dict[str, Run], configuration: Configuration) -> list[Array]:
 
 
 def _predictions(
-    run: Run, dataset: Dataset, configuration: Configuration
+    run: Run, dataset: Dataset, configuration: Configuration, repeats: list[Array]
 ) -> pd.DataFrame:
     own = configuration.rows(next(iter(run.classes.values())).predictions)
     table = own.filter([*CONFIGURATION, "repeat", "fold", "sample", "study"])
     rows = pd.Index(dataset.samples).get_indexer(table["sample"])
-    probability = np.array(joint(run.classes, configuration))[table["repeat"], rows]
+    probability = np.array(repeats)[table["repeat"], rows]
     names = np.array(dataset.classes, dtype=object)
     return table.assign(
         y=names[dataset.y[rows]],
@@ -124,7 +124,7 @@ def _tables(run: Run, dataset: Dataset) -> dict[str, pd.DataFrame]:
             summary[-1] |= {
                 f"{name}_{end}": x for end, x in zip(ENDS, ends, strict=True)
             }
-        predictions.append(_predictions(run, dataset, own))
+        predictions.append(_predictions(run, dataset, own, repeats))
         if own._asdict() == run.manifest["primary"]:
             pairs = [
                 (

@@ -129,6 +129,8 @@ def _complete(
         finished = _finished(model, dataset, settings, policy)
         bootstrap = _bootstrap(dataset, settings)
         tables = score_tables(dataset, build_grid(settings), finished, bootstrap)
+        if model.covariates:  # they may be all that it goes by
+            tables = {name: own for name, own in tables.items() if "marker" not in name}
         tables["prevalence"] = _prevalence(model, dataset, policy)
         run = replace(run, tables=tables)
         is_claimed = claim_of(run).configuration is not None
@@ -221,7 +223,7 @@ def validate(
         learning_curve=False,
         batch=batch,
         study=study,
-        rarefy=rarefy,
+        rarefy=rarefy or model.about["settings"].get("rarefy"),
     )
     adjust = names_in(adjust)
     asked = [*labelling.columns, *adjust, *settings.metadata_columns]

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from omicsgp.graphs.embedding import NO_GRAPH
@@ -43,7 +44,10 @@ class Configuration(NamedTuple):
         return f"{self.model} ({', '.join(extras)})" if extras else self.model
 
     def rows(self, table: pd.DataFrame) -> pd.DataFrame:
-        return table[(table[CONFIGURATION] == list(self)).all(axis=1)]
+        pairs = self._asdict().items()
+        return table[
+            np.all([table[name].to_numpy() == own for name, own in pairs], axis=0)
+        ]
 
 
 def build_grid(settings: Settings) -> Grid:

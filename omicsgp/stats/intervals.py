@@ -19,7 +19,7 @@ from scipy.stats import norm, t
 from omicsgp.arrays import Array
 from omicsgp.splits import smaller_class
 from omicsgp.stats.association import with_both_classes
-from omicsgp.stats.metrics import METRICS, ranking, weighted_metrics
+from omicsgp.stats.metrics import METRICS, weighted_auroc, weighted_metrics
 
 REPLICATES = 1000
 TRAINING_ALLOWANCE = np.sqrt(2)
@@ -141,7 +141,7 @@ class Bootstrap:
             for cell in self._batches(rows):
                 y, own = self.y[cell], weights[:, np.searchsorted(rows, cell)]
                 count = (own @ y) * (own @ (1 - y))
-                aurocs = [ranking(y, p[cell], own)["auroc"] for p in repeats]
+                aurocs = [weighted_auroc(y, p[cell], own) for p in repeats]
                 won += count * np.nan_to_num(np.mean(aurocs, axis=0))
                 pairs += count
             return (won / np.where(pairs > 0, pairs, np.nan))[None]

@@ -46,8 +46,20 @@ def ranking(y: Array, probability: Array, weights: Array) -> dict[str, Array]:
     }
 
 
+def weighted_auroc(y: Array, probability: Array, weights: Array) -> Array:
+    """AUROC alone, from the weight of the negatives below each positive."""
+    negatives = np.flatnonzero(y == 0)
+    negatives = negatives[np.argsort(probability[negatives], kind="stable")]
+    below = np.pad(weights.T[negatives].cumsum(axis=0), ((1, 0), (0, 0)))
+    known, own = probability[negatives], probability[y == 1]
+    beaten = below[known.searchsorted(own)] + below[known.searchsorted(own, "right")]
+    positives = weights.T[y == 1]
+    won = np.einsum("iw,iw->w", positives, beaten) / 2
+    return _ratio(won, positives.sum(axis=0) * below[-1])
+
+
 def auroc(y: Array, probability: Array) -> float:
-    return float(ranking(y, probability, np.ones((1, len(y))))["auroc"][0])
+    return float(weighted_auroc(y, probability, np.ones((1, len(y))))[0])
 
 
 def weighted_metrics(

@@ -9,7 +9,7 @@ import numpy as np
 from omicsgp.arrays import Array
 from omicsgp.prediction import LEAST
 from omicsgp.stats.intervals import Bootstrap, Estimate
-from omicsgp.stats.metrics import ranking
+from omicsgp.stats.metrics import weighted_auroc
 
 # Each metric, with the most that it can be.
 CLASS_METRICS = {
@@ -27,7 +27,7 @@ def _weighted(y: Array, probability: Array, weights: Array) -> list[Array]:
     is_right = probability.argmax(axis=1) == y
     shares = weights / weights.sum(axis=1, keepdims=True)
     pairs = zip(is_class.T, probability.T, strict=True)
-    aurocs = [ranking(own, p, weights)["auroc"] for own, p in pairs]
+    aurocs = [weighted_auroc(own, p, weights) for own, p in pairs]
     with warnings.catch_warnings(action="ignore"):
         recalls = (shares * is_right) @ is_class / (shares @ is_class)
         return [

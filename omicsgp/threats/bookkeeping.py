@@ -1,5 +1,5 @@
-"""The lab's own records, where they follow the label: batches, and columns that are no
-omics.
+"""The lab's own records, where they follow the label: batches, columns that are no
+omics, and gaps in the covariates.
 """
 
 import shlex
@@ -16,10 +16,11 @@ from omicsgp.datasets.labels import MOST_CLASSES
 from omicsgp.datasets.vocabulary import BATCH, BOOKKEEPING, fold_text
 from omicsgp.errors import InputError, listing
 from omicsgp.stats.association import category_test, rank_test
-from omicsgp.threats.threat import Threat
+from omicsgp.threats.threat import Threat, contrasts
 
 LEVEL = 0.01
 TELLS_ALL = 0.95  # a feature's own AUROC
+MANY_GAPS = 0.1  # the share of samples without some covariate
 BLOCK = 2000  # features ranked at once
 
 
@@ -32,11 +33,11 @@ def has_batches(dataset: Dataset) -> bool:
     return any(name in BATCH for name, _ in _columns(dataset))
 
 
-def _likeliest_batch(dataset: Dataset) -> tuple[str, Array] | None:
+def _likeliest_batch(dataset: Dataset, stated: str | None) -> tuple[str, Array] | None:
     """The column with a batch's name that follows the label most, if any does."""
     found = []
     for name, column in _columns(dataset):
-        if name in BATCH:
+        if name in BATCH and fold_text(name) != fold_text(stated or ""):
             values = categories(column)
             if 2 * len(set(values)) <= len(values):
                 p_value = category_test(values, dataset.y, dataset.studies)
@@ -45,25 +46,53 @@ def _likeliest_batch(dataset: Dataset) -> tuple[str, Array] | None:
     return min(found, key=lambda own: own[0])[1:] if found else None
 
 
-def batch(dataset: Dataset, stated: str | None) -> Threat | None:
-    if stated:
-        name, values = stated, complete_categories(dataset, stated, "--batch")
-    elif found := _likeliest_batch(dataset):
-        name, values = found
-    else:
-        return None
+def _in_batches(dataset: Dataset, batch_of: dict[str, str]) -> Dataset:
+    own = np.array([batch_of[sample] for sample in dataset.samples])
+    if dataset.batches is not None:  # two samples must then share both
+        own = pd.MultiIndex.from_arrays([dataset.batches, own]).factorize()[0]
+    return replace(dataset, batches=own)
+
+
+def _batch_threat(dataset: Dataset, name: str, values: Array) -> Threat:
     shares = pd.Series(dataset.y).groupby(values).mean()
-    batch_of = dict(zip(dataset.samples, values, strict=True))
+    spread = " to ".join(
+        dict.fromkeys(f"{own:.0%}" for own in (shares.min(), shares.max()))
+    )
     return Threat(
-        f"the share of {dataset.names[0]} runs from {shares.min():.0%} to "
-        f"{shares.max():.0%} over the {len(shares)} batches in {name!r}",
+        f"the {len(shares)} batches in {name!r} are {spread} {dataset.names[0]}",
         "within batches",
         f"Use --study {shlex.quote(name)}, which scores each batch by itself.",
-        lambda data: replace(
-            data, batches=np.array([batch_of[s] for s in data.samples])
-        ),
+        partial(_in_batches, batch_of=dict(zip(dataset.samples, values, strict=True))),
         dead_end="The label cannot be told from the batch, and no option mends that: "
         "measure both classes in the same batches.",
+    )
+
+
+def batches(dataset: Dataset, stated: str | None) -> list[Threat]:
+    """The column that --batch names, and then the likeliest other one."""
+    found = [_likeliest_batch(dataset, stated)]
+    if stated:
+        found.insert(0, (stated, complete_categories(dataset, stated, "--batch")))
+    return [_batch_threat(dataset, *own) for own in found if own]
+
+
+def _complete_cases(dataset: Dataset) -> Dataset:
+    assert dataset.covariates is not None
+    return dataset.take(np.isnan(dataset.covariates.values).sum(axis=1) == 0)
+
+
+def gaps(dataset: Dataset, covariates: View) -> Threat | None:
+    """Omics that only mirror a covariate add to it where it is missing."""
+    is_missing = np.isnan(covariates.values)
+    if (share := is_missing.any(axis=1).mean()) < MANY_GAPS:
+        return None
+    names = listing(np.array(covariates.features)[is_missing.any(axis=0)])
+    return Threat(
+        f"{share:.0%} of the samples lack a covariate ({names}), which the omics may "
+        "merely stand in for",
+        "without those samples",
+        "Fill in the covariates if you can.",
+        _complete_cases,
     )
 
 
@@ -106,10 +135,9 @@ def _separating(dataset: Dataset, view: View) -> list[int]:
     found = []
     for start in range(0, len(view.features), BLOCK):
         values = np.nan_to_num(view.values[:, start : start + BLOCK], nan=-np.inf)
-        auroc = rank_test(values, dataset.y, dataset.studies)[0]
-        found += (
-            start + np.flatnonzero(np.maximum(auroc, 1 - auroc) >= TELLS_ALL)
-        ).tolist()
+        aurocs = [rank_test(values, y, dataset.studies)[0] for y in contrasts(dataset)]
+        own = np.abs(np.array(aurocs) - 0.5).max(axis=0) + 0.5
+        found += (start + np.flatnonzero(own >= TELLS_ALL)).tolist()
     return found
 
 

@@ -1,6 +1,7 @@
 """One class was sequenced more deeply, so that it shows more of the rare taxa."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from omicsgp.arrays import Array
 from omicsgp.datasets.dataset import Dataset, View, relative_abundance
 from omicsgp.datasets.depth import MOST_READS, rarefied_view
 from omicsgp.stats.association import rank_test
-from omicsgp.threats.threat import Threat
+from omicsgp.threats.threat import Threat, contrasts
 
 LEVEL = 0.01
 SHALLOWEST = 0.05  # the share of samples that the remedy leaves out
@@ -16,6 +17,19 @@ SHALLOWEST = 0.05  # the share of samples that the remedy leaves out
 
 def _smallest(view: View) -> Array:
     return view.values.min(axis=1, where=view.values > 0, initial=1)
+
+
+def _as_sequenced(view: View) -> View:
+    """Counts per million are whole numbers too, but their totals say nothing of depth.
+
+    They have zeros and yet no single reads, and either one total or no small number.
+    """
+    if view.totals is None or (view.values == 0).mean() < 0.1:
+        return view
+    least = _smallest(view) * view.totals
+    is_even = np.ptp(view.totals) < 0.01 * view.totals.max()
+    is_scaled = (least > 1.5).mean() >= 0.9 and (is_even or np.median(least) >= 10)
+    return replace(view, totals=None) if is_scaled else view
 
 
 def _with_reads(view: View) -> View:
@@ -45,7 +59,7 @@ def _levelled(dataset: Dataset, names: list[str]) -> Dataset:
     views, is_deep_enough = [], np.ones(len(dataset.y), dtype=bool)
     for view in dataset.views:
         if view.name in names:
-            view = _with_reads(view)
+            view = _with_reads(_as_sequenced(view))
             depth = _common_depth(view)
             is_deep_enough &= _depth(view) >= depth
             if view.totals is None:
@@ -57,34 +71,36 @@ def _levelled(dataset: Dataset, names: list[str]) -> Dataset:
     return replace(dataset, views=tuple(views)).take(is_deep_enough)
 
 
+def _finding(dataset: Dataset, view: View) -> str | None:
+    # In single precision, depths that differ by rounding error are ties.
+    depth = _depth(view).astype(np.float32)
+    tests = [rank_test(depth, y, dataset.studies) for y in contrasts(dataset)]
+    if min(p_value for _, p_value in tests) >= LEVEL:
+        return None
+    auroc, p_value = tests[0]
+    if p_value >= LEVEL:
+        return "sequencing depth differs between the classes"
+    is_deep = dataset.y == (auroc > 0.5)
+    ratio = np.median(depth[is_deep]) / np.median(depth[~is_deep])
+    how_much = f"{ratio:.1f} times deeper" if ratio >= 1.05 else "deeper"
+    deep, shallow = dataset.names if auroc > 0.5 else dataset.names[::-1]
+    return f"sequencing was {how_much} for {deep} than for {shallow}"
+
+
 def detect(dataset: Dataset) -> Threat | None:
-    taxa = [view for view in dataset.views if view.kind == "taxa"]
-    uneven = []
-    for view in taxa:
-        # In single precision, depths that differ by rounding error are ties.
-        depth = _depth(view).astype(np.float32)
-        auroc, p_value = rank_test(depth, dataset.y, dataset.studies)
-        if p_value < LEVEL:
-            uneven.append((view, int(auroc > 0.5)))
+    taxa = [_as_sequenced(view) for view in dataset.views if view.kind == "taxa"]
+    uneven = [(view, own) for view in taxa if (own := _finding(dataset, view))]
     if not uneven:
         return None
-    view, deeper = uneven[0]
-    depth = _depth(view)
-    ratio = np.median(depth[dataset.y == deeper]) / np.median(
-        depth[dataset.y != deeper]
-    )
-    how_much = f"{ratio:.1f} times deeper" if ratio >= 1.05 else "deeper"
-    deep, shallow = dataset.names if deeper else dataset.names[::-1]
-    finding = f"sequencing was {how_much} for {deep} than for {shallow}"
+    view, finding = uneven[0]
     advice = f"Use --rarefy {_common_depth(view)}."
     if view.totals is None:
         finding += ", going by each sample's smallest fraction"
-        advice = "Give the table of counts, and use --rarefy."
-    names = [own.name for own, _ in uneven]
+        advice = "Give the table of raw counts, and use --rarefy."
     return Threat(
         finding,
         "at equal depth",
         advice,
-        lambda data: _levelled(data, names),
+        partial(_levelled, names=[own.name for own, _ in uneven]),
         dead_end="The classes hardly overlap in depth, so --rarefy cannot mend that.",
     )

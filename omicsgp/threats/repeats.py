@@ -21,7 +21,7 @@ from omicsgp.errors import InputError, listing
 from omicsgp.neighbours import COPY, FEWEST_FEATURES, nearest
 from omicsgp.preprocessing import ViewScaler
 from omicsgp.stats.association import category_test
-from omicsgp.threats.threat import Threat
+from omicsgp.threats.threat import Threat, together
 
 PREVALENCE = 0.1
 # Where every sample has many copies, its fifth neighbour is one too. This share of the
@@ -147,6 +147,16 @@ class Repeats:
         return share, is_often and binom.sf(hits - 1, len(codes), chance) < LEVEL
 
     def subjects(self, use_groups: bool, study: str | None) -> Threat | None:
+        """One column can hide another, so the search goes on in the remedied data."""
+        first = self._likeliest(use_groups, study)
+        if first is None:
+            return None
+        further = Repeats(first.remedy(self.dataset)).subjects(True, study)
+        if further is None:
+            return first
+        return replace(together([first, further]), condition=first.condition)
+
+    def _likeliest(self, use_groups: bool, study: str | None) -> Threat | None:
         dataset = self.dataset
         if dataset.shared_groups is not None and not use_groups:
             return Threat(

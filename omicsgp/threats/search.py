@@ -13,21 +13,23 @@ ALL_CLEAR = {
     "subjects": "no undeclared subject repeats",
     "batch": "no batch column follows the label",
     "feature": "no bookkeeping column tells the label",
+    "covariates": "few samples lack a covariate",
 }
 
 
 def find_threats(dataset: Dataset, settings: Settings) -> dict[str, Threat | None]:
     """What each check that applies has found."""
     repeats = Repeats(dataset)
-    found = {
-        "depth": depth.detect(dataset),
-        "copies": repeats.copies(),
-        "subjects": repeats.subjects(settings.use_groups, settings.study),
-        "batch": bookkeeping.batch(dataset, settings.batch),
-        "feature": bookkeeping.feature(dataset),
-    }
-    if not any(view.kind == "taxa" for view in dataset.views):
-        del found["depth"]
-    if not found["batch"] and not bookkeeping.has_batches(dataset):
-        del found["batch"]
+    found: dict[str, Threat | None] = {}
+    if any(view.kind == "taxa" for view in dataset.views):
+        found["depth"] = depth.detect(dataset)
+    found["copies"] = repeats.copies()
+    found["subjects"] = repeats.subjects(settings.use_groups, settings.study)
+    if bookkeeping.has_batches(dataset):
+        found["batch"] = None
+    batches = bookkeeping.batches(dataset, settings.batch)
+    found.update(zip(("batch", "other batch"), batches, strict=False))
+    found["feature"] = bookkeeping.feature(dataset)
+    if settings.adjust and dataset.covariates is not None:
+        found["covariates"] = bookkeeping.gaps(dataset, dataset.covariates)
     return found

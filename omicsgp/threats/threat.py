@@ -1,8 +1,12 @@
 """What a detector hands back."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import reduce
 
+import numpy as np
+
+from omicsgp.arrays import Array
 from omicsgp.datasets.dataset import Dataset
 
 
@@ -16,3 +20,24 @@ class Threat:
     remedy: Callable[[Dataset], Dataset]  # the data without the threat
     regroups: bool = False  # whether the remedy holds even under --no-groups
     dead_end: str = ""  # the advice where too little is left to score, if another
+
+
+def contrasts(dataset: Dataset) -> list[Array]:
+    """Its own label first, and then each of several classes against the rest.
+
+    The middle one of three has no trend against the rest, yet a model can find it.
+    """
+    strata = dataset.strata
+    others = [] if strata is None else [strata == own for own in np.unique(strata)]
+    return [dataset.y, *(own.astype(int) for own in others)]
+
+
+def together(threats: Sequence[Threat]) -> Threat:
+    """Each of two threats can carry the score while the other is remedied."""
+    return Threat(
+        ", and ".join(threat.finding for threat in threats),
+        "with all of that remedied at once",
+        " ".join(threat.advice for threat in threats),
+        lambda data: reduce(lambda own, threat: threat.remedy(own), threats, data),
+        any(threat.regroups for threat in threats),
+    )

@@ -1,7 +1,6 @@
 """checks.csv: each threat that was found, and the score without it."""
 
-from collections.abc import Callable, Sequence
-from functools import reduce
+from collections.abc import Callable
 from typing import Any
 
 import pandas as pd
@@ -12,24 +11,13 @@ from omicsgp.evaluation.followups.reruns import Rescored
 from omicsgp.settings import Settings
 from omicsgp.threats.bookkeeping import following_the_label
 from omicsgp.threats.search import ALL_CLEAR, find_threats
-from omicsgp.threats.threat import Threat
+from omicsgp.threats.threat import Threat, together
 
 COLUMNS = [
     *("check", "status", "auroc", "auroc_low", "auroc_high", "detail"),
     *("condition", "advice"),
 ]
 Rescore = Callable[[Dataset, bool], Rescored | None]
-
-
-def _together(threats: Sequence[Threat]) -> Threat:
-    """Each of two threats can carry the score while the other is remedied."""
-    return Threat(
-        ", and ".join(threat.finding for threat in threats),
-        "with all of that remedied at once",
-        " ".join(threat.advice for threat in threats),
-        lambda data: reduce(lambda own, threat: threat.remedy(own), threats, data),
-        any(threat.regroups for threat in threats),
-    )
 
 
 def _row(dataset: Dataset, threat: Threat, rescore: Rescore | None) -> dict[str, Any]:
@@ -58,14 +46,16 @@ def checks_table(
 ) -> pd.DataFrame:
     """Where no signal is claimed there is no `rescore`, and a threat is only noted."""
     found = find_threats(dataset, settings)
-    rows = {name: {"status": "passed", "detail": ALL_CLEAR[name]} for name in found}
+    rows = {}
     for name, threat in found.items():
         if threat:
             rows[name] = _row(dataset, threat, rescore)
+        else:
+            rows[name] = {"status": "passed", "detail": ALL_CLEAR[name]}
     threats = [threat for threat in found.values() if threat]
     has_failed = any(row["status"] == "failed" for row in rows.values())
     if rescore and len(threats) > 1 and not has_failed:
-        rows["together"] = _row(dataset, _together(threats), rescore)
+        rows["together"] = _row(dataset, together(threats), rescore)
     if columns := following_the_label(dataset, settings.metadata_columns):
         detail = f"these metadata columns also follow the label: {listing(columns)}"
         rows["metadata"] = {"status": "noted", "detail": detail}

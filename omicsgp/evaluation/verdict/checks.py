@@ -57,7 +57,7 @@ def notes(run: Run) -> list[str]:
         text = f"Noted: {row['detail']}."
         if pd.notna(row["auroc"]):
             text += f" {reading}: {_without_it(row, 'AUROC')}."
-        if row["check"] != "batch":  # its advice is for a signal that does not hold
+        if "batch" not in row["check"]:  # its advice is for a signal that does not hold
             text += f" {row['advice']}"
         paragraphs.append(text.strip())
     return paragraphs

@@ -62,19 +62,31 @@ def _against_shuffles(run: Run) -> Claim:
     return _answer(run, best if is_clear else None, evidence)
 
 
-def _against_chance(run: Run, fixed: Configuration) -> Claim:
-    row = fixed.rows(run.summary).iloc[0]
-    place, score = "samples that it never saw", "AUROC"
-    if run.dataset["studies"]:
-        place, score = "studies that it never saw", "a mean AUROC of"
+def on_unseen(run: Run, fixed: Configuration) -> str:
     model = fixed.label
     if trained := run.validated:
         model = f"the model of {trained['samples']} samples of {trained['name']}"
-    evidence = (
-        f"on {place}, {model} has {score} {with_interval(row)}, where guessing has 0.5."
+    return (
+        f"on {'studies' if run.dataset['studies'] else 'samples'} that it never saw, "
+        f"{model}"
     )
-    if trained and trained["covariates"]:
-        evidence += f" The model also reads {in_words(trained['covariates'])}."
+
+
+def also_reads(run: Run) -> str:
+    if not (run.validated and run.validated["covariates"]):
+        return ""
+    names = in_words(run.validated["covariates"])
+    return f" The model also reads {names}, so this does not show that the omics help."
+
+
+def _against_chance(run: Run, fixed: Configuration) -> Claim:
+    row = fixed.rows(run.summary).iloc[0]
+    score = "a mean AUROC of" if run.dataset["studies"] else "AUROC"
+    evidence = (
+        f"{on_unseen(run, fixed)} has {score} {with_interval(row)}, where guessing has "
+        "0.5."
+    )
+    evidence += also_reads(run)
     if estimate_in(row).is_above(0.5, run.dataset["one_of"]):
         return _answer(run, fixed, evidence)
     return _answer(run, None, f"{evidence} That does not show that they are alike.")
@@ -91,6 +103,8 @@ def _against_covariates(run: Run, fixed: Configuration) -> Claim:
         f"{with_interval(both, 'gain')}. The omics alone reach "
         f"{rows.loc['omics', 'auroc']:.2f}."
     )
+    if rows.loc["covariates", "auroc"] < 0.5:
+        evidence += " The covariates fall below chance, which flatters that gain."
     adds = estimate_in(both, "gain").is_above(0, tests)
     if adds and estimate_in(both).is_above(0.5, tests):
         opening = "There is signal: the omics add to the covariates."

@@ -1,14 +1,16 @@
 """The verdict on three or more classes, from each one's own against the rest."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 
 import pandas as pd
 
 from omicsgp.evaluation.run_folder import Run
-from omicsgp.evaluation.verdict.checks import all_clear, doubts, notes, signal
-from omicsgp.evaluation.verdict.claim import claim_of
+from omicsgp.evaluation.verdict.checks import all_clear, doubts, signal
+from omicsgp.evaluation.verdict.claim import also_reads, claim_of, on_unseen
 from omicsgp.evaluation.verdict.phrases import estimate_in, in_words, with_interval
 from omicsgp.evaluation.verdict.selection import configurations, fitted_rows, primary
+from omicsgp.pipeline.configurations import Configuration
 
 MOST_NAMED = 6
 OPENINGS = {
@@ -37,21 +39,20 @@ def pairs_apart(run: Run) -> pd.Series:
     return pd.Series(apart, pairs.index, dtype=bool)
 
 
-def _by_class(run: Run) -> str:
-    named: dict[bool, list[str]] = {True: [], False: []}
+def _by_class(run: Run, fixed: Configuration) -> str:
+    named = defaultdict(list)
     for own in run.classes.values():
-        fixed = primary(own)
-        score = (
-            f" ({fixed.rows(own.summary)['auroc_pooled'].iloc[0]:.2f})" if fixed else ""
-        )
-        named[signal(own) == "yes"].append(own.dataset["class_names"][0] + score)
-    how = (
-        "by what the omics add to the covariates" if run.settings.adjust else "reliably"
+        score = fixed.rows(own.summary)["auroc_pooled"].iloc[0]
+        named[signal(own)].append(f"{own.dataset['class_names'][0]} ({score:.2f})")
+    how = "beyond the covariates" if run.settings.adjust else "reliably"
+    openings = {
+        "yes": f"Told from the rest {how}",
+        "doubtful": "Doubtful",
+        "no": f"Not told from the rest {how}",
+    }
+    return " ".join(
+        f"{text}: {_some(named[own])}." for own, text in openings.items() if named[own]
     )
-    if not named[True]:
-        return f"No class can be told from the rest {how}: {_some(named[False])}."
-    text = f"These classes can be told from the rest {how}: {_some(named[True])}."
-    return f"{text} These cannot: {_some(named[False])}." if named[False] else text
 
 
 def _by_pair(run: Run) -> str:
@@ -72,26 +73,24 @@ def _by_pair(run: Run) -> str:
     )
 
 
-def answer(run: Run) -> list[str]:
-    paragraphs = []
-    for own in run.classes.values():
-        if resting_on := claim_of(own).configuration:
-            paragraphs += doubts(own, resting_on)
-    opening = OPENINGS[signal(run)]
+def answer(run: Run, further: Callable[[Run], list[str]]) -> list[str]:
+    """`further` gives a two-class run's paragraphs after its first."""
+    claims = [(own, claim_of(own)) for own in run.classes.values()]
+    paragraphs = [text for own, (_, on) in claims if on for text in doubts(own, on)]
+    # Why a class could get no answer.
+    paragraphs += [text for _, (text, _) in claims if not text.startswith("There is")]
     if fixed := primary(run):
         score = with_interval(fixed.rows(run.summary).iloc[0])
-        opening += (
-            f" Over {len(run.classes)} classes, each against the rest, {fixed.label} "
-            f"has a mean AUROC of {score} on samples that it never saw, where guessing "
-            "has 0.5."
+        opening = (
+            f"{OPENINGS[signal(run)]} Over {len(run.classes)} classes, each against "
+            f"the rest {on_unseen(run, fixed)} has a mean AUROC of {score}, where "
+            f"guessing has 0.5.{also_reads(run)} {_by_class(run, fixed)}"
         )
-    paragraphs += [f"{opening} {_by_class(run)}", _by_pair(run)]
+        paragraphs.insert(len(paragraphs) if signal(run) == "doubtful" else 0, opening)
+        paragraphs.append(_by_pair(run))
     for own in run.classes.values():
-        text = claim_of(own).text
-        if not text.startswith("There is"):  # no answer could be given, and why
-            paragraphs.append(text)
-        name = own.dataset["class_names"][0]
-        paragraphs += [f"For {name}. {note}" for note in notes(own)]
+        if texts := further(own):
+            paragraphs.append(f"For {own.dataset['class_names'][0]}: {' '.join(texts)}")
     return list(dict.fromkeys(filter(None, [*paragraphs, all_clear(run)])))
 
 

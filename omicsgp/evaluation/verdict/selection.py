@@ -1,5 +1,6 @@
 """Pick configurations out of a run."""
 
+import numpy as np
 import pandas as pd
 
 from omicsgp.arrays import Array
@@ -60,7 +61,8 @@ def bootstrap_of(run: Run) -> Bootstrap:
 def by_repeat(run: Run, configuration: Configuration, column: str) -> Array:
     """A column of predictions.csv as (repeats, samples); 0 for an unscored study."""
     held_out = configuration.rows(run.predictions)
-    table = held_out.pivot(index="repeat", columns="sample", values=column)
-    return table.reindex(
-        columns=run.tables["samples"]["sample"], fill_value=0
-    ).to_numpy()
+    samples, repeat = pd.Index(run.tables["samples"]["sample"]), held_out["repeat"]
+    values = held_out[column].to_numpy()
+    table = np.zeros((repeat.max() + 1, len(samples)), values.dtype)
+    table[repeat, samples.get_indexer(held_out["sample"])] = values
+    return table

@@ -185,10 +185,11 @@ def _top_markers(run: Run) -> str:
     table = run.tables.get("markers")
     if table is None or signal(run) != "yes":
         return ""
-    top = table.dropna(subset="effect").head(NAMED)
+    top = table.dropna(subset="effect").head(3 * NAMED)
+    top = top[~top["name"].str.removeprefix("all ").duplicated()].head(NAMED)
     direction = top["auroc"].sub(0.5).fillna(top["effect"])
     parts = [
-        f"{way} {in_words(dict.fromkeys(top.loc[rows, 'name']))}"
+        f"{way} {in_words(top.loc[rows, 'name'])}"
         for way, rows in (("more", direction > 0), ("less", direction <= 0))
         if rows.any()
     ]
@@ -225,17 +226,23 @@ def more_samples(run: Run) -> str:
     return f"{text} {reading}"
 
 
+def _further(run: Run) -> list[str]:
+    paragraphs = []
+    if fixed := primary(run):
+        paragraphs += [by_study(run, fixed), borrowing(run), _confounding(run, fixed)]
+        if run.dataset["one_of"] == 1:  # several classes take no --prevalence
+            paragraphs.append(other_prevalence(run))
+    return [text for text in (*paragraphs, more_samples(run), *notes(run)) if text]
+
+
 def answer(run: Run) -> list[str]:
     """The paragraphs that every reader needs, the answer first."""
     if run.classes:
-        return classes.answer(run)
+        return classes.answer(run, _further)
     claim = claim_of(run)
-    opening = claim.configuration and doubts(run, claim.configuration)
-    paragraphs = [*(opening or [claim.text + _top_markers(run)])]
-    if fixed := primary(run):
-        paragraphs += [by_study(run, fixed), borrowing(run), other_prevalence(run)]
-        paragraphs += [_confounding(run, fixed), more_samples(run)]
-    return [text for text in (*paragraphs, *notes(run), all_clear(run)) if text]
+    doubted = doubts(run, claim.configuration) if claim.configuration else []
+    opening = doubted or [claim.text + _top_markers(run)]
+    return [text for text in (*opening, *_further(run), all_clear(run)) if text]
 
 
 def on_the_models(run: Run) -> list[str]:

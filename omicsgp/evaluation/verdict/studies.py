@@ -1,11 +1,15 @@
 """Sentences on left-out studies, a borrowed model, and another prevalence."""
 
+import numpy as np
 from scipy.stats import binomtest
 
 from omicsgp.evaluation.run_folder import Run
-from omicsgp.evaluation.verdict.claim import LEVEL
+from omicsgp.evaluation.verdict.checks import signal
+from omicsgp.evaluation.verdict.claim import LEVEL, also_reads
 from omicsgp.evaluation.verdict.phrases import in_words, with_interval
+from omicsgp.evaluation.verdict.selection import bootstrap_of
 from omicsgp.pipeline.configurations import Configuration
+from omicsgp.splits import smaller_class
 from omicsgp.stats.intervals import FEWEST
 
 FAR_APART = 0.1  # of prevalence
@@ -16,14 +20,31 @@ def by_study(run: Run, configuration: Configuration) -> str:
     if "studies" not in run.tables:
         return ""
     rows = configuration.rows(run.tables["studies"])
-    smaller = rows["positives"].clip(upper=rows["samples"] - rows["positives"])
-    holds = (rows["auroc_low"] > 0.5) & (smaller >= FEWEST)
-    text = f"The signature holds in {holds.sum()} of {len(rows)} studies"
+    bootstrap = bootstrap_of(run)
+    y, groups, studies = bootstrap.y, bootstrap.groups, bootstrap.studies
+    subjects = [
+        smaller_class(y[studies == own], groups[studies == own])
+        for own in rows["study"]
+    ]
+    holds = (rows["auroc_low"] > 0.5) & (np.array(subjects) >= FEWEST)
+    subject = "The signature holds"
+    if run.settings.adjust or also_reads(run):
+        subject = "With its covariates, the model beats chance"
+    elif signal(run) == "doubtful":
+        subject = "As the data stand, the model beats chance"
+    text = f"{subject} in {holds.sum()} of {len(rows)} studies"
     if holds.all():
         lowest, highest = rows["auroc"].min(), rows["auroc"].max()
         return f"{text}, with AUROC from {lowest:.2f} to {highest:.2f}."
     others = [f"{own.study} ({own.auroc:.2f})" for own in rows[~holds].itertuples()]
-    return f"{text}. AUROC is not clearly above 0.5 in {in_words(others)}."
+    text += f". AUROC is not clearly above 0.5 in {in_words(others)}."
+    if small := list(rows["study"][np.array(subjects) < FEWEST]):
+        text += (
+            f" With under {FEWEST} subjects in a class, the score in {in_words(small)} "
+            "is mostly noise, yet counts in the mean like any other; --where leaves a "
+            "study out."
+        )
+    return text
 
 
 def borrowing(run: Run) -> str:

@@ -1,0 +1,95 @@
+"""Whether a model was trained on these samples, or on their subjects.
+
+Values decide, so that other IDs, rounding, rarefying and a filtered table hide nothing.
+Names only corroborate, since many studies have an S1.
+"""
+
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import product
+
+import numpy as np
+from scipy.stats import poisson
+
+from omicsgp.arrays import Array
+from omicsgp.datasets.dataset import View
+from omicsgp.deployment.alignment import aligned, positions
+from omicsgp.deployment.contents import Model
+from omicsgp.deployment.scoring import restored, training_blocks, views_for
+from omicsgp.neighbours import COPY, FEWEST_FEATURES, NEIGHBOURS, nearest
+
+SAME = 1e-5  # a distance that is rounding error
+ABUNDANT = 20  # a sample's top taxa, which another draw of reads hardly changes
+LEAST_SHARE, TIMES_CHANCE, LEVEL = 0.25, 3, 1e-4
+
+Found = tuple[Array, Array]  # the nearest training rows, and their distances
+
+
+def checksums(names: Iterable[str]) -> Array:
+    """Of each name, without the study that joining may have put before it."""
+    own = (str(name).rpartition(":")[2].casefold() for name in names)
+    return np.array([zlib.crc32(name.encode()) for name in own])
+
+
+def _by_abundant_taxa(known: Array, x: Array) -> Found:
+    """A sample with too few taxa is near to nothing."""
+    count = min(NEIGHBOURS, len(known))
+    rows, distances = np.zeros((len(x), count), int), np.full((len(x), count), np.inf)
+    for i, own in enumerate(x):
+        top = np.argsort(-own, kind="stable")[: min(ABUNDANT, np.count_nonzero(own))]
+        if len(top) >= FEWEST_FEATURES:
+            offset = own[top[-1]] / 2
+            logs = [
+                np.log(np.maximum(v[..., top], 0) + offset) for v in (known, own[None])
+            ]
+            rows[i], distances[i] = (part[0] for part in nearest(*logs))
+    return rows, distances
+
+
+def _searches(model: Model, views: Sequence[View]) -> Iterator[Found]:
+    """In each view of enough features, or else for an exact match in them all."""
+    scalers = model.classifier.preprocessor.scalers
+    narrow = []
+    for view, schema, scaler, block in zip(
+        views, model.views, scalers, training_blocks(model), strict=True
+    ):
+        present = positions(view.features, schema)[scaler.kept] >= 0
+        values = aligned(view, schema)
+        pair = block[:, present], scaler.apply(values)[:, present]
+        if present.sum() < FEWEST_FEATURES:
+            narrow.append(pair)
+            continue
+        yield nearest(*pair)
+        if schema.kind == "taxa":
+            yield _by_abundant_taxa(
+                restored(scaler, block)[:, present], scaler.select(values)[:, present]
+            )
+    if len(narrow) == len(views):
+        known, x = map(np.hstack, zip(*narrow, strict=True))
+        if len(np.unique(known, axis=0)) == len(known):  # or strangers would match too
+            rows, distances = nearest(known, x)
+            yield rows[:, :1], distances[:, :1]
+
+
+def _namesakes(own: Array, known: Array, closest: Array) -> Array:
+    """Those with a known name, if far more of them are closest to it than by chance."""
+    is_known = np.isin(own, known)
+    hits = int((known[closest] == own).sum())
+    expected = sum((known == name).mean() for name in own[is_known])
+    is_clear = poisson.sf(hits - 1, TIMES_CHANCE * expected) < LEVEL
+    return is_known & bool(is_clear and hits >= LEAST_SHARE * is_known.sum())
+
+
+def seen_by(model: Model, views: Sequence[View], *names: Iterable[str]) -> Array:
+    """Whether the model, or one that it borrowed, knows each sample.
+
+    `names` are the samples' IDs, and their subjects' if there are any.
+    """
+    seen = np.zeros(len(views[0].values), dtype=bool)
+    for rows, distances in _searches(model, views):
+        seen |= distances[:, 0] < np.maximum(COPY * distances[:, -1], SAME)
+        for own, known in product(map(checksums, names), model.names):
+            seen |= _namesakes(own, known, rows[:, 0])
+    if model.borrowed is not None:
+        seen |= seen_by(model.borrowed, views_for(model.borrowed, views), *names)
+    return seen
