@@ -2,6 +2,7 @@
 
 import sys
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -22,7 +23,6 @@ from omicsgp import (
     simulate,
 )
 from omicsgp.evaluation.tasks import run_task
-from omicsgp.names import short_name
 
 STACK = Settings.of("recommended", models="gp-stack", rules="0.5")
 # Tasks of one disease are no strangers to each other.
@@ -72,44 +72,46 @@ def _are_related(a: str, b: str) -> bool:
     )
 
 
-def _taxa(data: Dataset) -> set[str]:
-    return set(map(short_name, data.views[0].features))
+def _gain(data: Dataset, lender: Path) -> float:
+    run = cross_validate(data, replace(STACK, repeats=1, borrow=str(lender)))
+    return float(run.tables["borrowing"]["gain"].iloc[-1])
 
 
-def _stranger(data: Dataset, others: list[Dataset]) -> tuple[str, float, float] | None:
-    """What the unrelated task with most features in common changes, and the same with
-    its labels shuffled.
+def _lent_by(source: Dataset, every: list[Dataset]) -> list[tuple[str, float, float]]:
+    """What its first view's model, and one of shuffled labels, gain on each task that
+    can borrow it. A task of the same disease gets only the second.
     """
-    own = _taxa(data)
-    others = [other for other in others if not _are_related(data.name, other.name)]
-
-    def shared(other: Dataset) -> float:
-        return len(own & _taxa(other)) / len(own | _taxa(other))
-
-    for other in sorted(others, key=shared, reverse=True)[:4]:
-        if shared(other) < 0.005:
-            break
-        other = replace(other, views=other.views[:1])
-        shuffled = replace(other, y=np.random.default_rng(0).permutation(other.y))
-        try:
-            found = [borrowed(data, lender) for lender in (other, shuffled)]
-        except InputError:  # too few features in common, or some samples
-            continue
-        gains = (float(own["both"] - own["cohort"]) for own in found)
-        return f"{data.name} from {other.name}", *gains
-    return None
+    source = replace(source, views=source.views[:1])
+    shuffled = replace(source, y=np.random.default_rng(0).permutation(source.y))
+    rows = []
+    with TemporaryDirectory() as folder:
+        paths = Path(folder, "real"), Path(folder, "shuffled")
+        for own, path in zip((source, shuffled), paths, strict=True):
+            save_model(fit_model(own), path)
+        for data in every:
+            try:
+                by_shuffled = _gain(data, paths[1])
+            except InputError:  # too few features in common, or some samples
+                continue
+            is_related = _are_related(data.name, source.name)
+            rows.append(
+                (
+                    data.name,
+                    np.nan if is_related else _gain(data, paths[0]),
+                    by_shuffled,
+                )
+            )
+    return rows
 
 
 def strangers() -> None:
     every = [data for _, data in tasks()]
-    rows = list(
-        filter(None, Parallel(-1)(delayed(_stranger)(own, every) for own in every))
-    )
-    means = np.mean([row[1:] for row in rows], axis=0).tolist()
-    print_table(
-        ["Gain in AUROC", "Unrelated", "Shuffled"],
-        [*rows, (f"mean of {len(rows)}", *means)],
-    )
+    found = Parallel(-1)(delayed(_lent_by)(own, every) for own in every)
+    pairs = pd.DataFrame(chain(*found), columns=["task", "unrelated", "shuffled"])
+    table = pairs.groupby("task").mean()
+    table.loc["mean"], table.loc["SE"] = table.mean(), table.sem()
+    table.loc["pairs"] = pairs.count()
+    print_table(["Mean gain in AUROC", *table], table.itertuples())
 
 
 def _ten_studies(whole_run: bool) -> None:

@@ -60,6 +60,12 @@ def cli(tmp_path, monkeypatch):
     return invoke
 
 
+@pytest.fixture
+def undrawn(monkeypatch):
+    """For tests of a report's text: drawing takes most of its time."""
+    monkeypatch.setattr("omicsgp.report.rendering.save", lambda plot, folder: b"")
+
+
 @pytest.fixture(scope="session")
 def small_run(tmp_path_factory):
     folder = tmp_path_factory.mktemp("runs") / "small"

@@ -11,6 +11,7 @@ def shuffled_auroc(data):
     return audit(data).query("labels == 'shuffled'").set_index("protocol")["auroc"]
 
 
+@pytest.mark.slow
 def test_leaks_make_signal_out_of_nothing():
     found = shuffled_auroc(
         simulate(60, prevalence=0.25, taxa=15, metabolites=20, subjects=20)
@@ -29,6 +30,7 @@ def test_leaks_on_the_real_cohorts(store, name, leak):
     assert found[leak] > 0.7
 
 
+@pytest.mark.slow
 def test_the_command_writes_an_audit_that_the_report_includes(cli):
     options = "--dataset simulated --model naive-bayes --folds 2"
     cli(f"audit {options} --out results/a")

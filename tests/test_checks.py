@@ -219,6 +219,7 @@ def test_fit_warns(caplog):
     assert "times deeper for case" in caplog.text
 
 
+@pytest.mark.usefixtures("undrawn")
 def test_every_warning_reaches_the_report(cli):
     data = traps.subjects(Cohort(0, effect=False), 0.7)
     view = data.views[0]

@@ -217,6 +217,7 @@ def test_a_class_may_have_a_comma_in_its_name():
     assert data.classes == ("control", "CD, active", "CD")
 
 
+@pytest.mark.slow
 def test_a_saved_model_predicts_and_validates_in_a_new_process(cli):
     model = fit_model(loaded())
     save_model(model, "model")

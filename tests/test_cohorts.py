@@ -25,6 +25,7 @@ def test_the_registry_counts_are_the_files(store, name):
     np.testing.assert_allclose(data.views[0].values.sum(axis=1), 1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("table", "name"), [(2, "kim"), (3, "kostic"), (4, "sinha")])
 def test_the_published_baselines_reproduce(store, table, name):
     rows = PUBLISHED.query(

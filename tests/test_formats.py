@@ -201,6 +201,7 @@ JUNK = st.sampled_from(
 ) | st.binary(max_size=3)
 
 
+@pytest.mark.slow
 @settings(max_examples=600)
 @given(
     st.sampled_from(list(CLEAN)),

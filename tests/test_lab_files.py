@@ -27,8 +27,11 @@ pytestmark = pytest.mark.filterwarnings(
 )
 
 
-def test_a_messy_table_gives_the_clean_one_or_a_rare_refusal(tmp_path):
-    outcomes = pd.Series([outcome(seed, tmp_path) for seed in range(250)])
+@pytest.mark.parametrize(
+    "seeds", [range(50), pytest.param(range(50, 250), marks=pytest.mark.slow)]
+)
+def test_a_messy_table_gives_the_clean_one_or_a_rare_refusal(tmp_path, seeds):
+    outcomes = pd.Series([outcome(seed, tmp_path) for seed in seeds])
     assert outcomes.index[outcomes == "WRONG"].tolist() == []
     assert (outcomes == "refused").mean() < 0.05
 

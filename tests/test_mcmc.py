@@ -15,7 +15,9 @@ from omicsgp.gp.mcmc import mixing
     ("prior", "densities"),
     [
         ("lognormal", (stats.lognorm(1.5), stats.lognorm(0.75))),
-        ("gamma", (stats.gamma(1), stats.gamma(2, 0, 0.5))),
+        pytest.param(
+            "gamma", (stats.gamma(1), stats.gamma(2, 0, 0.5)), marks=pytest.mark.slow
+        ),
     ],
 )
 def test_mcmc_recovers_the_posterior_on_a_grid(prior, densities):

@@ -135,6 +135,7 @@ def test_options_that_do_not_fit_together_are_refused(changes, message):
         cross_validate(DATA, Settings.of(**changes))
 
 
+@pytest.mark.slow
 def test_true_pathways_gain_and_shuffled_ones_cost_the_stack_little():
     found = mean_aurocs(range(100, 105))
     assert (found["true"] - found["none"]).min() > 0.08

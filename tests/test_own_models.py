@@ -77,6 +77,7 @@ def test_a_changed_estimator_does_not_reuse_the_run(tmp_path):
             run(*changed)
 
 
+@pytest.mark.slow
 def test_a_module_in_the_working_folder_runs_in_workers_and_only_when_named(cli):
     def command(line):
         script = Path(sys.executable).with_name("omicsgp")

@@ -187,6 +187,7 @@ def test_hostile_names_stay_text(run, cli):
     assert r"\[red\]&lt;b&gt;a\|b\$^\$\[/\]" in Path("report/report.md").read_text()
 
 
+@pytest.mark.slow
 def test_sinha_gives_the_same_probabilities_in_every_format(store, tmp_path):
     sinha = load_dataset("sinha", ["genera"], store=store)
     settings = Settings.of(

@@ -20,6 +20,7 @@ from omicsgp.report.rendering import as_markdown, escape
 from omicsgp.report.structured_paper import structured_paper_section
 
 
+@pytest.mark.slow
 def test_the_report_covers_every_run_and_drops_what_is_stale(cli, small_run):
     for name in ("a", "b"):
         shutil.copytree(small_run, f"results/{name}")

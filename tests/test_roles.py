@@ -456,6 +456,7 @@ RUN = (
 )
 
 
+@pytest.mark.usefixtures("undrawn")
 def test_a_run_and_its_report_record_the_roles(load, cli):
     table = LEVELS.assign(state=STATE, crp=NOISE, plate=NOISE % 2)
     table.iloc[0, 0] = -0.01

@@ -170,6 +170,7 @@ def test_a_shared_fit_is_timed_for_each_model_that_uses_it(monkeypatch):
     assert fitted.to_dict() == {"gp": 1, "gp-ensemble": 2}
 
 
+@pytest.mark.slow
 def test_a_windows_code_page_shows_any_name(tmp_path):
     command = "run --dataset simulated --model knn --sampler none --jobs 1 --out 对照"
     done = subprocess.run(

@@ -21,8 +21,11 @@ from omicsgp.gp.kernels import Gram
 from omicsgp.names import short_name
 
 
-@pytest.mark.parametrize("seed", [0, 1])
-@pytest.mark.parametrize(("chance", "error"), [(0.3, 0.05), (0.999, 0.015)])
+@pytest.mark.parametrize("seed", [0, pytest.param(1, marks=pytest.mark.slow)])
+@pytest.mark.parametrize(
+    ("chance", "error"),
+    [(0.3, 0.05), pytest.param(0.999, 0.015, marks=pytest.mark.slow)],
+)
 def test_ep_agrees_with_enumeration(seed, chance, error, monkeypatch):
     """Every subset of four features, with the coefficients and h integrated out by
     Monte Carlo.
@@ -138,8 +141,8 @@ def test_edges_beat_the_vector_where_only_correlations_differ():
 
 
 @pytest.mark.parametrize("shift", [1.5, 0])
-def test_the_run_names_its_markers_and_the_report_says_when_they_mean_little(
-    cli, shift
+def test_the_run_names_its_markers_and_the_report_shows_them_only_with_signal(
+    cli, undrawn, shift
 ):
     data = simulate(100, taxon_shift=0, metabolite_shift=shift, regrouped=0)
     cross_validate(
@@ -148,7 +151,9 @@ def test_the_run_names_its_markers_and_the_report_says_when_they_mean_little(
         "run",
     )
     cli("report run --out report")
-    assert ("means little" in Path("report/report.md").read_text()) == (shift == 0)
+    assert ("No marker is shown" in Path("report/report.md").read_text()) == (
+        shift == 0
+    )
     shares = read_csv(Path("report/tables/run-kernel-shares.csv")).iloc[0]
     assert shares["share_genera"] + shares["share_metabolites"] == pytest.approx(1)
     if shift:

@@ -157,7 +157,8 @@ def test_permutations_find_planted_signal_and_change_no_prediction():
     )
 
 
-@pytest.mark.parametrize("permutations", [0, pytest.param(19, marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("permutations", [0, 19])
 def test_the_verdict_rarely_claims_signal_on_null_cohorts(permutations):
     cohorts, most = 100, 10
     assert stats.binom.cdf(most, cohorts, 0.2) < 0.01  # a verdict that errs fails here

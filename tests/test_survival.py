@@ -112,6 +112,7 @@ def workers(process):
     ]
 
 
+@pytest.mark.slow
 def test_two_jobs_write_the_same_bytes_even_when_a_worker_is_killed(
     start, tmp_path, expected
 ):
@@ -122,6 +123,7 @@ def test_two_jobs_write_the_same_bytes_even_when_a_worker_is_killed(
     assert (tmp_path / "run/predictions.csv").read_bytes() == expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", ["kill -9", "ctrl-c"])
 def test_a_stopped_run_resumes_to_the_same_bytes(start, cli, expected, fits, how):
     process = start(f"omicsgp {RUN} --jobs 2")
@@ -150,6 +152,7 @@ def test_a_stopped_run_resumes_to_the_same_bytes(start, cli, expected, fits, how
     assert Path("run/predictions.csv").read_bytes() == expected
 
 
+@pytest.mark.slow
 def test_a_cluster_writes_the_same_bytes_when_a_worker_is_killed(
     start, tmp_path, expected
 ):
@@ -201,6 +204,7 @@ def test_a_full_disk_loses_only_the_fold_being_saved(cli, monkeypatch, fits):
     assert len(fits) == 3 + 3
 
 
+@pytest.mark.usefixtures("undrawn")
 def test_a_failed_fit_is_named_and_only_it_is_retried(cli, monkeypatch, fits):
     honest = models.LEARNERS["knn"]
 
@@ -228,6 +232,7 @@ def test_a_failed_fit_is_named_and_only_it_is_retried(cli, monkeypatch, fits):
     assert open_run("run").summary["auroc_pooled"].notna().all()
 
 
+@pytest.mark.slow
 def test_a_fold_that_keeps_killing_its_worker_fails_alone(tmp_path):
     class Poison:
         def __reduce__(self):

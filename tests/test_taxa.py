@@ -261,6 +261,7 @@ def test_a_workbooks_other_sheet_may_hold_the_metadata():
         assert_shares(load_tables(["study.xlsx"], metadata, FAT), COUNTS)
 
 
+@pytest.mark.usefixtures("undrawn")
 def test_an_asv_is_shown_as_its_taxon():
     settings = Settings.of("recommended", models="gp-sparse", rules="0.5", repeats=1)
     run = cross_validate(load(COUNTS, taxonomy=RANKS), settings, "run")

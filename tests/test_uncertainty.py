@@ -48,6 +48,7 @@ def test_recalibration_neither_reverses_the_order_nor_claims_certainty(name, y):
     assert 0.05 < repaired.min() <= repaired.max() < 0.95
 
 
+@pytest.mark.slow
 def test_the_report_shows_recalibration_undoing_oversampling(cli):
     cli(
         "run --dataset simulated --model logistic,gp --graph vector --sampler smote "

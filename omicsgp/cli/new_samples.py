@@ -123,17 +123,17 @@ def _say_scores(table: "pd.DataFrame") -> None:
     from omicsgp.stats.intervals import Bootstrap
     from omicsgp.stats.multiclass import class_metrics
 
-    for rows, why in (
-        (table["y"].isna(), "with no usable label"),
-        (table["seen"], "as the model was trained on them or their subjects"),
-    ):
-        tell_left_out(
-            dict.fromkeys(table["sample"][rows], f"for the scores only, {why}")
-        )
-    known = table[table["y"].notna() & ~table["seen"]]
-    if known.empty:
-        say("No labelled sample is new to the model. `omicsgp run` gives its accuracy.")
-        return
+    unlabelled = table["sample"][table["y"].isna()]
+    tell_left_out(
+        dict.fromkeys(unlabelled, "for the scores only, with no usable label")
+    )
+    known = table.dropna(subset="y")
+    if known["seen"].all():
+        say("The model was trained on all of these, so the scores are no accuracy.")
+    else:
+        why = "for the scores only, as the model was trained on them or their subjects"
+        tell_left_out(dict.fromkeys(known["sample"][known["seen"]], why))
+        known = known[~known["seen"]]
     y, groups = known["y"].to_numpy(int), known["group"].to_numpy(str)
     # The model is fixed here, so there is no variation of training to allow for.
     bootstrap = Bootstrap(y, groups, seed=0, allowance=1)

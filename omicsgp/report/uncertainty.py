@@ -22,7 +22,7 @@ MEASURES = {"latent_sd": "latent SD", "entropy": "predictive entropy (bits)"}
 COVERAGES = np.arange(20, 3, -1) / 20
 CONFIDENT = 0.8
 # The other class's odds must be this many times those of the prevalence, too.
-TIMES_PREVALENCE = 4
+TIMES_PREVALENCE = 2
 MOST_LISTED = 20
 ABOVE: dict[str, Any] = {"loc": "lower center", "bbox_to_anchor": (0.5, 1)}
 
