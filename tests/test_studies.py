@@ -29,6 +29,7 @@ from omicsgp import (
     verdict,
 )
 from omicsgp.datasets.depth import rarefied
+from omicsgp.deployment.graph_export import write_networks
 from omicsgp.deployment.recognition import seen_by
 from omicsgp.evaluation.plan import RunPlan
 from omicsgp.files import read_csv
@@ -334,3 +335,10 @@ def test_validation_is_checked_like_a_run():
         fit_model(old), [counts(new)], new.metadata, Labelling("status", "1")
     )
     assert verdict(run).signal == "doubtful"
+
+
+def test_graphs_take_joined_cohorts(cli):
+    data = join_studies([study(1), study(2)])
+    settings = Settings.of("recommended", models="gp", graphs="lioness", max_nodes=8)
+    write_networks(data, settings, Path("out"), 5, False, lambda *done: None)
+    assert read_csv("out/embeddings.csv").shape == (160, 9)

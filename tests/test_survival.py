@@ -18,7 +18,17 @@ import psutil
 import pytest
 from helpers import SMALL
 
-from omicsgp import InputError, Processes, Settings, cross_validate, open_run, simulate
+from benchmarks import traps
+from benchmarks.traps import Cohort
+from omicsgp import (
+    InputError,
+    Processes,
+    Settings,
+    cross_validate,
+    join_studies,
+    open_run,
+    simulate,
+)
 from omicsgp.evaluation import cluster
 from omicsgp.evaluation.executors import wait_for_exit
 from omicsgp.pipeline import models, provenance
@@ -176,6 +186,16 @@ def test_a_cluster_writes_the_same_bytes_when_a_worker_is_killed(
     assert len(saved(tmp_path)) < FOLDS
     assert process.wait(90) == 0
     assert (tmp_path / "run/predictions.csv").read_bytes() == expected
+
+    studies = join_studies([traps.depth(Cohort(seed, False), 5) for seed in range(2)])
+    stack = Settings.of("recommended", models="gp-stack", repeats=1, folds=3)
+    cross_validate(studies, stack, tmp_path / "here")
+    executor = cluster.Cluster(tmp_path / "where.json")
+    run = cross_validate(studies, stack, tmp_path / "there", executor=executor)
+    assert run.tables["checks"]["status"][0] == "failed"
+    for name in ("predictions.csv", "transfer.csv", "checks.csv", "verdict.json"):
+        here, there = (tmp_path / own / name for own in ("here", "there"))
+        assert here.read_bytes() == there.read_bytes()
 
 
 def test_an_absent_scheduler_is_refused(cli, monkeypatch):

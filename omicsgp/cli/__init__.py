@@ -9,7 +9,16 @@ from typing import Annotated
 import typer
 
 from omicsgp import __version__
-from omicsgp.cli import audit, cohorts, deployment, inspect, new_samples, results, run
+from omicsgp.cli import (
+    audit,
+    cohorts,
+    deployment,
+    inspect,
+    predict,
+    results,
+    run,
+    validate,
+)
 from omicsgp.cli.command import TitledCommand, as_command
 from omicsgp.cli.console import tolerate_any_name
 
@@ -25,8 +34,8 @@ for function in (
     run.run,
     results.report,
     deployment.fit,
-    new_samples.predict,
-    new_samples.validate,
+    predict.predict,
+    validate.validate,
     audit.audit,
     deployment.graphs,
     results.check,

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from omicsgp.arrays import single_threaded
-from omicsgp.datasets.dataset import Dataset
+from omicsgp.datasets.dataset import Dataset, name_classes
 from omicsgp.deployment.alignment import as_table, with_overlap
 from omicsgp.deployment.contents import Model
 from omicsgp.deployment.model_file import load_model
@@ -32,10 +32,9 @@ def _described(lender: Model, dataset: Dataset) -> str:
             f"such as {listing(np.array(dataset.samples)[seen], 3)}. Their scores "
             "would be inflated. Fit it again without them, as with --where."
         )
-    return (
-        f"a model of {trained['label']} ({', '.join(trained['positive'])}) in "
-        f"{trained['samples']} samples of {trained['name']}"
-    )
+    named = name_classes(trained["label"], trained["positive"], trained["negative"])
+    positive = trained.get("class_names", named)[0]
+    return f"a model of {positive} in {trained['samples']} samples of {trained['name']}"
 
 
 def with_borrowed(dataset: Dataset, path: str) -> Dataset:

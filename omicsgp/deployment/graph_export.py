@@ -1,6 +1,7 @@
 """Write each sample's network and embedding, for inspection."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
 
@@ -63,7 +64,7 @@ def write_networks(
     """
     graph = choose(GRAPHS, settings.graphs[0], "graph")
     dataset, settings = checked_request(dataset, settings)
-    training = TrainingSet(dataset, settings)
+    training = TrainingSet(replace(dataset, studies=None), settings)
     preprocessor, design, _ = training.graph(settings.graphs[0])
     embedding = preprocessor.embedding
     assert embedding is not None
@@ -112,7 +113,7 @@ def write_known_network(
     Returns its edges, or its sets' members.
     """
     dataset, settings = checked_request(dataset, settings)
-    training = TrainingSet(dataset, settings)
+    training = TrainingSet(replace(dataset, studies=None), settings)
     preprocessor, design, _ = training.graph(NETWORK)
     if preprocessor.network is None:
         raise InputError("--network links no two features that pass --min-prevalence.")

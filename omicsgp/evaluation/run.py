@@ -1,11 +1,10 @@
 """Cross-validate a grid: do the work that is missing, and gather the tables."""
 
 from collections.abc import Callable
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import pandas as pd
 
@@ -21,11 +20,11 @@ from omicsgp.evaluation.followups.reruns import Reruns
 from omicsgp.evaluation.followups.transfer import transfer
 from omicsgp.evaluation.manifest import build_manifest
 from omicsgp.evaluation.plan import RunPlan
-from omicsgp.evaluation.run_folder import Run, claim, open_run
+from omicsgp.evaluation.run_folder import Run
+from omicsgp.evaluation.run_writing import in_folder
 from omicsgp.evaluation.tables import run_tables
 from omicsgp.evaluation.verdict.claim import claim_of
 from omicsgp.evaluation.verdict.selection import primary
-from omicsgp.evaluation.verdict.sentences import verdict
 from omicsgp.evaluation.work import Work
 from omicsgp.settings import Settings
 
@@ -45,29 +44,6 @@ def _follow_ups(plan: RunPlan, reruns: Reruns) -> dict[str, pd.DataFrame]:
     return {name: table for name, table in tables.items() if len(table)}
 
 
-def in_folder(
-    out: str | Path | None,
-    manifest: dict[str, Any],
-    overwrite: bool,
-    complete: Callable[[Run, Path], Run],
-) -> Run:
-    """Open the finished run in `out`, or else complete it and write it there.
-
-    `complete` gets the run without tables, and a folder for its saved work.
-    """
-    if out is None:
-        with TemporaryDirectory() as scratch:
-            return complete(
-                Run(manifest["dataset"]["name"], manifest, {}), Path(scratch)
-            )
-    with claim(Path(out), manifest) as folder:
-        if folder.prepare(overwrite):
-            return open_run(out)
-        run = complete(Run(folder.path.resolve().name, manifest, {}), folder.work)
-        folder.write(run, asdict(verdict(run)))
-        return run
-
-
 def _complete(run: Run, plan: RunPlan, work: Work) -> Run:
     dataset, settings = plan.dataset, plan.settings
     saved = work.do(dataset, settings, plan.tasks(), plan.task_count)
@@ -81,6 +57,30 @@ def _complete(run: Run, plan: RunPlan, work: Work) -> Run:
             rescore = Reruns(work, settings, resting_on, failures).rescore
         tables["checks"] = checks_table(dataset, settings, rescore)
     return run.finished(failures)
+
+
+def _several(
+    dataset: Dataset,
+    settings: Settings,
+    out: str | Path | None,
+    overwrite: bool,
+    executor: Executor,
+    progress: Progress,
+) -> Run:
+    dataset, settings = prepared(dataset, settings)
+    check_classes(dataset, settings)
+
+    def run_one(k: int, own: Dataset, folder: Path | None) -> Run:
+        def advance(done: int, total: int) -> None:
+            progress(k * total + done, len(dataset.classes) * total)
+
+        return cross_validate(
+            own, settings, folder, executor=executor, progress=advance
+        )
+
+    manifest = with_class_folders(build_manifest(dataset, settings))
+    each = partial(run_each_class, dataset, out, run_one)
+    return in_folder(out, manifest, overwrite, each)
 
 
 def cross_validate(
@@ -116,20 +116,9 @@ def cross_validate(
         A fit that failed raises nothing here; it is listed in `failures`.
     """
     if dataset.classes:
-        dataset, settings = prepared(dataset, settings or Settings())
-        check_classes(dataset, settings)
-
-        def run_one(k: int, own: Dataset, folder: Path | None) -> Run:
-            def advance(done: int, total: int) -> None:
-                progress(k * total + done, len(dataset.classes) * total)
-
-            return cross_validate(
-                own, settings, folder, executor=executor, progress=advance
-            )
-
-        manifest = with_class_folders(build_manifest(dataset, settings))
-        each = partial(run_each_class, dataset, out, run_one)
-        return in_folder(out, manifest, overwrite, each)
+        return _several(
+            dataset, settings or Settings(), out, overwrite, executor, progress
+        )
     plan = RunPlan(dataset, settings or Settings())
     manifest = build_manifest(plan.dataset, plan.settings)
 

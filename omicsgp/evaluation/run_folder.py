@@ -1,9 +1,7 @@
-"""The run folder: claiming it, writing it, and opening it again."""
+"""A run, the tables of its folder, and opening that."""
 
 import json
-import shutil
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -21,9 +19,8 @@ from omicsgp.evaluation.tables import (
     SUMMARY_COLUMNS,
     ranked_features,
 )
-from omicsgp.files import PARTIAL, TEXT_COLUMNS, read_csv, write_csv, write_json
+from omicsgp.files import TEXT_COLUMNS, read_csv
 from omicsgp.graphs.embedding import NO_GRAPH
-from omicsgp.locking import LOCK, locked
 from omicsgp.names import file_name
 from omicsgp.pipeline.configurations import (
     CONFIGURATION,
@@ -34,10 +31,9 @@ from omicsgp.pipeline.configurations import (
     configurations_in,
     primary_configuration,
 )
-from omicsgp.pipeline.provenance import checksum
 from omicsgp.settings import Settings
 
-MANIFEST, VERDICT, WORK = "manifest.json", "verdict.json", ".omicsgp-work"
+MANIFEST = "manifest.json"
 CLASSES = "classes"
 INTERVAL = ("auroc", "auroc_low", "auroc_high")
 AUROC = ("auroc_pooled", "auroc_low", "auroc_high")
@@ -225,7 +221,7 @@ def _from_version_1(manifest: dict[str, Any], settings: Settings) -> None:
     data |= {"studies": None, "borrowed": ""}
 
 
-def _class_folders(folder: Path, manifest: dict[str, Any]) -> dict[str, Path]:
+def class_folders(folder: Path, manifest: dict[str, Any]) -> dict[str, Path]:
     named = manifest.get("class_folders", {})
     return {name: folder / CLASSES / file_name(own) for name, own in named.items()}
 
@@ -237,7 +233,7 @@ def _read_classes(folder: Path, manifest: dict[str, Any]) -> Run:
         for name, rows in manifest["tables"].items()
     }
     runs = {
-        name: open_run(own) for name, own in _class_folders(folder, manifest).items()
+        name: open_run(own) for name, own in class_folders(folder, manifest).items()
     }
     return Run(folder.resolve().name, manifest, tables, runs)
 
@@ -291,90 +287,3 @@ def open_run(folder: str | Path) -> Run:
         return _read_run(folder, manifest)
     except (KeyError, TypeError) as error:
         raise _altered(folder / MANIFEST, f"has a wrong entry ({error})") from None
-
-
-def _files(
-    folder: Path, tables: Iterable[str] = (*COLUMNS, *COLUMNS_OF_CLASSES)
-) -> list[Path]:
-    known = [name for name in tables if name in COLUMNS | COLUMNS_OF_CLASSES]
-    return [folder / VERDICT, *(folder / f"{name}.csv" for name in known)]
-
-
-def _written(folder: Path, manifest: dict[str, Any]) -> list[Path]:
-    """An unfinished run lists no tables, but it checked that their names were free."""
-    return (
-        _files(folder, manifest["tables"]) if "tables" in manifest else _files(folder)
-    )
-
-
-def _clear(folder: Path) -> None:
-    """Remove what a run wrote there, but for its manifest, and nothing else."""
-    if manifest := read_manifest(folder):
-        for file in _written(folder, manifest):
-            file.unlink(missing_ok=True)
-        for own in _class_folders(folder, manifest).values():
-            if read_manifest(own):
-                with locked(own):
-                    _clear(own)
-                    (own / MANIFEST).unlink()
-                (own / LOCK).unlink(missing_ok=True)
-            with suppress(OSError):  # the user keeps something of their own there
-                own.rmdir()
-                own.parent.rmdir()
-    shutil.rmtree(folder / WORK, ignore_errors=True)
-
-
-class RunFolder:
-    """A folder that this process has locked for one run."""
-
-    def __init__(self, path: Path, manifest: dict[str, Any]) -> None:
-        self.path = path
-        self.manifest = manifest
-        # Folds fitted under other library versions are not mixed with new ones.
-        stamp = checksum([manifest["fingerprint"], manifest["versions"]])[:16]
-        self.work = path / WORK / stamp
-
-    def prepare(self, overwrite: bool) -> bool:
-        """Make the folder this run's. Returns whether the run is already complete."""
-        found = read_manifest(self.path)
-        written = [self.path / MANIFEST, *_written(self.path, found)] if found else []
-        if found and not overwrite:
-            if found.get("fingerprint") != self.manifest["fingerprint"]:
-                raise InputError(
-                    f"{self.path} holds a run with other inputs, settings or omicsgp "
-                    "version. Choose another --out, or add --overwrite."
-                )
-            if found["status"] == "complete" and all(file.exists() for file in written):
-                return True
-        for file in (self.path / MANIFEST, *_files(self.path)):
-            if file.exists() and file not in written:
-                raise InputError(
-                    f"No run is known to have written {file}. Move it away, or choose "
-                    "another --out."
-                )
-        if overwrite:
-            _clear(self.path)
-        for leftover in self.path.glob(f".*{PARTIAL}"):
-            leftover.unlink()
-        write_json(self.path / MANIFEST, self.manifest)
-        return False
-
-    def write(self, run: Run, verdict: dict[str, Any]) -> None:
-        """The manifest goes last, so a run is never marked complete before its tables
-        are there.
-        """
-        for name, table in run.tables.items():
-            write_csv(self.path / f"{name}.csv", table)
-        write_json(self.path / VERDICT, verdict)
-        write_json(self.path / MANIFEST, run.manifest)
-        if not run.failures:
-            shutil.rmtree(self.path / WORK, ignore_errors=True)
-
-
-@contextmanager
-def claim(path: Path, manifest: dict[str, Any]) -> Iterator[RunFolder]:
-    if path.exists() and not path.is_dir():
-        raise InputError(f"{path} is a file. Give --out a folder.")
-    path.mkdir(parents=True, exist_ok=True)
-    with locked(path):
-        yield RunFolder(path, manifest)

@@ -29,8 +29,8 @@ from omicsgp.evaluation.followups.checks import checks_table
 from omicsgp.evaluation.followups.reruns import Rescored
 from omicsgp.evaluation.manifest import build_manifest
 from omicsgp.evaluation.plan import bootstrap_of
-from omicsgp.evaluation.run import in_folder
 from omicsgp.evaluation.run_folder import Run
+from omicsgp.evaluation.run_writing import in_folder
 from omicsgp.evaluation.tables import Finished, score_tables
 from omicsgp.evaluation.tasks import Scores, Task
 from omicsgp.evaluation.verdict.claim import claim_of

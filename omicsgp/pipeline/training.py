@@ -144,7 +144,8 @@ class TrainingSet:
         return self.scalers[0].select(self.views[0].values)
 
     def _scalers(self, transform: str) -> tuple[ViewScaler, ...]:
-        prevalence = self.settings.prevalence_filter(float(self.y.mean()))
+        smallest = np.bincount(self.y, minlength=2).min() / len(self.y)
+        prevalence = self.settings.prevalence_filter(float(smallest))
         return tuple(
             _scaler(view, signed, transform, prevalence)
             for view, signed in zip(self.views, self._signed, strict=True)

@@ -181,11 +181,11 @@ def _constant_models(run: Run) -> str:
 
 
 def _top_markers(run: Run) -> str:
-    """Only a model's own evidence, and only under a yes."""
+    """Only under a yes. Without a model's evidence, a marker must differ clearly."""
     table = run.tables.get("markers")
     if table is None or signal(run) != "yes":
         return ""
-    top = table.dropna(subset="effect").head(3 * NAMED)
+    top = table[table["effect"].notna() | (table["fdr"] < LEVEL)].head(3 * NAMED)
     top = top[~top["name"].str.removeprefix("all ").duplicated()].head(NAMED)
     direction = top["auroc"].sub(0.5).fillna(top["effect"])
     parts = [

@@ -1,0 +1,114 @@
+"""The command that scores a saved model on a labelled outside cohort."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Annotated
+
+from omicsgp.cli.console import say_table, tell, warn
+from omicsgp.cli.data import (
+    DataOptions,
+    tell_left_out,
+)
+from omicsgp.cli.options import (
+    Changes,
+    OutFolder,
+    Overwrite,
+    SettingOptions,
+)
+from omicsgp.cli.predict import Adjust, Costs, ModelFile, Prevalence
+from omicsgp.cli.summary import say_next, say_verdict
+from omicsgp.settings import Settings, names_in
+
+if TYPE_CHECKING:
+    from omicsgp.datasets.labels import Labelling
+    from omicsgp.datasets.reading.sources import MetadataFile, TableFile
+    from omicsgp.deployment.contents import Model
+
+GROUPS = "subject or family"
+
+
+VALIDATED = {
+    "auroc": "AUROC",
+    "recall": "sensitivity",
+    "specificity": "specificity",
+    "accuracy": "accuracy",
+    "brier": "Brier",
+    "nll": "log loss",
+    "ece": "ECE",
+}
+
+
+def _outside(
+    model: "Model", data: DataOptions
+) -> "tuple[list[TableFile], MetadataFile | None, Labelling]":
+    """The user's files, or a named dataset as tables of the model's views."""
+    import pandas as pd
+
+    from omicsgp.datasets.labels import Labelling
+    from omicsgp.datasets.reading.sources import MetadataFile, TableFile
+
+    labelling = data.labels.labelling(data.files)
+    if not data.dataset:
+        return data.files.table_files(), data.files.metadata_file(), labelling
+    views = data.views or ",".join(view.name for view in model.views)
+    named = replace(data, views=views).load_named(data.dataset, Settings())
+    assert named.metadata is not None
+    tables = []
+    for view in named.views:
+        values = view.values
+        if view.totals is not None:
+            values = (values * view.totals[:, None]).round()
+        frame = pd.DataFrame(values, named.samples, view.features)
+        tables.append(TableFile(frame, name=named.name))
+    metadata = named.metadata.assign(**{GROUPS: named.subjects})
+    own = Labelling(
+        named.label,
+        list(named.positive),
+        list(named.negative),
+        GROUPS,
+        classes=named.classes,
+    )
+    return tables, MetadataFile.of(metadata), own
+
+
+def validate(
+    model: ModelFile,
+    data: DataOptions,
+    costs: Costs,
+    given: Annotated[Changes, SettingOptions("batch", "study", "rarefy")],
+    out: OutFolder,
+    prevalence: Prevalence = None,
+    adjust: Adjust = "",
+    overwrite: Overwrite = False,
+) -> None:
+    """Score a saved model on a labelled outside cohort, into a folder for `report`."""
+    from omicsgp.deployment.model_file import load_model
+    from omicsgp.deployment.predicting import Policy
+    from omicsgp.evaluation import validation
+
+    trained = load_model(model)
+    run = validation.validate(
+        trained,
+        *_outside(trained, data),
+        out,
+        policy=Policy(prevalence, **costs),
+        adjust=names_in(adjust),
+        overwrite=overwrite,
+        **given,
+    )
+    for view in run.dataset["views"]:
+        tell(f"{view['name']}: read as {view['read_as']}")
+    tell_left_out(run.manifest["left_out"])
+    for warning in run.manifest["warnings"]:
+        warn(warning)
+    say_verdict(run)
+    row = run.summary.iloc[0]
+    ends = ("pooled", "low", "high")
+    say_table(
+        ["metric", "value", "95% low", "95% high"],
+        [
+            (title, *(row[f"{name}_{end}"] for end in ends))
+            for name, title in VALIDATED.items()
+            if f"{name}_low" in row
+        ],
+    )
+    say_next(out)
