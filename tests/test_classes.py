@@ -167,6 +167,7 @@ def test_each_classes_verdict_allows_for_their_number(run):
     assert verdict(own).signal == "yes"
 
 
+@pytest.mark.slow
 def test_studies_permutations_and_resuming_work_as_for_two_classes(tmp_path):
     def interrupt(done, total):
         if done > total / 2:

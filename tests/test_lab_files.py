@@ -28,7 +28,7 @@ pytestmark = pytest.mark.filterwarnings(
 
 
 @pytest.mark.parametrize(
-    "seeds", [range(50), pytest.param(range(50, 250), marks=pytest.mark.slow)]
+    "seeds", [range(30), pytest.param(range(30, 250), marks=pytest.mark.slow)]
 )
 def test_a_messy_table_gives_the_clean_one_or_a_rare_refusal(tmp_path, seeds):
     outcomes = pd.Series([outcome(seed, tmp_path) for seed in seeds])

@@ -49,6 +49,7 @@ def relabel(changes):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("transform", ["none", "log", "clr", "rank"])
 def test_counts_fractions_and_percentages_agree(run, transform):
     grid = "--graph lioness,bootstrap --sampler smote"
@@ -174,6 +175,7 @@ def test_repeated_subjects_warn_unless_grouped(run):
     assert predictions()["fold"].groupby(metadata["Subject"]).nunique().max() == 1
 
 
+@pytest.mark.slow
 def test_hostile_names_stay_text(run, cli):
     names = {FIRST: "=cmd()"}
     metadata = METADATA.rename(index=names).replace(

@@ -81,6 +81,7 @@ def test_fit_is_the_model_that_run_cross_validates():
     )
 
 
+@pytest.mark.slow
 def test_saved_models_predict_the_same_in_a_new_process(tmp_path):
     data = simulate(46, taxa=12, metabolites=4)
     training, new = subset(data, np.arange(40)), frames(data, slice(40, None))

@@ -101,6 +101,7 @@ def test_settings_keep_their_released_order():
     assert by_position == omicsgp.Settings(**manifest["settings"])
 
 
+@pytest.mark.slow
 def test_the_first_releases_examples_run_unchanged(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {}

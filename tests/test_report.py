@@ -95,6 +95,7 @@ def test_any_name_leaves_a_figure_valid_xml(tmp_path):
     assert (tmp_path / "named.svg").read_bytes() == embedded
 
 
+@pytest.mark.slow
 def test_the_verdict_does_not_load_matplotlib():
     code = "import sys; from omicsgp import verdict; print('matplotlib' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code]).strip() == b"False"

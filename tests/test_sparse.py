@@ -124,6 +124,7 @@ def test_the_ensemble_is_the_mean_of_its_halves():
     assert set(found.query("model == 'gp-sparse'")["graph"]) == {"vector"}
 
 
+@pytest.mark.slow
 def test_edges_beat_the_vector_where_only_correlations_differ():
     settings = Settings.of(
         models="gp",

@@ -222,6 +222,7 @@ def test_fit_model_chooses_alike_and_its_file_predicts_the_same(tmp_path):
     np.testing.assert_allclose(alone["probability"], whole["probability"][:2])
 
 
+@pytest.mark.slow
 def test_the_forests_threshold_rests_on_out_of_bag_votes_only_without_groups():
     settings = Settings.of("recommended")
     training = TrainingSet(DATA, settings)

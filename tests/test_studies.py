@@ -170,6 +170,7 @@ def test_a_subject_in_two_studies_never_trains_its_own_test():
         RunPlan(replace(data, groups=(groups % 80).astype(str)), QUICK)
 
 
+@pytest.mark.slow
 def test_jobs_and_resuming_give_the_same_bytes(three, tmp_path):
     def interrupt(done, total):
         if done == 6:

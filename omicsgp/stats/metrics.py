@@ -62,6 +62,11 @@ def auroc(y: Array, probability: Array) -> float:
     return float(weighted_auroc(y, probability, np.ones((1, len(y))))[0])
 
 
+def weighted_ece(y: Array, probability: Array, weights: Array) -> Array:
+    gaps = weights @ (np.eye(BINS)[bin_of(probability)] * (y - probability)[:, None])
+    return np.abs(gaps).sum(axis=-1) / weights.sum(axis=-1)
+
+
 def weighted_metrics(
     y: Array, probability: Array, predicted: Array, weights: Array
 ) -> dict[str, Array]:
@@ -75,7 +80,6 @@ def weighted_metrics(
     likelihood = np.clip(
         np.where(y == 1, probability, 1 - probability), 1e-15, 1 - 1e-15
     )
-    gaps = weights @ (np.eye(BINS)[bin_of(probability)] * (y - probability)[:, None])
     return {
         "accuracy": (tp + tn) / total,
         "balanced_accuracy": (recall + specificity) / 2,
@@ -88,7 +92,7 @@ def weighted_metrics(
         **ranking(y, probability, weights),
         "brier": weights @ (probability - y) ** 2 / total,
         "nll": -(weights @ np.log(likelihood)) / total,
-        "ece": np.abs(gaps).sum(axis=1) / total,
+        "ece": weighted_ece(y, probability, weights),
         "specificity": specificity,
     }
 

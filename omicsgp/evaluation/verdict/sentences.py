@@ -30,7 +30,7 @@ from omicsgp.evaluation.verdict.selection import (
 from omicsgp.evaluation.verdict.studies import borrowing, by_study, other_prevalence
 from omicsgp.pipeline.configurations import CONFIGURATION, Configuration
 from omicsgp.pipeline.models import REFERENCES
-from omicsgp.stats.metrics import score
+from omicsgp.stats.metrics import weighted_ece
 
 NAMED = 3  # markers
 AS_WELL = 0.03  # of AUROC
@@ -121,7 +121,8 @@ def chance_ece(run: Run, configuration: Configuration, draws: int = 200) -> floa
     for draw in range(draws):
         probability = stated[draw % len(stated)]
         y = (rng.random(2 * n)[unit] < probability).astype(int)
-        found.append(np.mean([score(y[i], probability[i], y[i])["ece"] for i in parts]))
+        eces = [weighted_ece(y[i], probability[i], np.ones(len(i))) for i in parts]
+        found.append(np.mean(eces))
     return float(np.quantile(found, 0.95))
 
 
