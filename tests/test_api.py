@@ -115,7 +115,8 @@ def test_an_export_is_documented_and_its_types_are_exported(name):
 @pytest.mark.slow
 def test_a_type_checker_sees_real_types(tmp_path):
     program = "import omicsgp\nreveal_type(omicsgp.simulate().views)\nomicsgp.simulat()"
-    command = [sys.executable, "-m", "mypy", "--ignore-missing-imports", "-c", program]
+    (tmp_path / "program.py").write_text(program)
+    command = [sys.executable, "-m", "mypy", tmp_path / "program.py"]
     said = subprocess.run(command, cwd=ROOT, capture_output=True, text=True).stdout
     assert "tuple[omicsgp.datasets.dataset.View, ...]" in said
     assert 'no attribute "simulat"' in said

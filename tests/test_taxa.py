@@ -228,7 +228,7 @@ def old_excel():
     "write",
     [
         old_excel,
-        lambda: COUNTS.to_excel("file", engine="odf"),
+        lambda: COUNTS.rename_axis("id").to_excel("file", engine="odf"),
         lambda: rdata.write_rds("file", for_r(COUNTS)),
         lambda: rdata.write_rds("file", for_r(COUNTS.T), compression="xz"),
         lambda: rdata.write_rda(
