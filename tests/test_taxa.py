@@ -228,7 +228,13 @@ def old_excel():
     "write",
     [
         old_excel,
-        lambda: COUNTS.rename_axis("id").to_excel("file", engine="odf"),
+        pytest.param(
+            lambda: COUNTS.to_excel("file", engine="odf"),
+            marks=pytest.mark.skipif(
+                pd.__version__.startswith("2.1."),
+                reason="this pandas writes text where the format has a number",
+            ),
+        ),
         lambda: rdata.write_rds("file", for_r(COUNTS)),
         lambda: rdata.write_rds("file", for_r(COUNTS.T), compression="xz"),
         lambda: rdata.write_rda(
