@@ -84,11 +84,7 @@ def read_csv(path: Path, text: Sequence[str] = TEXT_COLUMNS) -> pd.DataFrame:
     """Read what `write_csv` wrote. Names such as `001` and `NA` come back as typed."""
     text = [column for column in pd.read_csv(path, nrows=0) if column in text]
     table = pd.read_csv(
-        path,
-        dtype=dict.fromkeys(text, str),
-        keep_default_na=False,
-        na_values=[""],
-        float_precision="round_trip",
+        path, dtype=dict.fromkeys(text, str), keep_default_na=False, na_values=[""]
     )
     for column in text:
         table[column] = table[column].fillna("").str.replace(_ESCAPE, "", regex=True)

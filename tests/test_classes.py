@@ -197,6 +197,7 @@ def test_studies_permutations_and_resuming_work_as_for_two_classes(tmp_path):
         ("--classes control,adenoma", "--positive and --negative"),
         ("--classes control,adenoma,cancer", "'cancer' is not in column"),
         ("--classes control,adenoma,carcinoma --positive control", "one or the other"),
+        ("--label blank", "has no values"),
         ("--label weight", "regression is not offered"),
         (
             "--label rare",
@@ -207,7 +208,7 @@ def test_studies_permutations_and_resuming_work_as_for_two_classes(tmp_path):
 def test_what_has_no_meaning_is_refused_by_name(cli, options, message):
     table, metadata = cohort()
     rare = ["polyp"] * 3 + list(metadata["dx"][3:])
-    write(table, metadata.assign(weight=np.arange(72) % 30 + 50.5, rare=rare))
+    write(table, metadata.assign(weight=np.arange(72) % 30 + 50.5, rare=rare, blank=""))
     assert message in cli(f"run {OPTIONS} --out run {options}", status=2).stderr
     assert not Path("run").exists()
 

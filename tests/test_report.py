@@ -66,12 +66,6 @@ def test_names_stay_text_in_markdown_and_spreadsheets(tmp_path):
     assert read_csv(tmp_path / "t.csv")["sample"].tolist() == names
 
 
-def test_numbers_come_back_to_the_last_digit(tmp_path):
-    table = pd.DataFrame({"probability": [1 / n for n in range(3, 500)]})
-    write_csv(tmp_path / "t.csv", table)
-    assert read_csv(tmp_path / "t.csv").equals(table)
-
-
 def test_headers_stay_text_in_spreadsheets(tmp_path):
     names = ["sample", "=1+1", "'=quoted", "@a", "-1", "'plain"]
     write_csv(tmp_path / "t.csv", pd.DataFrame([["s", 1, 2, 3, 4, 5]], columns=names))

@@ -153,6 +153,10 @@ def classify(
     """Each row's class or the reason why it has none, and any warnings."""
     key = matcher(column)
     place = f"column {column.name!r} of {source}"
+    if all(map(is_missing, column)):
+        raise InputError(
+            f"The {place} has no values. Fill it in, or name another --label."
+        )
     if not labelling.positive:
         known = tally([value for value in column if not is_missing(value)])
         raise InputError(

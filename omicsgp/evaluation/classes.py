@@ -14,7 +14,7 @@ from omicsgp.arrays import Array, single_threaded
 from omicsgp.datasets.dataset import Dataset
 from omicsgp.errors import InputError, listing
 from omicsgp.evaluation.plan import splits_of
-from omicsgp.evaluation.run_folder import CLASSES, COLUMNS_OF_CLASSES, Run
+from omicsgp.evaluation.run_folder import CLASSES, COLUMNS_OF_CLASSES, Run, open_run
 from omicsgp.evaluation.verdict.selection import bootstrap_of, by_repeat, configurations
 from omicsgp.names import distinct, file_name
 from omicsgp.pipeline.configurations import CONFIGURATION, Configuration
@@ -162,6 +162,8 @@ def run_each_class(
     for k, (name, folder) in enumerate(run.manifest["class_folders"].items()):
         own = None if out is None else Path(out, CLASSES, folder)
         runs[name] = run_one(k, dataset.against_the_rest(name), own)
+        if own:  # as a resumed run finds it, since reading can move a last digit
+            runs[name] = open_run(own)
     run = replace(run, classes=runs)
     with single_threaded():
         run = replace(run, tables=_tables(run, dataset))
