@@ -37,9 +37,9 @@ def _described(lender: Model, dataset: Dataset) -> str:
     return f"a model of {positive} in {trained['samples']} samples of {trained['name']}"
 
 
-def with_borrowed(dataset: Dataset, path: str) -> Dataset:
+def with_borrowed(dataset: Dataset, lender: Model) -> Dataset:
     with single_threaded():
-        return replace(dataset, borrowed=lent_log_odds(load_model(path), dataset.views))
+        return replace(dataset, borrowed=lent_log_odds(lender, dataset.views))
 
 
 def prepared(dataset: Dataset, settings: Settings) -> tuple[Dataset, Settings]:
@@ -56,8 +56,6 @@ def prepared(dataset: Dataset, settings: Settings) -> tuple[Dataset, Settings]:
     try:
         # Before --rarefy, which would disguise a sample.
         description = _described(lender, dataset)
-        return with_borrowed(
-            replace(used, lender=description), settings.borrow
-        ), settings
+        return with_borrowed(replace(used, lender=description), lender), settings
     except InputError as error:
         raise InputError(f"Cannot borrow {settings.borrow}: {error}") from None

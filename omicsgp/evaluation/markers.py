@@ -4,7 +4,6 @@ The plain statistics use all samples, so they describe and do not validate.
 """
 
 from collections.abc import Iterator
-from itertools import accumulate
 
 import numpy as np
 import pandas as pd
@@ -13,6 +12,7 @@ from scipy.stats import false_discovery_control
 from omicsgp.arrays import Array
 from omicsgp.datasets.dataset import Dataset, View
 from omicsgp.names import marker_name
+from omicsgp.networks import clades_of
 from omicsgp.preprocessing import Log
 from omicsgp.splits import scored_studies
 from omicsgp.stats.association import rank_test, with_both_classes
@@ -37,11 +37,8 @@ def _clades(view: View, evidence: pd.DataFrame) -> View:
     """The summed abundances of the clades that the model read."""
     is_own = (evidence["view"] == view.name) & (evidence["kind"] == "clade")
     names = list(evidence.loc[is_own, "feature"])
-    members: dict[str, list[int]] = {name: [] for name in names}
-    for j, lineage in enumerate(view.lineages or ()):
-        for clade in accumulate(lineage.split(";"), "{};{}".format):
-            members.get(clade, []).append(j)
-    sums = [view.values[:, own].sum(axis=1) for own in members.values()]
+    members = clades_of(enumerate(view.lineages or ()))
+    sums = [view.values[:, members.get(name, [])].sum(axis=1) for name in names]
     return View(view.name, view.kind, names, np.transpose(sums), lineages=names)
 
 

@@ -50,7 +50,7 @@ def by_repeat(finished: Finished, key: FitKey, rule: str) -> list[tuple[Array, A
     return list(repeats.values())
 
 
-def _with_columns(table: pd.DataFrame, first: Sequence[str]) -> pd.DataFrame:
+def with_columns(table: pd.DataFrame, first: Sequence[str]) -> pd.DataFrame:
     return table.reindex(columns=list(dict.fromkeys([*first, *table])))
 
 
@@ -80,7 +80,7 @@ def _predictions(dataset: Dataset, grid: Grid, finished: Finished) -> pd.DataFra
             }
             parts.append(pd.DataFrame(columns))
     table = pd.concat(parts or [pd.DataFrame()], ignore_index=True)
-    return _with_columns(table, PREDICTION_COLUMNS)
+    return with_columns(table, PREDICTION_COLUMNS)
 
 
 def _fold_metrics(key: FitKey, rule: str, finished: Finished) -> pd.DataFrame:
@@ -98,7 +98,7 @@ def _fold_metrics(key: FitKey, rule: str, finished: Finished) -> pd.DataFrame:
             row |= score(y, decision.probability, decision.predicted)
             row["note"] = decision.note
         rows.append(row)
-    return _with_columns(pd.DataFrame(rows), METRIC_COLUMNS)
+    return with_columns(pd.DataFrame(rows), METRIC_COLUMNS)
 
 
 def _metrics_and_summary(

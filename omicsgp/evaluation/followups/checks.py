@@ -8,15 +8,13 @@ import pandas as pd
 from omicsgp.datasets.dataset import Dataset
 from omicsgp.errors import Failure, InputError, listing
 from omicsgp.evaluation.followups.reruns import Rescored
+from omicsgp.evaluation.run_folder import COLUMNS
+from omicsgp.evaluation.tables import with_columns
 from omicsgp.settings import Settings
 from omicsgp.threats.bookkeeping import following_the_label
 from omicsgp.threats.search import ALL_CLEAR, find_threats
 from omicsgp.threats.threat import Threat, together
 
-COLUMNS = [
-    *("check", "status", "auroc", "auroc_low", "auroc_high", "detail"),
-    *("condition", "advice"),
-]
 Rescore = Callable[[Dataset, bool], Rescored | None]
 
 
@@ -61,4 +59,4 @@ def checks_table(
         rows["metadata"] = {"status": "noted", "detail": detail}
     blank = {"condition": "", "advice": ""}
     table = pd.DataFrame([{"check": name} | blank | row for name, row in rows.items()])
-    return table.reindex(columns=list(dict.fromkeys([*COLUMNS, *table])))
+    return with_columns(table, COLUMNS["checks"])

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from omicsgp.arrays import Array
 from omicsgp.datasets.dataset import Dataset
 from omicsgp.deployment.borrowing import with_borrowed
+from omicsgp.deployment.model_file import load_model
 from omicsgp.errors import Failure, InputError
 from omicsgp.evaluation.plan import bootstrap_of, splits_of
 from omicsgp.evaluation.tables import Finished, by_repeat
@@ -89,7 +90,7 @@ class Reruns:
         )
         reruns = replace(self, settings=settings)
         if settings.borrow:  # its log odds could carry the threat too
-            dataset = with_borrowed(dataset, settings.borrow)
+            dataset = with_borrowed(dataset, load_model(settings.borrow))
         bootstrap = bootstrap_of(dataset, settings)
         if bootstrap.subjects < FEWEST:
             return None
