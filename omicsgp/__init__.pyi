@@ -4,10 +4,10 @@ from .datasets.fetch import Store as Store
 from .datasets.formats.base import ReadOptions as ReadOptions
 from .datasets.labels import Labelling as Labelling
 from .datasets.named import load_dataset as load_dataset
+from .datasets.reading.sources import MetadataFile as MetadataFile
+from .datasets.reading.sources import TableFile as TableFile
 from .datasets.simulated import simulate as simulate
 from .datasets.studies import join_studies as join_studies
-from .datasets.user_files import MetadataFile as MetadataFile
-from .datasets.user_files import TableFile as TableFile
 from .datasets.user_files import load_tables as load_tables
 from .deployment.contents import Model as Model
 from .deployment.contents import Novelty as Novelty

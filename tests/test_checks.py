@@ -14,6 +14,7 @@ from benchmarks import traps
 from benchmarks.traps import Cohort
 from omicsgp import Settings, cross_validate, fit_model, load_dataset, open_run, verdict
 from omicsgp.evaluation.followups import checks
+from omicsgp.outcomes.measure import AUROC
 from omicsgp.pipeline import models
 from omicsgp.pipeline.training import TrainingSet
 from omicsgp.stats.association import category_test, rank_test
@@ -164,7 +165,7 @@ def test_auroc_within_batches_counts_only_their_pairs():
     )
     pairs = (y[:, None] > y) & (batch[:, None] == batch)
     expected = (np.sign(p[:, None] - p)[pairs].mean() + 1) / 2
-    found = Bootstrap(y, np.arange(60), 0, batches=batch).auroc([p])
+    found = AUROC.estimate(Bootstrap(y, np.arange(60), 0, batches=batch), [p])
     assert found.value == pytest.approx(expected)
 
 

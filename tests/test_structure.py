@@ -27,6 +27,7 @@ from omicsgp.settings import PRESETS
 ROOT = Path(__file__).parents[1]
 LAYERS = [
     "stats",
+    "outcomes",
     "datasets",
     "threats",
     "pipeline",

@@ -10,7 +10,7 @@ from omicsgp.cli.options import Title, comma_list, option
 from omicsgp.errors import InputError
 
 if TYPE_CHECKING:
-    from omicsgp.datasets.user_files import MetadataFile, TableFile
+    from omicsgp.datasets.reading.sources import MetadataFile, TableFile
 
 
 @dataclass(frozen=True)
@@ -149,7 +149,7 @@ class FileOptions:
 
     def table_files(self) -> "list[TableFile]":
         from omicsgp.datasets.formats.base import ReadOptions
-        from omicsgp.datasets.user_files import TableFile
+        from omicsgp.datasets.reading.sources import TableFile
 
         files = []
         for index, path in enumerate(self.table or ()):
@@ -171,7 +171,7 @@ class FileOptions:
 
     def metadata_file(self) -> "MetadataFile | None":
         from omicsgp.datasets.formats.base import ReadOptions
-        from omicsgp.datasets.user_files import MetadataFile
+        from omicsgp.datasets.reading.sources import MetadataFile
 
         options = ReadOptions(
             separator=self.metadata_separator,

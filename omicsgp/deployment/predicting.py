@@ -13,7 +13,7 @@ from omicsgp.datasets.dataset import View
 from omicsgp.datasets.labels import (
     Labelling,
 )
-from omicsgp.datasets.user_files import MetadataFile
+from omicsgp.datasets.reading.sources import MetadataFile
 from omicsgp.decisions import cost_threshold, shift_prior
 from omicsgp.deployment.contents import Model
 from omicsgp.deployment.new_metadata import NewMetadata

@@ -1,7 +1,7 @@
 """A run of three or more classes: an ordinary run for each against the rest, joined."""
 
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
@@ -17,12 +17,14 @@ from omicsgp.evaluation.plan import splits_of
 from omicsgp.evaluation.run_folder import CLASSES, COLUMNS_OF_CLASSES, Run, open_run
 from omicsgp.evaluation.verdict.selection import bootstrap_of, by_repeat, configurations
 from omicsgp.names import distinct, file_name
+from omicsgp.outcomes.measure import AUROC
 from omicsgp.pipeline.configurations import CONFIGURATION, Configuration
 from omicsgp.pipeline.training import groups_of
-from omicsgp.prediction import normalised
+from omicsgp.prediction import LEAST, normalised
 from omicsgp.settings import Settings
 from omicsgp.splits import scored_studies
-from omicsgp.stats.multiclass import CLASS_METRICS, class_metrics, pair_auroc
+from omicsgp.stats.intervals import Bootstrap, Estimate
+from omicsgp.stats.multiclass import CLASS_METRICS, class_metrics
 
 ENDS = ("pooled", "low", "high")
 
@@ -90,6 +92,24 @@ def joint(runs: dict[str, Run], configuration: Configuration) -> list[Array]:
     """Each repeat's probabilities, as (samples, classes)."""
     each = [by_repeat(run, configuration, "probability") for run in runs.values()]
     return list(map(normalised, np.stack(each, axis=-1)))
+
+
+def pair_auroc(
+    bootstrap: Bootstrap, repeats: Sequence[Array], a: int, b: int
+) -> Estimate:
+    """Among the samples of two classes, by the ratio of their probabilities."""
+    rows = np.isin(bootstrap.y, (a, b))
+    pair = replace(
+        bootstrap,
+        y=(bootstrap.y[rows] == a).astype(int),
+        groups=bootstrap.groups[rows],
+        studies=None if bootstrap.studies is None else bootstrap.studies[rows],
+    )
+    if not pair.parts:  # no study has both
+        return Estimate(np.nan, np.nan, np.nan)
+    return AUROC.estimate(
+        pair, [p[rows, a] / np.maximum(p[rows, b], LEAST) for p in repeats]
+    )
 
 
 def _predictions(

@@ -36,7 +36,7 @@ from omicsgp.settings import Settings
 MANIFEST = "manifest.json"
 CLASSES = "classes"
 INTERVAL = ("auroc", "auroc_low", "auroc_high")
-AUROC = ("auroc_pooled", "auroc_low", "auroc_high")
+POOLED = ("auroc_pooled", "auroc_low", "auroc_high")
 # Each table, with the columns that its readers count on.
 COLUMNS: dict[str, Sequence[str]] = {
     "predictions": PREDICTION_COLUMNS,
@@ -46,7 +46,7 @@ COLUMNS: dict[str, Sequence[str]] = {
     "samples": ("sample", "y", "group"),
     "traces": (*FitKey._fields, "repeat", "fold", "step", "elbo"),
     "features": ("feature", "view", "inclusion_probability", "effect", "inclusion_sd"),
-    "covariates": ("covariate", "missing", *AUROC),
+    "covariates": ("covariate", "missing", *POOLED),
     "checks": ("check", "status", *INTERVAL, "detail", "condition", "advice"),
     "added_value": ("inputs", *INTERVAL, "brier", "gain", "gain_low", "gain_high"),
     "borrowing": ("inputs", *INTERVAL, "brier", "gain", "gain_low", "gain_high"),
@@ -62,7 +62,7 @@ COLUMNS: dict[str, Sequence[str]] = {
 # The same for the folder above the runs of three or more classes.
 COLUMNS_OF_CLASSES: dict[str, Sequence[str]] = {
     "predictions": (*CONFIGURATION, "repeat", "fold", "sample", "y", "predicted"),
-    "summary": (*CONFIGURATION, *AUROC, "nll_pooled"),
+    "summary": (*CONFIGURATION, *POOLED, "nll_pooled"),
     "checks": ("class", *COLUMNS["checks"]),
     "pairs": ("class", "other", *INTERVAL),
 }

@@ -12,12 +12,13 @@ from omicsgp.evaluation.covariates import covariate_tables
 from omicsgp.evaluation.markers import marker_tables
 from omicsgp.evaluation.plan import RunPlan, rule_for_shuffles
 from omicsgp.evaluation.tasks import Task, TaskResult
+from omicsgp.outcomes.measure import AUROC
 from omicsgp.pipeline.configurations import CONFIGURATION, FitKey, Grid
 from omicsgp.pipeline.models import REFERENCES
 from omicsgp.splits import scored_studies
 from omicsgp.stats.association import with_both_classes
 from omicsgp.stats.intervals import Bootstrap
-from omicsgp.stats.metrics import METRICS, auroc, score
+from omicsgp.stats.metrics import METRICS, score
 from omicsgp.stats.significance import p_values
 
 TOP = 10  # features that count toward a feature's stability
@@ -204,9 +205,7 @@ def _pooled_aurocs(grid: Grid, finished: Finished, studies: Array | None) -> Arr
     parts, aurocs = with_both_classes(y, studies), []
     for key, rule in _fits_and_rules(grid):
         repeats = by_repeat(finished, key, rule_for_shuffles(rule))
-        aurocs.append(
-            np.mean([auroc(y[i], p[i]) for p, _ in repeats for i in parts] or np.nan)
-        )
+        aurocs.append(AUROC.value(y, [p for p, _ in repeats], parts))
     return np.array(aurocs)
 
 
@@ -224,7 +223,7 @@ def _studies(grid: Grid, finished: Finished, bootstrap: Bootstrap) -> pd.DataFra
             rows.append(
                 {**key._asdict(), "rule": rule, "study": study}
                 | {"samples": int(own.sum()), "positives": int(y[own].sum())}
-                | within.auroc(probability).columns("auroc")
+                | AUROC.columns(within, probability)
                 | {"brier": within.brier(probability)}
             )
     return pd.DataFrame(rows)

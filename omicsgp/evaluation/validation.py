@@ -34,6 +34,7 @@ from omicsgp.evaluation.run_writing import in_folder
 from omicsgp.evaluation.tables import Finished, score_tables
 from omicsgp.evaluation.tasks import Scores, Task
 from omicsgp.evaluation.verdict.claim import claim_of
+from omicsgp.outcomes.measure import AUROC
 from omicsgp.pipeline.configurations import build_grid
 from omicsgp.pipeline.models import REFERENCES
 from omicsgp.pipeline.provenance import checksum
@@ -123,7 +124,7 @@ def _complete(
         if bootstrap.subjects < FEWEST or len(remedied.views) < len(model.views):
             return None
         probability = _scored(model, remedied, policy)["probability"].to_numpy()
-        return Rescored(bootstrap.auroc([probability]))
+        return Rescored(AUROC.estimate(bootstrap, [probability]))
 
     with single_threaded():
         finished = _finished(model, dataset, settings, policy)

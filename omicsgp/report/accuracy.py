@@ -21,7 +21,7 @@ from omicsgp.evaluation.verdict.selection import (
 from omicsgp.pipeline.configurations import Configuration
 from omicsgp.report.document import Element, Group, Paragraph, Plot, Table, interval
 from omicsgp.report.plotting import COLOURS, GUIDE, new_figure
-from omicsgp.stats.intervals import Bootstrap, Estimate
+from omicsgp.stats.intervals import Bootstrap, Estimate, averaged
 from omicsgp.stats.metrics import sensitivities
 
 FALSE_RATES = np.arange(101) / 100
@@ -32,13 +32,11 @@ THRESHOLDS = {"0.5": "at probability 0.5", "adaptive": "at a threshold set in tr
 def roc_band(bootstrap: Bootstrap, repeats: Array) -> list[Estimate]:
     """Sensitivity at each false positive rate, averaged as AUROC is."""
 
-    def statistic(rows: Array, weights: Array) -> Array:
-        y = bootstrap.y[rows]
-        return np.mean(
-            [sensitivities(y, p[rows], weights, FALSE_RATES) for p in repeats], axis=0
-        )
+    def of_one_repeat(rows: Array, weights: Array, probability: Array) -> Array:
+        return sensitivities(bootstrap.y[rows], probability[rows], weights, FALSE_RATES)
 
-    return [own.clipped() for own in bootstrap.estimates(statistic)]
+    points = bootstrap.estimates(averaged(of_one_repeat, repeats))
+    return [point.clipped() for point in points]
 
 
 def roc_axes(figure: Figure) -> Axes:

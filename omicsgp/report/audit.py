@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from omicsgp.evaluation.audit_folder import Audit
 from omicsgp.evaluation.verdict.phrases import METRIC_NAMES, MIXED_GROUPS
 from omicsgp.files import write_text
+from omicsgp.outcomes.measure import AUROC
 from omicsgp.report.document import Element, Heading, Paragraph, Plot, Table
 from omicsgp.report.plotting import COLOURS, GUIDE, new_figure, save
 from omicsgp.report.rendering import as_markdown
@@ -36,7 +37,7 @@ def reading(audit: Audit) -> list[str]:
     if data["mixed_groups"]:
         opening += MIXED_GROUPS
     sentences = [opening]
-    chance = max(auroc["sound", "shuffled"], 0.5)
+    chance = max(auroc["sound", "shuffled"], AUROC.guessing)
     for protocol, mistake in MISTAKES.items():
         if (protocol, "real") not in auroc:
             continue
@@ -74,7 +75,7 @@ def _figure(audit: Audit) -> Figure:
             )
             axes.bar_label(bars, fmt="%.2f", padding=2)
         axes.set(xlim=(0, 1.08), xlabel=METRIC_NAMES[metric])
-    panels[0].axvline(0.5, **GUIDE)
+    panels[0].axvline(AUROC.guessing, **GUIDE)
     panels[0].set_yticks(range(len(protocols)), protocols)
     panels[0].invert_yaxis()
     figure.legend(

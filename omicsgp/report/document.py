@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import pandas as pd
 from matplotlib.figure import Figure
 
-from omicsgp.evaluation.verdict.phrases import estimate_in
+from omicsgp.stats.intervals import Estimate
 
 
 @dataclass(frozen=True)
@@ -86,8 +86,8 @@ def cell(value: object, column: str) -> str:
 
 def interval(row: pd.Series, name: str = "auroc") -> str:
     """Such as 0.85 (0.74 to 0.93)."""
-    value, low, high = (round(end, 2) + 0 for end in estimate_in(row, name))
-    return "–" if pd.isna(value) else f"{value:.2f} ({low:.2f} to {high:.2f})"
+    estimate = Estimate.in_row(row, name)
+    return "–" if pd.isna(estimate.value) else estimate.shown()
 
 
 def mean_and_sd(table: pd.DataFrame, metric: str) -> list[str]:

@@ -8,6 +8,7 @@ from matplotlib.ticker import MaxNLocator
 
 from omicsgp.evaluation.run_folder import Run
 from omicsgp.evaluation.verdict.phrases import METRIC_NAMES
+from omicsgp.outcomes.measure import AUROC
 from omicsgp.report.document import Element, Heading, Paragraph, Plot, Table, interval
 from omicsgp.report.plotting import COLOURS, GUIDE, new_figure
 
@@ -30,7 +31,7 @@ def _curve(table: pd.DataFrame) -> Figure:
         linewidth=0,
     )
     axes.plot(size, table["auroc"], "o-", color=COLOURS[0])
-    axes.axhline(0.5, **GUIDE)
+    axes.axhline(AUROC.guessing, **GUIDE)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     return figure
 

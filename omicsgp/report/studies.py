@@ -7,8 +7,8 @@ from matplotlib.figure import Figure
 
 from omicsgp.evaluation.run_folder import Run
 from omicsgp.evaluation.verdict.checks import signal
-from omicsgp.evaluation.verdict.phrases import estimate_in
 from omicsgp.evaluation.verdict.selection import first_of_each_model, primary
+from omicsgp.outcomes.measure import AUROC
 from omicsgp.report.document import Element, Heading, Plot, Table, interval
 from omicsgp.report.plotting import COLOURS, GUIDE, annotated_grid, new_figure, wrapped
 
@@ -19,11 +19,11 @@ def _forest_plot(rows: pd.DataFrame, mean: pd.Series) -> Figure:
     figure = new_figure(6, 1 + 0.28 * len(rows))
     left = min(rows["auroc_low"].min(), mean["auroc_low"], 0.45) - 0.02
     axes = figure.add_subplot(xlabel="AUROC, with its 95% interval", xlim=(left, 1.01))
-    axes.axvline(0.5, **GUIDE)
+    axes.axvline(AUROC.guessing, **GUIDE)
     every = [*(row for _, row in rows.iterrows()), mean]
     for i, row in enumerate(every):
         colour, marker = (COLOURS[1], "D") if row is mean else (COLOURS[0], "s")
-        value, low, high = estimate_in(row)
+        value, low, high = AUROC.in_row(row)
         axes.hlines(i, low, high, colour)
         axes.plot(value, i, marker, color=colour)
     names = [

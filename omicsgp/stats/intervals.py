@@ -8,18 +8,19 @@ The intervals are therefore √2 times as wide as the bootstrap's.
 """
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy.stats import norm, t
 
 from omicsgp.arrays import Array
 from omicsgp.splits import smaller_class
 from omicsgp.stats.association import with_both_classes
-from omicsgp.stats.metrics import METRICS, weighted_auroc, weighted_metrics
+from omicsgp.stats.metrics import METRICS, weighted_metrics
 
 REPLICATES = 1000
 TRAINING_ALLOWANCE = np.sqrt(2)
@@ -40,6 +41,21 @@ class Estimate(NamedTuple):
     low: float
     high: float
 
+    @classmethod
+    def in_row(cls, row: pd.Series, name: str) -> "Estimate":
+        """From `columns`, or from a summary, which calls the value pooled."""
+        value = row[name] if name in row else row[f"{name}_pooled"]
+        return cls(value, row[f"{name}_low"], row[f"{name}_high"])
+
+    def __str__(self) -> str:
+        return self.shown("95% interval ")
+
+    def shown(self, before_ends: str = "") -> str:
+        """Such as 0.85 (0.74 to 0.93)."""
+        # Adding zero turns a rounded -0.0 into 0.0.
+        value, low, high = (round(end, 2) + 0 for end in self)
+        return f"{value:.2f} ({before_ends}{low:.2f} to {high:.2f})"
+
     def is_above(self, null: float, tests: int = 1) -> bool:
         """For one of several tests, the interval is stretched by Bonferroni's rule."""
         stretch = norm.isf(0.025 / tests) / norm.isf(0.025)
@@ -50,6 +66,17 @@ class Estimate(NamedTuple):
 
     def columns(self, name: str) -> dict[str, float]:
         return {name: self.value, f"{name}_low": self.low, f"{name}_high": self.high}
+
+
+def averaged(
+    score: Callable[[Array, Array, Any], Array], repeats: Iterable[Any]
+) -> Statistic:
+    """The mean over repeats of `score(rows, weights, repeat)`."""
+
+    def statistic(rows: Array, weights: Array) -> Array:
+        return np.mean([score(rows, weights, repeat) for repeat in repeats], axis=0)
+
+    return statistic
 
 
 @lru_cache(maxsize=32)
@@ -81,16 +108,17 @@ class Bootstrap:
         if self.studies is None and self.batches is None:
             return [np.arange(len(self.y))]  # one class still has some metrics
         studies = with_both_classes(self.y, self.studies)
-        return [rows for rows in studies if self._batches(rows)]
+        return [rows for rows in studies if self.cells(rows)]
 
-    def _batches(self, rows: Array) -> list[Array]:
+    def cells(self, rows: Array) -> list[Array]:
+        """These rows, split into the sets within which pairs are compared."""
         batches = None if self.batches is None else self.batches[rows]
         return [rows[cell] for cell in with_both_classes(self.y[rows], batches)]
 
     @property
     def subjects(self) -> int:
         """Those of the smaller class, summed over the studies or batches."""
-        cells = (cell for rows in self.parts for cell in self._batches(rows))
+        cells = (cell for rows in self.parts for cell in self.cells(rows))
         return sum(smaller_class(self.y[cell], self.groups[cell]) for cell in cells)
 
     def _replicates(self, statistic: Statistic, part: int) -> Array:
@@ -123,40 +151,19 @@ class Bootstrap:
     def metrics(self, repeats: Sequence[tuple[Array, Array]]) -> dict[str, Estimate]:
         """Each metric, averaged over `repeats` of (probability, predicted)."""
 
-        def statistic(rows: Array, weights: Array) -> Array:
-            found = [
-                weighted_metrics(self.y[rows], p[rows], predicted[rows], weights)
-                for p, predicted in repeats
-            ]
-            return np.mean([[own[name] for name in METRICS] for own in found], axis=0)
+        def of_one_repeat(
+            rows: Array, weights: Array, repeat: Sequence[Array]
+        ) -> Array:
+            probability, predicted = (column[rows] for column in repeat)
+            found = weighted_metrics(self.y[rows], probability, predicted, weights)
+            return np.array([found[name] for name in METRICS])
 
-        pairs = zip(METRICS, self.estimates(statistic), strict=True)
-        return {name: own.clipped(*RANGES.get(name, (0, 1))) for name, own in pairs}
-
-    def auroc_statistic(self, repeats: Sequence[Array]) -> Statistic:
-        """AUROC, averaged over `repeats` of probabilities."""
-
-        def statistic(rows: Array, weights: Array) -> Array:
-            won, pairs = np.zeros((2, len(weights)))
-            for cell in self._batches(rows):
-                y, own = self.y[cell], weights[:, np.searchsorted(rows, cell)]
-                count = (own @ y) * (own @ (1 - y))
-                aurocs = [weighted_auroc(y, p[cell], own) for p in repeats]
-                won += count * np.nan_to_num(np.mean(aurocs, axis=0))
-                pairs += count
-            return (won / np.where(pairs > 0, pairs, np.nan))[None]
-
-        return statistic
-
-    def auroc(self, repeats: Sequence[Array]) -> Estimate:
-        return self.estimates(self.auroc_statistic(repeats))[0].clipped()
+        estimates = self.estimates(averaged(of_one_repeat, repeats))
+        return {
+            name: estimate.clipped(*RANGES.get(name, (0, 1)))
+            for name, estimate in zip(METRICS, estimates, strict=True)
+        }
 
     def brier(self, repeats: Sequence[Array]) -> float:
         errors = np.mean([(p - self.y) ** 2 for p in repeats], axis=0)
         return float(np.mean([errors[rows].mean() for rows in self.parts]))
-
-    def gain(self, own: Sequence[Array], other: Sequence[Array]) -> Estimate:
-        """One AUROC less another, on the same draws of subjects."""
-        first, second = self.auroc_statistic(own), self.auroc_statistic(other)
-        gap = self.estimates(lambda *drawn: first(*drawn) - second(*drawn))
-        return gap[0].clipped(-1, 1)

@@ -2,13 +2,12 @@
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
 from omicsgp.arrays import Array
 from omicsgp.prediction import LEAST
-from omicsgp.stats.intervals import Bootstrap, Estimate
+from omicsgp.stats.intervals import Bootstrap, Estimate, averaged
 from omicsgp.stats.metrics import weighted_auroc
 
 # Each metric, with the most that it can be.
@@ -44,26 +43,9 @@ def class_metrics(
 ) -> dict[str, Estimate]:
     """Each metric, averaged over `repeats` of (samples, classes) probabilities."""
 
-    def statistic(rows: Array, weights: Array) -> Array:
-        return np.mean(
-            [_weighted(bootstrap.y[rows], p[rows], weights) for p in repeats], axis=0
-        )
+    def of_one_repeat(rows: Array, weights: Array, probability: Array) -> Array:
+        return np.array(_weighted(bootstrap.y[rows], probability[rows], weights))
 
-    found = zip(CLASS_METRICS.items(), bootstrap.estimates(statistic), strict=True)
+    estimates = bootstrap.estimates(averaged(of_one_repeat, repeats))
+    found = zip(CLASS_METRICS.items(), estimates, strict=True)
     return {name: own.clipped(0, most) for (name, most), own in found}
-
-
-def pair_auroc(
-    bootstrap: Bootstrap, repeats: Sequence[Array], a: int, b: int
-) -> Estimate:
-    """Among the samples of two classes, by the ratio of their probabilities."""
-    rows = np.isin(bootstrap.y, (a, b))
-    pair = replace(
-        bootstrap,
-        y=(bootstrap.y[rows] == a).astype(int),
-        groups=bootstrap.groups[rows],
-        studies=None if bootstrap.studies is None else bootstrap.studies[rows],
-    )
-    if not pair.parts:  # no study has both
-        return Estimate(np.nan, np.nan, np.nan)
-    return pair.auroc([p[rows, a] / np.maximum(p[rows, b], LEAST) for p in repeats])

@@ -8,6 +8,7 @@ from scipy.special import expit
 from omicsgp.arrays import Array
 from omicsgp.evaluation.followups.reruns import Reruns
 from omicsgp.evaluation.plan import RunPlan
+from omicsgp.outcomes.measure import AUROC
 from omicsgp.stats.intervals import Bootstrap
 
 
@@ -16,12 +17,12 @@ def _paired(bootstrap: Bootstrap, repeats: dict[str, list[Array]]) -> pd.DataFra
     if not all(repeats.values()):
         return pd.DataFrame()
     rows = [
-        {"inputs": name, **bootstrap.auroc(own).columns("auroc")}
+        {"inputs": name, **AUROC.columns(bootstrap, own)}
         | {"brier": bootstrap.brier(own)}
         for name, own in repeats.items()
     ]
     first, *_, last = repeats.values()
-    rows[-1] |= bootstrap.gain(last, first).columns("gain")
+    rows[-1] |= AUROC.gain(bootstrap, last, first).columns("gain")
     return pd.DataFrame(rows)
 
 

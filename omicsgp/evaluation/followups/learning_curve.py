@@ -6,6 +6,7 @@ import pandas as pd
 from omicsgp.arrays import derive_seed
 from omicsgp.evaluation.followups.reruns import Reruns
 from omicsgp.evaluation.plan import RunPlan
+from omicsgp.outcomes.measure import AUROC
 from omicsgp.splits import Split, can_train
 
 SHARES = (0.25, 0.5, 0.75, 1)
@@ -43,7 +44,7 @@ def learning_curve(plan: RunPlan, reruns: Reruns) -> pd.DataFrame:
     ]
     return pd.DataFrame(
         {"training_samples": size}
-        | plan.bootstrap.auroc(own).columns("auroc")
-        | plan.bootstrap.gain(repeats[-1], own).columns("gain")
+        | AUROC.columns(plan.bootstrap, own)
+        | AUROC.gain(plan.bootstrap, repeats[-1], own).columns("gain")
         for size, own in zip(by_size, repeats, strict=True)
     )

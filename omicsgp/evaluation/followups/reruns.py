@@ -14,6 +14,7 @@ from omicsgp.evaluation.tables import Finished, by_repeat
 from omicsgp.evaluation.tasks import Task
 from omicsgp.evaluation.work import Work
 from omicsgp.graphs.embedding import NO_GRAPH
+from omicsgp.outcomes.measure import AUROC
 from omicsgp.pipeline.configurations import Configuration, FitKey
 from omicsgp.settings import Settings
 from omicsgp.splits import Split
@@ -23,12 +24,8 @@ MOST_FOR_STACK = 2000  # samples; beyond that, covariates alone get logistic reg
 
 
 class Rescored(NamedTuple):
-    auroc: Estimate
+    estimate: Estimate
     gain: Estimate | None = None  # over the covariates alone, under --adjust
-
-    def holds(self, tests: int) -> bool:
-        adds = self.gain is None or self.gain.is_above(0, tests)
-        return adds and self.auroc.is_above(0.5, tests)
 
 
 def splits_that_fit(dataset: Dataset, settings: Settings) -> list[Split]:
@@ -100,7 +97,9 @@ class Reruns:
             return None
         own = reruns.probabilities(dataset, splits, "a check")
         if own and dataset.covariates is None:
-            return Rescored(bootstrap.auroc(own))
+            return Rescored(AUROC.estimate(bootstrap, own))
         if own and (alone := reruns.of_covariates(dataset, splits)):
-            return Rescored(bootstrap.auroc(own), bootstrap.gain(own, alone))
+            return Rescored(
+                AUROC.estimate(bootstrap, own), AUROC.gain(bootstrap, own, alone)
+            )
         raise Failure("a fit failed")

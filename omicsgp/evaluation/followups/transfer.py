@@ -8,9 +8,9 @@ import pandas as pd
 from omicsgp.errors import InputError
 from omicsgp.evaluation.followups.reruns import Reruns, splits_that_fit
 from omicsgp.evaluation.plan import RunPlan
+from omicsgp.outcomes.measure import AUROC
 from omicsgp.pipeline.training import groups_of
 from omicsgp.splits import Split, apart, can_train, scored_studies
-from omicsgp.stats.metrics import auroc
 
 OUTSIDE = -1  # the repeat of the fit that is tested on the other studies
 
@@ -53,6 +53,6 @@ def transfer(plan: RunPlan, reruns: Reruns) -> pd.DataFrame:
                     np.intersect1d(scored, own[0][0].split.test),
                     repeats[:1],
                 )
-            aurocs = [auroc(y[scored], p[scored]) for p in chosen if len(scored)]
-            rows.append((train, test, np.mean(aurocs or np.nan)))
+            parts = [scored] if len(scored) else []
+            rows.append((train, test, AUROC.value(y, chosen, parts)))
     return pd.DataFrame(rows, columns=["train", "test", "auroc"])

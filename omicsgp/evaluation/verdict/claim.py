@@ -6,7 +6,6 @@ from typing import NamedTuple
 from omicsgp.evaluation.run_folder import Run
 from omicsgp.evaluation.verdict.phrases import (
     MIXED_GROUPS,
-    estimate_in,
     in_words,
     p_text,
     with_interval,
@@ -17,8 +16,9 @@ from omicsgp.evaluation.verdict.selection import (
     fitted_rows,
     primary,
 )
+from omicsgp.outcomes.measure import AUROC
 from omicsgp.pipeline.configurations import Configuration
-from omicsgp.stats.intervals import FEWEST
+from omicsgp.stats.intervals import FEWEST, Estimate
 
 LEVEL = 0.05
 
@@ -87,7 +87,7 @@ def _against_chance(run: Run, fixed: Configuration) -> Claim:
         "0.5."
     )
     evidence += also_reads(run)
-    if estimate_in(row).is_above(0.5, run.dataset["one_of"]):
+    if AUROC.shows_signal(AUROC.in_row(row), tests=run.dataset["one_of"]):
         return _answer(run, fixed, evidence)
     return _answer(run, None, f"{evidence} That does not show that they are alike.")
 
@@ -105,8 +105,7 @@ def _against_covariates(run: Run, fixed: Configuration) -> Claim:
     )
     if rows.loc["covariates", "auroc"] < 0.5:
         evidence += " The covariates fall below chance, which flatters that gain."
-    adds = estimate_in(both, "gain").is_above(0, tests)
-    if adds and estimate_in(both).is_above(0.5, tests):
+    if AUROC.shows_signal(AUROC.in_row(both), Estimate.in_row(both, "gain"), tests):
         opening = "There is signal: the omics add to the covariates."
         return Claim(f"{opening} {evidence}", fixed)
     opening = "There is no reliable signal beyond the covariates."

@@ -8,8 +8,9 @@ import pandas as pd
 from omicsgp.evaluation.run_folder import Run
 from omicsgp.evaluation.verdict.checks import all_clear, doubts, signal
 from omicsgp.evaluation.verdict.claim import also_reads, claim_of, on_unseen
-from omicsgp.evaluation.verdict.phrases import estimate_in, in_words, with_interval
+from omicsgp.evaluation.verdict.phrases import in_words, with_interval
 from omicsgp.evaluation.verdict.selection import configurations, fitted_rows, primary
+from omicsgp.outcomes.measure import AUROC
 from omicsgp.pipeline.configurations import Configuration
 
 MOST_NAMED = 6
@@ -34,7 +35,7 @@ def pairs_apart(run: Run) -> pd.Series:
     apart = []
     for _, row in pairs.iterrows():
         own = {answers[row["class"]], answers[row["other"]]}
-        is_clear = estimate_in(row).is_above(0.5, len(pairs))
+        is_clear = AUROC.shows_signal(AUROC.in_row(row), tests=len(pairs))
         apart.append(is_clear and "yes" in own and "doubtful" not in own)
     return pd.Series(apart, pairs.index, dtype=bool)
 

@@ -35,15 +35,8 @@ def p_text(p_value: float) -> str:
     return "p < 0.001" if p_value < 0.001 else f"p = {p_value:.3f}"
 
 
-def estimate_in(row: pd.Series, name: str = "auroc") -> Estimate:
-    value = row[name] if name in row else row[f"{name}_pooled"]
-    return Estimate(value, row[f"{name}_low"], row[f"{name}_high"])
-
-
 def with_interval(row: pd.Series, name: str = "auroc") -> str:
-    # Adding zero turns a rounded -0.0 into 0.0.
-    value, low, high = (round(end, 2) + 0 for end in estimate_in(row, name))
-    return f"{value:.2f} (95% interval {low:.2f} to {high:.2f})"
+    return str(Estimate.in_row(row, name))
 
 
 def in_words(names: Iterable[str]) -> str:

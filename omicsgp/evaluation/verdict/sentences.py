@@ -28,6 +28,7 @@ from omicsgp.evaluation.verdict.selection import (
     primary,
 )
 from omicsgp.evaluation.verdict.studies import borrowing, by_study, other_prevalence
+from omicsgp.outcomes.measure import AUROC
 from omicsgp.pipeline.configurations import CONFIGURATION, Configuration
 from omicsgp.pipeline.models import REFERENCES
 from omicsgp.stats.metrics import weighted_ece
@@ -148,13 +149,13 @@ def _confounding(run: Run, configuration: Configuration) -> str:
     table = run.tables["covariates"]
     names = [name for name in table["covariate"] if name != TOGETHER]
     alone = table.loc[table["auroc_pooled"].idxmax()]
-    if alone["auroc_low"] <= 0.5:
+    if not AUROC.shows_signal(AUROC.in_row(alone)):
         alone = table.iloc[-1]
     if alone["covariate"] != TOGETHER:
         names = [alone["covariate"]]
     model = configuration.rows(run.summary)["auroc_pooled"].iloc[0]
     found = f"From {in_words(names)} alone, AUROC is {with_interval(alone)}"
-    if alone["auroc_low"] <= 0.5:
+    if not AUROC.shows_signal(AUROC.in_row(alone)):
         return f"{found}, which does not clearly beat chance."
     if alone["auroc_pooled"] > model + AS_WELL:
         reading = "That is better than the model, so the omics may add nothing"

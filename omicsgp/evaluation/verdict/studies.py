@@ -8,6 +8,7 @@ from omicsgp.evaluation.verdict.checks import signal
 from omicsgp.evaluation.verdict.claim import LEVEL, also_reads
 from omicsgp.evaluation.verdict.phrases import in_words, with_interval
 from omicsgp.evaluation.verdict.selection import bootstrap_of
+from omicsgp.outcomes.measure import AUROC
 from omicsgp.pipeline.configurations import Configuration
 from omicsgp.splits import smaller_class
 from omicsgp.stats.intervals import FEWEST
@@ -26,7 +27,7 @@ def by_study(run: Run, configuration: Configuration) -> str:
         smaller_class(y[studies == own], groups[studies == own])
         for own in rows["study"]
     ]
-    holds = (rows["auroc_low"] > 0.5) & (np.array(subjects) >= FEWEST)
+    holds = (rows["auroc_low"] > AUROC.guessing) & (np.array(subjects) >= FEWEST)
     subject = "The signature holds"
     if run.settings.adjust or also_reads(run):
         subject = "With its covariates, the model beats chance"
