@@ -8,7 +8,7 @@ from joblib import Parallel, delayed
 
 from benchmarks.timing import print_table
 from omicsgp import Settings, cross_validate, simulate
-from omicsgp.evaluation.verdict.checks import signal
+from omicsgp.evaluation.verdict.claim import claim_of
 
 SMALL_GRID = {
     "models": "gp,naive-bayes",
@@ -48,7 +48,7 @@ def trial(seed: int, settings: Settings) -> dict[str, bool]:
     row = run.summary.iloc[0]
     return {
         "grouped": bool(subjects),
-        "claim": signal(run) == "yes",
+        "claim": claim_of(run).answer == "yes",
         "covered": row["auroc_low"] <= 0.5 <= row["auroc_high"],
     }
 

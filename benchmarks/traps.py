@@ -13,7 +13,6 @@ from omicsgp import Dataset, Settings, View, cross_validate, load_dataset
 from omicsgp.arrays import Array
 from omicsgp.datasets.dataset import relative_abundance
 from omicsgp.evaluation.followups.checks import checks_table
-from omicsgp.evaluation.verdict.checks import signal
 from omicsgp.evaluation.verdict.claim import claim_of
 
 COHORTS, SAMPLES, TAXA, READS = 40, 100, 150, 2000
@@ -120,7 +119,8 @@ def trial(trap: Trap, level: float, seed: int, effect: bool) -> tuple[bool, bool
     """Whether the scores alone claim signal, and whether the verdict says yes."""
     data = trap(Cohort(seed, effect), level)
     run = cross_validate(data, Settings.of(**vars(STACK) | TRAPS[trap][1]))
-    return claim_of(run).configuration is not None, signal(run) == "yes"
+    claim = claim_of(run)
+    return claim.has_signal, claim.answer == "yes"
 
 
 def _cost() -> None:

@@ -23,6 +23,7 @@ from omicsgp import (
     verdict,
 )
 from omicsgp.cli.summary import say_run
+from omicsgp.files import write_json
 from omicsgp.report.document import Plot, Table, flattened
 from omicsgp.report.outline import report_elements
 from omicsgp.report.rendering import as_markdown
@@ -205,10 +206,11 @@ def test_three_classes_have_their_own_page():
 
 @pytest.mark.parametrize("is_terminal", [False, True])
 def test_the_summary_opens_with_the_verdict_and_a_pipe_keeps_its_columns(
-    clear, capsys, monkeypatch, is_terminal
+    clear, capsys, monkeypatch, tmp_path, is_terminal
 ):
+    write_json(tmp_path / "verdict.json", vars(verdict(clear)))
     monkeypatch.setattr(sys.stdout, "isatty", lambda: is_terminal)
-    say_run(clear)
+    say_run(clear, tmp_path)
     said = capsys.readouterr().out
     assert said.startswith("There is signal.")
     header = next(

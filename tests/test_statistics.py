@@ -22,7 +22,6 @@ from omicsgp import (
     simulate,
 )
 from omicsgp.evaluation.plan import RunPlan
-from omicsgp.evaluation.verdict.checks import signal
 from omicsgp.evaluation.verdict.comparisons import compare
 from omicsgp.evaluation.verdict.sentences import chance_ece, verdict
 from omicsgp.pipeline.configurations import Configuration
@@ -147,7 +146,7 @@ def test_permutations_find_planted_signal_and_change_no_prediction():
     )
     run = cross_validate(data, replace(settings, permutations=19))
     assert run.summary["p_value_adjusted"][:3].tolist() == [0.05] * 3
-    assert signal(run) == "yes"
+    assert verdict(run).signal == "yes"
     pd.testing.assert_frame_equal(
         run.predictions, cross_validate(data, settings).predictions
     )
@@ -172,7 +171,7 @@ def test_the_verdict_rarely_claims_signal_on_null_cohorts(permutations):
 def test_without_permutations_signal_never_rests_on_the_best_row(small_run):
     run = open_run(small_run)
     run.summary["auroc_low"] = 0.9
-    assert signal(run) == "yes"
+    assert verdict(run).signal == "yes"
     run.summary.loc[0, "auroc_low"] = 0.45
     assert verdict(run).sentences[0].startswith("There is no reliable signal")
 
@@ -189,11 +188,11 @@ def test_without_permutations_signal_never_rests_on_the_best_row(small_run):
 def test_the_verdict_on_real_cohorts(store, name, preset, expected):
     settings = Settings.of(preset).first_configuration()
     assert (
-        signal(
+        verdict(
             cross_validate(
                 load_dataset(name, settings.default_views, store=store), settings
             )
-        )
+        ).signal
         == expected
     )
 

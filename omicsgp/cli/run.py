@@ -105,7 +105,7 @@ def run(
             executor=work.executor(),
             progress=advance,
         )
-    say_run(result)
+    say_run(result, out)
     say_next(out)
     if result.failures:
         for failure in result.failures[:MOST_FAILURES]:

@@ -31,15 +31,15 @@ def _scheme(run: "Run") -> str:
     return f"{folds}, metrics pooled over held-out samples"
 
 
-def say_verdict(run: "Run") -> None:
-    from omicsgp.evaluation.verdict.sentences import verdict
+def say_verdict(folder: Path) -> None:
+    from omicsgp.evaluation.run_writing import written_verdict
 
-    for paragraph in verdict(run).sentences:
+    for paragraph in written_verdict(folder).sentences:
         say_paragraph(paragraph)
         say()
 
 
-def say_run(run: "Run") -> None:
+def say_run(run: "Run", folder: Path) -> None:
     """A terminal is spared the columns that do not vary. A script gets them all."""
     from omicsgp.evaluation.verdict.phrases import BELOW_CHANCE
     from omicsgp.evaluation.verdict.selection import distinguishing
@@ -53,7 +53,7 @@ def say_run(run: "Run") -> None:
     for note, count in Counter(notes).most_common():
         if note and not note.startswith("failed"):
             warn(f"in {count} of {len(notes)} fits, {note} (see fits.csv).")
-    say_verdict(run)
+    say_verdict(folder)
     name = run.dataset["name"] + simulated_mark(run.dataset["simulated"])
     say_paragraph(f"{name}: {_scheme(run)}")
     columns = (

@@ -100,7 +100,7 @@ def validate(
     tell_left_out(run.manifest["left_out"])
     for warning in run.manifest["warnings"]:
         warn(warning)
-    say_verdict(run)
+    say_verdict(out)
     row = run.summary.iloc[0]
     ends = ("pooled", "low", "high")
     say_table(

@@ -15,7 +15,11 @@ from omicsgp.datasets.dataset import Dataset
 from omicsgp.errors import InputError, listing
 from omicsgp.evaluation.plan import splits_of
 from omicsgp.evaluation.run_folder import CLASSES, COLUMNS_OF_CLASSES, Run, open_run
-from omicsgp.evaluation.verdict.selection import bootstrap_of, by_repeat, configurations
+from omicsgp.evaluation.verdict.selection import (
+    by_repeat,
+    configurations,
+    run_bootstrap,
+)
 from omicsgp.names import distinct, file_name
 from omicsgp.outcomes.measure import AUROC
 from omicsgp.pipeline.configurations import CONFIGURATION, Configuration
@@ -130,7 +134,7 @@ def _predictions(
 def _tables(run: Run, dataset: Dataset) -> dict[str, pd.DataFrame]:
     """A configuration with a failed fit in any class has no scores."""
     first = next(iter(run.classes.values()))
-    bootstrap = replace(bootstrap_of(first), y=dataset.y)
+    bootstrap = replace(run_bootstrap(first), y=dataset.y)
     summary, predictions, pairs = [], [], []
     for own in configurations(first.summary.query("model != 'always-positive'")):
         summary.append(own._asdict())

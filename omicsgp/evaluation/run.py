@@ -23,7 +23,7 @@ from omicsgp.evaluation.plan import RunPlan
 from omicsgp.evaluation.run_folder import Run
 from omicsgp.evaluation.run_writing import in_folder
 from omicsgp.evaluation.tables import run_tables
-from omicsgp.evaluation.verdict.claim import claim_of
+from omicsgp.evaluation.verdict.claim import unchecked_claim
 from omicsgp.evaluation.verdict.selection import primary
 from omicsgp.evaluation.work import Work
 from omicsgp.settings import Settings
@@ -53,8 +53,9 @@ def _complete(run: Run, plan: RunPlan, work: Work) -> Run:
         if fixed := primary(run):
             tables |= _follow_ups(plan, Reruns(work, settings, fixed, failures))
         rescore = None
-        if resting_on := claim_of(run).configuration:
-            rescore = Reruns(work, settings, resting_on, failures).rescore
+        claim = unchecked_claim(run)
+        if claim.has_signal and claim.configuration:
+            rescore = Reruns(work, settings, claim.configuration, failures).rescore
         tables["checks"] = checks_table(dataset, settings, rescore)
     return run.finished(failures)
 

@@ -1,5 +1,6 @@
-"""Claim a run folder, and write a run into it without harming anything else there."""
+"""Lock a run folder, and write a run into it without harming anything else there."""
 
+import json
 import shutil
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -18,7 +19,7 @@ from omicsgp.evaluation.run_folder import (
     open_run,
     read_manifest,
 )
-from omicsgp.evaluation.verdict.sentences import verdict
+from omicsgp.evaluation.verdict.sentences import Verdict, verdict
 from omicsgp.files import PARTIAL, write_csv, write_json
 from omicsgp.locking import LOCK, locked
 from omicsgp.pipeline.provenance import checksum
@@ -105,12 +106,16 @@ class RunFolder:
 
 
 @contextmanager
-def claim(path: Path, manifest: dict[str, Any]) -> Iterator[RunFolder]:
+def locked_folder(path: Path, manifest: dict[str, Any]) -> Iterator[RunFolder]:
     if path.exists() and not path.is_dir():
         raise InputError(f"{path} is a file. Give --out a folder.")
     path.mkdir(parents=True, exist_ok=True)
     with locked(path):
         yield RunFolder(path, manifest)
+
+
+def written_verdict(folder: Path) -> Verdict:
+    return Verdict(**json.loads((folder / VERDICT).read_bytes()))
 
 
 def in_folder(
@@ -128,7 +133,7 @@ def in_folder(
             return complete(
                 Run(manifest["dataset"]["name"], manifest, {}), Path(scratch)
             )
-    with claim(Path(out), manifest) as folder:
+    with locked_folder(Path(out), manifest) as folder:
         if folder.prepare(overwrite):
             return open_run(out)
         run = complete(Run(folder.path.resolve().name, manifest, {}), folder.work)

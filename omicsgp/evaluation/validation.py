@@ -33,7 +33,7 @@ from omicsgp.evaluation.run_folder import Run
 from omicsgp.evaluation.run_writing import in_folder
 from omicsgp.evaluation.tables import Finished, score_tables
 from omicsgp.evaluation.tasks import Scores, Task
-from omicsgp.evaluation.verdict.claim import claim_of
+from omicsgp.evaluation.verdict.claim import unchecked_claim
 from omicsgp.outcomes.measure import AUROC
 from omicsgp.pipeline.configurations import build_grid
 from omicsgp.pipeline.models import REFERENCES
@@ -134,7 +134,7 @@ def _complete(
             tables = {name: own for name, own in tables.items() if "marker" not in name}
         tables["prevalence"] = _prevalence(model, dataset, policy)
         run = replace(run, tables=tables)
-        is_claimed = claim_of(run).configuration is not None
+        is_claimed = unchecked_claim(run).has_signal
         tables["checks"] = checks_table(
             dataset, settings, rescore if is_claimed else None
         )

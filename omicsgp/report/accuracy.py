@@ -10,13 +10,13 @@ from matplotlib.figure import Figure
 
 from omicsgp.arrays import Array
 from omicsgp.evaluation.run_folder import Run
-from omicsgp.evaluation.verdict.checks import signal
+from omicsgp.evaluation.verdict.claim import claim_of
 from omicsgp.evaluation.verdict.selection import (
-    bootstrap_of,
     by_repeat,
     configurations,
     fitted_rows,
     primary,
+    run_bootstrap,
 )
 from omicsgp.pipeline.configurations import Configuration
 from omicsgp.report.document import Element, Group, Paragraph, Plot, Table, interval
@@ -70,7 +70,7 @@ def _row(measure: str, found: Estimate, of: int, name: str) -> dict[str, object]
 
 def _calls(run: Run, fixed: Configuration, band: list[Estimate]) -> pd.DataFrame:
     """Under each rule that the primary model has, over all studies' samples."""
-    by_study = bootstrap_of(run)
+    by_study = run_bootstrap(run)
     scored = np.concatenate(by_study.parts)
     y = by_study.y[scored]
     pooled = replace(by_study, y=y, groups=by_study.groups[scored], studies=None)
@@ -109,7 +109,7 @@ def accuracy_section(run: Run) -> list[Element]:
     if fixed is None:
         return []
     repeats = by_repeat(run, fixed, "probability")
-    band = roc_band(bootstrap_of(run), repeats)
+    band = roc_band(run_bootstrap(run), repeats)
     calls = _calls(run, fixed, band)
     positive, negative = run.dataset["class_names"]
     caption = (
@@ -118,7 +118,7 @@ def accuracy_section(run: Run) -> list[Element]:
     )
     if run.dataset["studies"]:
         caption += " It is the mean over studies."
-    if signal(run) == "doubtful":
+    if claim_of(run).doubts:
         caption += " These scores include what made the signal doubtful."
     meaning = (
         f"Sensitivity is the share of {positive} that is called right, and specificity "

@@ -10,9 +10,9 @@ from matplotlib.figure import Figure
 from omicsgp.arrays import Array
 from omicsgp.evaluation.classes import joint
 from omicsgp.evaluation.run_folder import Run
-from omicsgp.evaluation.verdict.checks import signal
+from omicsgp.evaluation.verdict.claim import Answer, claim_of
 from omicsgp.evaluation.verdict.classes import pairs_apart
-from omicsgp.evaluation.verdict.selection import bootstrap_of, distinguishing, primary
+from omicsgp.evaluation.verdict.selection import distinguishing, primary, run_bootstrap
 from omicsgp.report.accuracy import FALSE_RATES, roc_axes, roc_band
 from omicsgp.report.calibration import CAPTION, reliability_panels
 from omicsgp.report.document import (
@@ -49,7 +49,9 @@ def _roc_figure(run: Run, repeats: Array) -> Figure:
     figure = new_figure(4, 3.1 + 0.2 * ((len(run.classes) + 1) // 2))
     axes = roc_axes(figure)
     for k, (name, own) in enumerate(run.classes.items()):
-        curve = [point.value for point in roc_band(bootstrap_of(own), repeats[:, :, k])]
+        curve = [
+            point.value for point in roc_band(run_bootstrap(own), repeats[:, :, k])
+        ]
         style = {
             "color": class_style(k)["color"],
             "linestyle": LINES[(k + k // 7) % len(LINES)],
@@ -80,7 +82,7 @@ def classes_section(run: Run) -> list[Element]:
     repeats = np.array(joint(run.classes, fixed))
     counts = pd.crosstab(held_out["y"], held_out["predicted"]) / len(repeats)
     counts = counts.reindex(index=names, columns=names, fill_value=0)
-    pairs = run.tables["pairs"].assign(told_apart=pairs_apart(run))
+    pairs = run.tables["pairs"].assign(told_apart=pairs_apart(run, claim_of(run)))
     view = pairs[["class", "other"]].assign(AUROC=pairs.apply(interval, axis=1))
     view["told apart"] = np.where(pairs["told_apart"], "yes", "not reliably")
     figures = [
@@ -114,17 +116,22 @@ def class_markers_section(run: Run) -> list[Element]:
     classes = pd.Series(
         pd.Categorical.from_codes(codes, list(run.classes)), codes.index
     )
-    shown = {name: own for name, own in class_runs(run).items() if signal(own) == "yes"}
+    claim = claim_of(run)
+    shown = {
+        name: part
+        for name, part in class_runs(run).items()
+        if claim.parts[name].answer is Answer.YES
+    }
     if not shown:
-        return [Heading("Markers", 3), Paragraph(WITHHELD[signal(run)])]
+        return [Heading("Markers", 3), Paragraph(WITHHELD[claim.answer])]
     elements: list[Element] = []
-    for name, own in shown.items():
+    for name, part in shown.items():
         elements += [
             Heading(f"Markers of {name}", 3),
-            abundance_plots(own, classes, DRAWN),
-            marker_table(own, LISTED),
+            abundance_plots(part, classes, DRAWN),
+            marker_table(part, LISTED),
         ]
-    return [*elements, meaning(own)]
+    return [*elements, meaning(part)]
 
 
 def class_models_section(run: Run) -> list[Element]:

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from omicsgp.evaluation.run_folder import Run
 from omicsgp.evaluation.tables import TOP
-from omicsgp.evaluation.verdict.checks import signal
+from omicsgp.evaluation.verdict.claim import Answer, claim_of
 from omicsgp.names import distinct, marker_name
 from omicsgp.report.document import Element, Group, Heading, Paragraph, Plot, Table
 from omicsgp.report.plotting import COLOURS, new_figure, wrapped
@@ -75,7 +75,9 @@ def features_section(run: Run) -> list[Element]:
             top.drop(columns=["inclusion_sd", "lineage", "kind"], errors="ignore"),
         ),
     ]
-    return elements if signal(run) == "yes" else [Group("hidden", elements)]
+    return (
+        elements if claim_of(run).answer is Answer.YES else [Group("hidden", elements)]
+    )
 
 
 def kernel_shares_section(run: Run) -> list[Element]:

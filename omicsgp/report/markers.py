@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullLocator
 
 from omicsgp.evaluation.run_folder import Run
-from omicsgp.evaluation.verdict.checks import signal
+from omicsgp.evaluation.verdict.claim import Answer, claim_of
 from omicsgp.evaluation.verdict.selection import primary
 from omicsgp.names import marker_name
 from omicsgp.report.document import Element, Group, Heading, Paragraph, Plot, Table
@@ -19,10 +19,10 @@ from omicsgp.report.plotting import class_style, new_figure, wrapped
 DRAWN, LISTED, MAPPED = 8, 10, 15
 COLUMNS = 2
 WITHHELD = {
-    "no": (
+    Answer.NO: (
         "No marker is shown: without reliable signal, a ranking of features is noise."
     ),
-    "doubtful": (
+    Answer.DOUBTFUL: (
         "No marker is shown, since they may only mark what made the signal doubtful."
     ),
 }
@@ -215,9 +215,9 @@ def _of_the_first_release(run: Run) -> list[Element]:
 
 
 def markers_section(run: Run) -> list[Element]:
-    answer = signal(run)
-    if answer == "no" or (answer == "doubtful" and "markers" not in run.tables):
-        return [Heading("Markers", 3), Paragraph(WITHHELD[answer])]
+    claim = claim_of(run)
+    if not claim.has_signal or (claim.doubts and "markers" not in run.tables):
+        return [Heading("Markers", 3), Paragraph(WITHHELD[claim.answer])]
     if "markers" not in run.tables:
         return _of_the_first_release(run)
     y = run.tables["samples"].set_index("sample")["y"]
@@ -225,7 +225,7 @@ def markers_section(run: Run) -> list[Element]:
     classes = pd.Series(named, y.index)
     elements: list[Element] = [
         Heading("Markers", 3),
-        *([Paragraph(DOUBT, "doubt")] if answer == "doubtful" else []),
+        *([Paragraph(DOUBT, "doubt")] if claim.doubts else []),
         abundance_plots(run, classes, DRAWN),
         marker_table(run),
         meaning(run),

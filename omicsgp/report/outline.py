@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from omicsgp.evaluation.audit_folder import Audit
 from omicsgp.evaluation.run_folder import Run
-from omicsgp.evaluation.verdict.checks import signal
+from omicsgp.evaluation.verdict.claim import Answer, claim_of
 from omicsgp.evaluation.verdict.phrases import in_words
 from omicsgp.evaluation.verdict.selection import title
 from omicsgp.evaluation.verdict.sentences import answer, on_the_models
@@ -73,8 +73,9 @@ def _question(run: Run) -> str:
 
 
 def _answer(run: Run) -> list[Element]:
-    first, *rest = answer(run)
-    style = "doubt" if signal(run) == "doubtful" else "lead"
+    claim = claim_of(run)
+    first, *rest = answer(run, claim)
+    style = "doubt" if claim.answer is Answer.DOUBTFUL else "lead"
     return [Paragraph(first, style), *map(Paragraph, rest)]
 
 

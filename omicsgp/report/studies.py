@@ -6,7 +6,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from omicsgp.evaluation.run_folder import Run
-from omicsgp.evaluation.verdict.checks import signal
+from omicsgp.evaluation.verdict.claim import Answer, claim_of
 from omicsgp.evaluation.verdict.selection import first_of_each_model, primary
 from omicsgp.outcomes.measure import AUROC
 from omicsgp.report.document import Element, Heading, Plot, Table, interval
@@ -80,7 +80,7 @@ def studies_section(run: Run) -> list[Element]:
             "Trained on",
         )
         elements.append(Plot(f"{run.name}-transfer", caption, draw))
-    if "study_markers" in run.tables and signal(run) == "yes":
+    if "study_markers" in run.tables and claim_of(run).answer is Answer.YES:
         markers = run.tables["study_markers"]
         grid = markers.pivot(index=["rank", "name"], columns="study", values="auroc")
         caption = (

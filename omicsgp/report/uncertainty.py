@@ -12,7 +12,7 @@ from scipy.stats import ttest_ind
 from sklearn.metrics import confusion_matrix
 
 from omicsgp.evaluation.run_folder import Run
-from omicsgp.evaluation.verdict.checks import signal
+from omicsgp.evaluation.verdict.claim import Answer, claim_of
 from omicsgp.evaluation.verdict.selection import primary
 from omicsgp.pipeline.configurations import Configuration
 from omicsgp.report.document import Element, Heading, Paragraph, Plot, Table
@@ -130,7 +130,7 @@ def _confidently_wrong(run: Run, samples: pd.DataFrame) -> list[Element]:
         f"{TIMES_PREVALENCE} times the odds that its share alone gives: {len(wrong)} "
         f"of {len(samples)} samples."
     )
-    if len(wrong) and signal(run) == "yes":
+    if len(wrong) and claim_of(run).answer is Answer.YES:
         text += " Some are expected by chance, but their records are worth a look."
     if len(wrong) > MOST_LISTED:
         text += f" The {MOST_LISTED} worst are shown."

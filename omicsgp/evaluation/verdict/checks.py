@@ -1,84 +1,59 @@
 """What the checks found, in sentences."""
 
-import pandas as pd
-
 from omicsgp.evaluation.run_folder import Run
-from omicsgp.evaluation.verdict.claim import claim_of
-from omicsgp.evaluation.verdict.phrases import with_interval
-from omicsgp.pipeline.configurations import Configuration
+from omicsgp.evaluation.verdict.claim import Check, Claim, checks_of
+from omicsgp.outcomes.measure import AUROC
 
 UNCHECKED = "This run was made before omicsgp had checks. Run it again to have them."
 
 
-def _rows(run: Run, status: str) -> list[pd.Series]:
-    table = run.tables.get("checks", pd.DataFrame(columns=["status"]))
-    return [row for _, row in table[table["status"] == status].iterrows()]
-
-
-def _without_it(row: pd.Series, score: str = "it") -> str:
-    if pd.isna(row["auroc"]):
-        return f"{row['condition']} no score can be given"
-    text = f"{row['condition']} {score} is {with_interval(row)}"
-    if "gain" in row:
-        text += f", a gain over the covariates of {with_interval(row, 'gain')}"
+def _under_the_remedy(check: Check, score: str = "it") -> str:
+    if check.estimate is None:
+        return f"{check.condition} no score can be given"
+    text = f"{check.condition} {score} is {check.estimate}"
+    if check.gain is not None:
+        text += f", a gain over the covariates of {check.gain}"
     return text
 
 
-def doubts(run: Run, configuration: Configuration) -> list[str]:
-    """A paragraph for each check that failed, the gravest first."""
-    score = configuration.rows(run.summary)["auroc_pooled"].iloc[0]
-    subject = "AUROC"
+def doubts(run: Run, claim: Claim) -> list[str]:
+    """A paragraph for each check that failed."""
+    if claim.estimate is None:
+        return []
+    subject = AUROC.title
     if run.dataset["one_of"] > 1:
         subject += f" for {run.dataset['class_names'][0]}"
-    opening = f"The signal is doubtful: {subject} is {score:.2f}, but"
-    is_split = run.dataset["groups"] and not run.settings.use_groups
-    if is_split and "checks" not in run.tables:
-        return [f"{opening} one group's samples were split up. Leave --no-groups out."]
-    failed = _rows(run, "failed")
-    failed.sort(key=lambda row: row["auroc"] if pd.notna(row["auroc"]) else 1)
-    openings = [opening, *["Besides,"] * len(failed)]
-    return [
-        f"{start} {row['detail']}, and {_without_it(row)}. {row['advice']}"
-        for start, row in zip(openings, failed, strict=False)
-    ]
+    start = f"The signal is doubtful: {subject} is {claim.estimate.value:.2f}, but"
+    paragraphs = []
+    for check in claim.doubts:
+        remedied = f", and {_under_the_remedy(check)}" if check.condition else ""
+        paragraphs.append(f"{start} {check.detail}{remedied}. {check.advice}")
+        start = "Besides,"
+    return paragraphs
 
 
-def notes(run: Run) -> list[str]:
+def notes(run: Run, claim: Claim) -> list[str]:
     """A paragraph for each check that was noted."""
     if "checks" not in run.tables:
         return [UNCHECKED]
     paragraphs = []
-    reading = (
-        "That alone is not the cause" if _rows(run, "failed") else "The signal holds"
-    )
-    for row in _rows(run, "noted"):
-        if row["check"] == "together":
+    reading = "That alone is not the cause" if claim.doubts else "The signal holds"
+    for check in checks_of(run, "noted"):
+        if check.name == "together":
             continue
-        text = f"Noted: {row['detail']}."
-        if pd.notna(row["auroc"]):
-            text += f" {reading}: {_without_it(row, 'AUROC')}."
-        if "batch" not in row["check"]:  # its advice is for a signal that does not hold
-            text += f" {row['advice']}"
+        text = f"Noted: {check.detail}."
+        if check.estimate is not None:
+            text += f" {reading}: {_under_the_remedy(check, AUROC.title)}."
+        if "batch" not in check.name:  # its advice is for a signal that does not hold
+            text += f" {check.advice}"
         paragraphs.append(text.strip())
     return paragraphs
 
 
 def all_clear(run: Run) -> str:
     """One line for the checks that passed, for every class if there are several."""
-    others = {row["check"] for own in ("noted", "failed") for row in _rows(run, own)}
+    fired = {check.name for check in checks_of(run, "noted") + checks_of(run, "failed")}
     passed = [
-        row["detail"] for row in _rows(run, "passed") if row["check"] not in others
+        check.detail for check in checks_of(run, "passed") if check.name not in fired
     ]
     return f"Checks passed: {'; '.join(dict.fromkeys(passed))}." if passed else ""
-
-
-def signal(run: Run) -> str:
-    """Of several classes, one that is doubtful outweighs one that is not."""
-    if run.classes:
-        return min(
-            map(signal, run.classes.values()), key=["doubtful", "yes", "no"].index
-        )
-    resting_on = claim_of(run).configuration
-    if resting_on is None:
-        return "no"
-    return "doubtful" if doubts(run, resting_on) else "yes"

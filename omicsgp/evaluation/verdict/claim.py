@@ -1,20 +1,19 @@
-"""Whether the scores show signal, before any check."""
+"""What a run's scores and checks allow one to claim, as fields and not yet as words."""
 
 import math
+from dataclasses import dataclass, field, replace
+from enum import Enum, StrEnum, auto
 from typing import NamedTuple
 
+import pandas as pd
+
 from omicsgp.evaluation.run_folder import Run
-from omicsgp.evaluation.verdict.phrases import (
-    MIXED_GROUPS,
-    in_words,
-    p_text,
-    with_interval,
-)
 from omicsgp.evaluation.verdict.selection import (
-    bootstrap_of,
+    best_first,
     configurations,
     fitted_rows,
     primary,
+    run_bootstrap,
 )
 from omicsgp.outcomes.measure import AUROC
 from omicsgp.pipeline.configurations import Configuration
@@ -23,108 +22,164 @@ from omicsgp.stats.intervals import FEWEST, Estimate
 LEVEL = 0.05
 
 
-class Claim(NamedTuple):
-    text: str
-    configuration: Configuration | None = None  # the one with signal, if there is any
+class Answer(StrEnum):
+    """Where the parts of an outcome differ, the earliest here is that of the whole."""
+
+    DOUBTFUL = "doubtful"
+    YES = "yes"
+    NO = "no"
 
 
-def _answer(run: Run, found: Configuration | None, evidence: str) -> Claim:
-    positive, negative = run.dataset["class_names"]
-    if (tests := run.dataset["one_of"]) > 1:
-        evidence += f" The answer allows for the {tests} classes that were tested."
-    if found:
-        opening = f"There is signal. These data tell {positive} from {negative}"
-    else:
-        opening = (
-            f"There is no reliable signal. These data do not clearly tell {positive} "
-            f"from {negative}"
+class Baseline(Enum):
+    """What the scores must beat."""
+
+    GUESSING = auto()
+    SHUFFLES = auto()
+    COVARIATES = auto()
+
+
+class Obstacle(Enum):
+    """Why the scores cannot be judged."""
+
+    FEW_SHUFFLES = auto()
+    FEW_SUBJECTS = auto()
+    FAILED_FITS = auto()
+
+
+class Check(NamedTuple):
+    """A row of checks.csv. The scores are those under its remedy."""
+
+    name: str
+    status: str
+    detail: str
+    condition: str = ""
+    advice: str = ""
+    estimate: Estimate | None = None
+    gain: Estimate | None = None
+
+
+# All that a run of the first release can be doubted for.
+SPLIT_GROUPS = Check(
+    "subjects",
+    "failed",
+    "one group's samples were split up",
+    advice="Leave --no-groups out.",
+)
+
+
+@dataclass(frozen=True)
+class Claim:
+    answer: Answer
+    baseline: Baseline = Baseline.GUESSING
+    configuration: Configuration | None = None  # whose scores were judged
+    estimate: Estimate | None = None
+    gain: Estimate | None = None  # over the covariates
+    p_value: float | None = None  # against the shuffles
+    obstacle: Obstacle | None = None
+    doubts: tuple[Check, ...] = ()  # the checks that failed, the gravest first
+    parts: "dict[str, Claim]" = field(default_factory=dict)
+
+    @property
+    def has_signal(self) -> bool:
+        """Whether the scores beat the baseline, whatever the checks say."""
+        return self.answer in (Answer.YES, Answer.DOUBTFUL)
+
+
+def fewest_shuffles(tests: int) -> int:
+    """With fewer, no p-value can reach the level of one among these tests."""
+    return math.ceil(tests / LEVEL - 1e-9) - 1
+
+
+def _estimate(row: pd.Series, name: str) -> Estimate | None:
+    return Estimate.in_row(row, name) if pd.notna(row.get(name)) else None
+
+
+def checks_of(run: Run, status: str) -> list[Check]:
+    table = run.tables.get("checks", pd.DataFrame(columns=["status"]))
+    return [
+        Check(
+            row["check"],
+            row["status"],
+            row["detail"],
+            row["condition"],
+            row["advice"],
+            _estimate(row, AUROC.name),
+            _estimate(row, "gain"),
         )
-    return Claim(f"{opening}: {evidence}", found)
+        for _, row in table[table["status"] == status].iterrows()
+    ]
+
+
+def _answer(has_signal: bool) -> Answer:
+    return Answer.YES if has_signal else Answer.NO
 
 
 def _against_shuffles(run: Run) -> Claim:
     """The best row against the best of each shuffle."""
-    ranked = fitted_rows(run).sort_values(
-        "auroc_pooled", ascending=False, kind="stable"
+    ranked = best_first(run)
+    row, tests = ranked.iloc[0], run.dataset["one_of"]
+    claim = Claim(
+        _answer(row["p_value_adjusted"] <= LEVEL / tests + 1e-12),
+        Baseline.SHUFFLES,
+        configurations(ranked)[0],
+        AUROC.in_row(row),
+        p_value=row["p_value_adjusted"],
     )
-    row, best = ranked.iloc[0], configurations(ranked)[0]
-    shuffles, level = run.settings.permutations, LEVEL / run.dataset["one_of"]
-    evidence = (
-        f"the best model, {best.label}, has AUROC {with_interval(row)}; against the "
-        f"best of each of {shuffles} label shuffles, {p_text(row['p_value_adjusted'])}."
-    )
-    if shuffles < (fewest := math.ceil(1 / level - 1e-9) - 1):
-        advice = f"use at least {fewest}, and better {10 * fewest + 9}"
-        return Claim(f"Too few shuffles to tell; {advice}. So far, {evidence}")
-    if run.dataset["mixed_groups"]:
-        evidence += MIXED_GROUPS
-    is_clear = row["p_value_adjusted"] <= level + 1e-12
-    return _answer(run, best if is_clear else None, evidence)
+    if run.settings.permutations < fewest_shuffles(tests):
+        return replace(claim, obstacle=Obstacle.FEW_SHUFFLES)
+    return claim
 
 
-def on_unseen(run: Run, fixed: Configuration) -> str:
-    model = fixed.label
-    if trained := run.validated:
-        model = f"the model of {trained['samples']} samples of {trained['name']}"
-    return (
-        f"on {'studies' if run.dataset['studies'] else 'samples'} that it never saw, "
-        f"{model}"
-    )
-
-
-def also_reads(run: Run) -> str:
-    if not (run.validated and run.validated["covariates"]):
-        return ""
-    names = in_words(run.validated["covariates"])
-    return f" The model also reads {names}, so this does not show that the omics help."
-
-
-def _against_chance(run: Run, fixed: Configuration) -> Claim:
-    row = fixed.rows(run.summary).iloc[0]
-    score = "a mean AUROC of" if run.dataset["studies"] else "AUROC"
-    evidence = (
-        f"{on_unseen(run, fixed)} has {score} {with_interval(row)}, where guessing has "
-        "0.5."
-    )
-    evidence += also_reads(run)
-    if AUROC.shows_signal(AUROC.in_row(row), tests=run.dataset["one_of"]):
-        return _answer(run, fixed, evidence)
-    return _answer(run, None, f"{evidence} That does not show that they are alike.")
+def _against_guessing(run: Run, fixed: Configuration) -> Claim:
+    estimate = AUROC.in_row(fixed.rows(run.summary).iloc[0])
+    has_signal = AUROC.shows_signal(estimate, tests=run.dataset["one_of"])
+    return Claim(_answer(has_signal), Baseline.GUESSING, fixed, estimate)
 
 
 def _against_covariates(run: Run, fixed: Configuration) -> Claim:
-    rows = run.tables["added_value"].set_index("inputs")
-    both, tests = rows.loc["both"], run.dataset["one_of"]
-    positive, negative = run.dataset["class_names"]
-    evidence = (
-        f"For {positive} against {negative}, AUROC is "
-        f"{rows.loc['covariates', 'auroc']:.2f} from {in_words(run.settings.adjust)} "
-        f"alone, and {with_interval(both)} with the omics too: a gain of "
-        f"{with_interval(both, 'gain')}. The omics alone reach "
-        f"{rows.loc['omics', 'auroc']:.2f}."
-    )
-    if rows.loc["covariates", "auroc"] < 0.5:
-        evidence += " The covariates fall below chance, which flatters that gain."
-    if AUROC.shows_signal(AUROC.in_row(both), Estimate.in_row(both, "gain"), tests):
-        opening = "There is signal: the omics add to the covariates."
-        return Claim(f"{opening} {evidence}", fixed)
-    opening = "There is no reliable signal beyond the covariates."
-    return Claim(f"{opening} {evidence} That does not show that the omics add nothing.")
+    both = run.tables["added_value"].set_index("inputs").loc["both"]
+    estimate, gain = AUROC.in_row(both), Estimate.in_row(both, "gain")
+    has_signal = AUROC.shows_signal(estimate, gain, run.dataset["one_of"])
+    return Claim(_answer(has_signal), Baseline.COVARIATES, fixed, estimate, gain)
 
 
-def claim_of(run: Run) -> Claim:
+def unchecked_claim(run: Run) -> Claim:
     """It rests on the primary configuration, or with permutations on the best one."""
     is_adjusted = bool(run.settings.adjust)
     if run.settings.permutations and len(fitted_rows(run)) and not is_adjusted:
         return _against_shuffles(run)
-    if bootstrap_of(run).subjects < FEWEST:
-        return Claim(
-            f"No reliable signal can be claimed with fewer than {FEWEST} subjects in "
-            "a class."
-        )
+    if run_bootstrap(run).subjects < FEWEST:
+        return Claim(Answer.NO, obstacle=Obstacle.FEW_SUBJECTS)
     fixed = primary(run)
     if fixed is None or (is_adjusted and "added_value" not in run.tables):
-        return Claim("No verdict on signal: the fits that it rests on failed.")
+        return Claim(Answer.NO, obstacle=Obstacle.FAILED_FITS)
     if is_adjusted:
         return _against_covariates(run, fixed)
-    return _against_chance(run, fixed)
+    return _against_guessing(run, fixed)
+
+
+def _doubts(run: Run) -> list[Check]:
+    is_split = run.dataset["groups"] and not run.settings.use_groups
+    if is_split and "checks" not in run.tables:
+        return [SPLIT_GROUPS]
+    failed = checks_of(run, "failed")
+    return sorted(
+        failed, key=lambda check: check.estimate.value if check.estimate else 1
+    )
+
+
+def _of_the_whole(run: Run, parts: dict[str, Claim]) -> Claim:
+    answer = min((part.answer for part in parts.values()), key=list(Answer).index)
+    fixed = primary(run)
+    estimate = fixed and AUROC.in_row(fixed.rows(run.summary).iloc[0])
+    return Claim(answer, configuration=fixed, estimate=estimate, parts=parts)
+
+
+def claim_of(run: Run) -> Claim:
+    if run.classes:
+        parts = {name: claim_of(part) for name, part in run.classes.items()}
+        return _of_the_whole(run, parts)
+    claim = unchecked_claim(run)
+    if claim.has_signal and (doubts := _doubts(run)):
+        return replace(claim, answer=Answer.DOUBTFUL, doubts=tuple(doubts))
+    return claim

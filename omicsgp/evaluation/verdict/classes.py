@@ -6,18 +6,19 @@ from collections.abc import Callable, Sequence
 import pandas as pd
 
 from omicsgp.evaluation.run_folder import Run
-from omicsgp.evaluation.verdict.checks import all_clear, doubts, signal
-from omicsgp.evaluation.verdict.claim import also_reads, claim_of, on_unseen
-from omicsgp.evaluation.verdict.phrases import in_words, with_interval
-from omicsgp.evaluation.verdict.selection import configurations, fitted_rows, primary
+from omicsgp.evaluation.verdict.checks import all_clear, doubts
+from omicsgp.evaluation.verdict.claim import Answer, Claim
+from omicsgp.evaluation.verdict.opening import also_reads, on_unseen, opening
+from omicsgp.evaluation.verdict.phrases import in_words
+from omicsgp.evaluation.verdict.selection import configurations, fitted_rows
 from omicsgp.outcomes.measure import AUROC
 from omicsgp.pipeline.configurations import Configuration
 
 MOST_NAMED = 6
 OPENINGS = {
-    "yes": "There is signal.",
-    "no": "There is no reliable signal.",
-    "doubtful": "The scores that follow are those of the data as they stand.",
+    Answer.YES: "There is signal.",
+    Answer.NO: "There is no reliable signal.",
+    Answer.DOUBTFUL: "The scores that follow are those of the data as they stand.",
 }
 
 
@@ -26,38 +27,42 @@ def _some(names: Sequence[str]) -> str:
     return in_words([*names[:MOST_NAMED], f"{rest} more"] if rest > 1 else names)
 
 
-def pairs_apart(run: Run) -> pd.Series:
+def pairs_apart(run: Run, claim: Claim) -> pd.Series:
     """A pair is told apart if its interval, stretched for the number of pairs, lies
     above 0.5, and if one of its classes has signal that passed the checks.
     """
     pairs = run.tables["pairs"]
-    answers = {name: signal(own) for name, own in run.classes.items()}
     apart = []
     for _, row in pairs.iterrows():
-        own = {answers[row["class"]], answers[row["other"]]}
+        answers = {claim.parts[name].answer for name in row[["class", "other"]]}
         is_clear = AUROC.shows_signal(AUROC.in_row(row), tests=len(pairs))
-        apart.append(is_clear and "yes" in own and "doubtful" not in own)
+        apart.append(
+            is_clear and Answer.YES in answers and Answer.DOUBTFUL not in answers
+        )
     return pd.Series(apart, pairs.index, dtype=bool)
 
 
-def _by_class(run: Run, fixed: Configuration) -> str:
+def _by_class(run: Run, claim: Claim, fixed: Configuration) -> str:
     named = defaultdict(list)
-    for own in run.classes.values():
-        score = fixed.rows(own.summary)["auroc_pooled"].iloc[0]
-        named[signal(own)].append(f"{own.dataset['class_names'][0]} ({score:.2f})")
+    for name, part in run.classes.items():
+        score = AUROC.in_row(fixed.rows(part.summary).iloc[0]).value
+        title = part.dataset["class_names"][0]
+        named[claim.parts[name].answer].append(f"{title} ({score:.2f})")
     how = "beyond the covariates" if run.settings.adjust else "reliably"
-    openings = {
-        "yes": f"Told from the rest {how}",
-        "doubtful": "Doubtful",
-        "no": f"Not told from the rest {how}",
+    headings = {
+        Answer.YES: f"Told from the rest {how}",
+        Answer.DOUBTFUL: "Doubtful",
+        Answer.NO: f"Not told from the rest {how}",
     }
     return " ".join(
-        f"{text}: {_some(named[own])}." for own, text in openings.items() if named[own]
+        f"{heading}: {_some(named[answer])}."
+        for answer, heading in headings.items()
+        if named[answer]
     )
 
 
-def _by_pair(run: Run) -> str:
-    pairs, apart = run.tables["pairs"], pairs_apart(run)
+def _by_pair(run: Run, claim: Claim) -> str:
+    pairs, apart = run.tables["pairs"], pairs_apart(run, claim)
     if not apart.any():
         return ""
     names = {name: own.dataset["class_names"][0] for name, own in run.classes.items()}
@@ -74,24 +79,27 @@ def _by_pair(run: Run) -> str:
     )
 
 
-def answer(run: Run, further: Callable[[Run], list[str]]) -> list[str]:
+def answer(
+    run: Run, claim: Claim, further: Callable[[Run, Claim], list[str]]
+) -> list[str]:
     """`further` gives a two-class run's paragraphs after its first."""
-    claims = [(own, claim_of(own)) for own in run.classes.values()]
-    paragraphs = [text for own, (_, on) in claims if on for text in doubts(own, on)]
-    # Why a class could get no answer.
-    paragraphs += [text for _, (text, _) in claims if not text.startswith("There is")]
-    if fixed := primary(run):
-        score = with_interval(fixed.rows(run.summary).iloc[0])
-        opening = (
-            f"{OPENINGS[signal(run)]} Over {len(run.classes)} classes, each against "
-            f"the rest {on_unseen(run, fixed)} has a mean AUROC of {score}, where "
-            f"guessing has 0.5.{also_reads(run)} {_by_class(run, fixed)}"
+    parts = [(run.classes[name], part) for name, part in claim.parts.items()]
+    paragraphs = [text for part in parts for text in doubts(*part)]
+    paragraphs += [opening(*part) for part in parts if part[1].obstacle]
+    if fixed := claim.configuration:
+        overall = (
+            f"{OPENINGS[claim.answer]} Over {len(parts)} classes, each against the "
+            f"rest {on_unseen(run, fixed)} has a mean {AUROC.title} of "
+            f"{claim.estimate}, where guessing has {AUROC.guessing}.{also_reads(run)} "
+            f"{_by_class(run, claim, fixed)}"
         )
-        paragraphs.insert(len(paragraphs) if signal(run) == "doubtful" else 0, opening)
-        paragraphs.append(_by_pair(run))
-    for own in run.classes.values():
-        if texts := further(own):
-            paragraphs.append(f"For {own.dataset['class_names'][0]}: {' '.join(texts)}")
+        place = len(paragraphs) if claim.answer is Answer.DOUBTFUL else 0
+        paragraphs.insert(place, overall)
+        paragraphs.append(_by_pair(run, claim))
+    for part_run, part in parts:
+        if texts := further(part_run, part):
+            name = part_run.dataset["class_names"][0]
+            paragraphs.append(f"For {name}: {' '.join(texts)}")
     return list(dict.fromkeys(filter(None, [*paragraphs, all_clear(run)])))
 
 

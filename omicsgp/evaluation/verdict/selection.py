@@ -5,6 +5,7 @@ import pandas as pd
 
 from omicsgp.arrays import Array
 from omicsgp.evaluation.run_folder import Run
+from omicsgp.outcomes.measure import AUROC
 from omicsgp.pipeline.configurations import CONFIGURATION, Configuration
 from omicsgp.pipeline.models import REFERENCES
 from omicsgp.stats.intervals import TRAINING_ALLOWANCE, Bootstrap
@@ -29,6 +30,12 @@ def fitted_rows(run: Run) -> pd.DataFrame:
     return summary[~summary["model"].isin(REFERENCES) & summary["auroc_pooled"].notna()]
 
 
+def best_first(run: Run) -> pd.DataFrame:
+    """The fitted rows, by their headline score."""
+    score = f"{AUROC.name}_pooled"
+    return fitted_rows(run).sort_values(score, ascending=False, kind="stable")
+
+
 def first_of_each_model(run: Run) -> list[Configuration]:
     """Chosen by position in the grid, not by score."""
     return configurations(fitted_rows(run).drop_duplicates("model"))
@@ -46,7 +53,7 @@ def title(run: Run) -> str:
     return run.name
 
 
-def bootstrap_of(run: Run) -> Bootstrap:
+def run_bootstrap(run: Run) -> Bootstrap:
     """The run's own, over the rows of samples.csv."""
     samples = run.tables["samples"]
     return Bootstrap(

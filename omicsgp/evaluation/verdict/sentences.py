@@ -10,9 +10,10 @@ import pandas as pd
 from omicsgp.evaluation.covariates import TOGETHER
 from omicsgp.evaluation.run_folder import Run
 from omicsgp.evaluation.verdict import classes
-from omicsgp.evaluation.verdict.checks import all_clear, doubts, notes, signal
-from omicsgp.evaluation.verdict.claim import LEVEL, claim_of
+from omicsgp.evaluation.verdict.checks import all_clear, doubts, notes
+from omicsgp.evaluation.verdict.claim import LEVEL, Answer, Claim, claim_of
 from omicsgp.evaluation.verdict.comparisons import compare, fold_scores, paired_test
+from omicsgp.evaluation.verdict.opening import opening
 from omicsgp.evaluation.verdict.phrases import (
     BELOW_CHANCE,
     METRIC_NAMES,
@@ -21,11 +22,11 @@ from omicsgp.evaluation.verdict.phrases import (
     with_interval,
 )
 from omicsgp.evaluation.verdict.selection import (
-    bootstrap_of,
+    best_first,
     by_repeat,
     configurations,
-    fitted_rows,
     primary,
+    run_bootstrap,
 )
 from omicsgp.evaluation.verdict.studies import borrowing, by_study, other_prevalence
 from omicsgp.outcomes.measure import AUROC
@@ -57,11 +58,7 @@ class Verdict:
 
 
 def _best_model(run: Run) -> str:
-    ranked = (
-        fitted_rows(run)
-        .sort_values("auroc_pooled", ascending=False, kind="stable")
-        .drop_duplicates("model")
-    )
+    ranked = best_first(run).drop_duplicates("model")
     scores = fold_scores(run.tables["metrics"])
     if len(ranked) < 2 or not scores:
         return ""
@@ -111,7 +108,7 @@ def chance_ece(run: Run, configuration: Configuration, draws: int = 200) -> floa
     """
     samples = run.tables["samples"]
     stated = by_repeat(run, configuration, "probability")
-    parts = bootstrap_of(run).parts
+    parts = run_bootstrap(run).parts
     # Of 2n random numbers, groups take from the first n and lone samples from the rest.
     n = len(samples)
     one_label = samples.groupby("group")["y"].transform("nunique") == 1
@@ -182,10 +179,10 @@ def _constant_models(run: Run) -> str:
     )
 
 
-def _top_markers(run: Run) -> str:
+def _top_markers(run: Run, claim: Claim) -> str:
     """Only under a yes. Without a model's evidence, a marker must differ clearly."""
     table = run.tables.get("markers")
-    if table is None or signal(run) != "yes":
+    if table is None or claim.answer is not Answer.YES:
         return ""
     top = table[table["effect"].notna() | (table["fdr"] < LEVEL)].head(3 * NAMED)
     top = top[~top["name"].str.removeprefix("all ").duplicated()].head(NAMED)
@@ -203,7 +200,7 @@ def _top_markers(run: Run) -> str:
     )
 
 
-def more_samples(run: Run) -> str:
+def more_samples(run: Run, claim: Claim) -> str:
     """From the last doubling of the training samples."""
     if "learning_curve" not in run.tables:
         return ""
@@ -217,7 +214,7 @@ def more_samples(run: Run) -> str:
         f"Going from {half['training_samples']:.0f} to {whole['training_samples']:.0f} "
         f"training samples changed AUROC by {with_interval(half, 'gain')}."
     )
-    if signal(run) == "doubtful":
+    if claim.doubts:
         reading = "What made the signal doubtful is in that figure too."
     elif half["gain_low"] > 0:
         reading = "More samples may well help still; the curve cannot say how much."
@@ -228,23 +225,26 @@ def more_samples(run: Run) -> str:
     return f"{text} {reading}"
 
 
-def _further(run: Run) -> list[str]:
+def _further(run: Run, claim: Claim) -> list[str]:
     paragraphs = []
     if fixed := primary(run):
-        paragraphs += [by_study(run, fixed), borrowing(run), _confounding(run, fixed)]
+        paragraphs += [
+            by_study(run, claim, fixed),
+            borrowing(run),
+            _confounding(run, fixed),
+        ]
         if run.dataset["one_of"] == 1:  # several classes take no --prevalence
             paragraphs.append(other_prevalence(run))
-    return [text for text in (*paragraphs, more_samples(run), *notes(run)) if text]
+    paragraphs += [more_samples(run, claim), *notes(run, claim)]
+    return list(filter(None, paragraphs))
 
 
-def answer(run: Run) -> list[str]:
+def answer(run: Run, claim: Claim) -> list[str]:
     """The paragraphs that every reader needs, the answer first."""
-    if run.classes:
-        return classes.answer(run, _further)
-    claim = claim_of(run)
-    doubted = doubts(run, claim.configuration) if claim.configuration else []
-    opening = doubted or [claim.text + _top_markers(run)]
-    return [text for text in (*opening, *_further(run), all_clear(run)) if text]
+    if claim.parts:
+        return classes.answer(run, claim, _further)
+    first = doubts(run, claim) or [opening(run, claim) + _top_markers(run, claim)]
+    return list(filter(None, [*first, *_further(run, claim), all_clear(run)]))
 
 
 def on_the_models(run: Run) -> list[str]:
@@ -265,5 +265,6 @@ def on_the_models(run: Run) -> list[str]:
 
 def verdict(run: Run) -> Verdict:
     """The `Verdict` on a `run`, computed from its tables."""
-    sentences = [*answer(run), *on_the_models(run)]
-    return Verdict(signal(run), run.manifest["primary"], sentences)
+    claim = claim_of(run)
+    sentences = [*answer(run, claim), *on_the_models(run)]
+    return Verdict(claim.answer.value, run.manifest["primary"], sentences)

@@ -4,10 +4,10 @@ import numpy as np
 from scipy.stats import binomtest
 
 from omicsgp.evaluation.run_folder import Run
-from omicsgp.evaluation.verdict.checks import signal
-from omicsgp.evaluation.verdict.claim import LEVEL, also_reads
+from omicsgp.evaluation.verdict.claim import LEVEL, Claim
+from omicsgp.evaluation.verdict.opening import also_reads
 from omicsgp.evaluation.verdict.phrases import in_words, with_interval
-from omicsgp.evaluation.verdict.selection import bootstrap_of
+from omicsgp.evaluation.verdict.selection import run_bootstrap
 from omicsgp.outcomes.measure import AUROC
 from omicsgp.pipeline.configurations import Configuration
 from omicsgp.splits import smaller_class
@@ -16,12 +16,12 @@ from omicsgp.stats.intervals import FEWEST
 FAR_APART = 0.1  # of prevalence
 
 
-def by_study(run: Run, configuration: Configuration) -> str:
+def by_study(run: Run, claim: Claim, configuration: Configuration) -> str:
     """A signature holds in a study whose own interval lies above 0.5."""
     if "studies" not in run.tables:
         return ""
     rows = configuration.rows(run.tables["studies"])
-    bootstrap = bootstrap_of(run)
+    bootstrap = run_bootstrap(run)
     y, groups, studies = bootstrap.y, bootstrap.groups, bootstrap.studies
     subjects = [
         smaller_class(y[studies == own], groups[studies == own])
@@ -31,7 +31,7 @@ def by_study(run: Run, configuration: Configuration) -> str:
     subject = "The signature holds"
     if run.settings.adjust or also_reads(run):
         subject = "With its covariates, the model beats chance"
-    elif signal(run) == "doubtful":
+    elif claim.doubts:
         subject = "As the data stand, the model beats chance"
     text = f"{subject} in {holds.sum()} of {len(rows)} studies"
     if holds.all():
