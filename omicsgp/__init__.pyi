@@ -2,7 +2,6 @@ from .datasets.dataset import Dataset as Dataset
 from .datasets.dataset import View as View
 from .datasets.fetch import Store as Store
 from .datasets.formats.base import ReadOptions as ReadOptions
-from .datasets.labels import Labelling as Labelling
 from .datasets.named import load_dataset as load_dataset
 from .datasets.reading.sources import MetadataFile as MetadataFile
 from .datasets.reading.sources import TableFile as TableFile
@@ -41,6 +40,8 @@ from .graphs.estimators import BootstrapEmbedding as BootstrapEmbedding
 from .graphs.estimators import EdgeEmbedding as EdgeEmbedding
 from .graphs.estimators import LionessEmbedding as LionessEmbedding
 from .networks import Network as Network
+from .outcomes.labelling import Labelling as Labelling
+from .outcomes.outcome import Outcome as Outcome
 from .pipeline.classifier import Classifier as Classifier
 from .pipeline.configurations import FitKey as FitKey
 from .report.build import write_report as write_report

@@ -57,3 +57,21 @@ def single_threaded() -> Any:
     Small matrices gain nothing from more, and results then match across --jobs.
     """
     return _thread_pools().limit(limits=1)
+
+
+def squared_distances(a: Array, b: Array) -> Array:
+    """(len(a), len(b)) squared distances by one matrix product.
+
+    Equal rows give exactly 0.
+    """
+    centre = a.mean(axis=0)
+    left = a - centre
+    right = left if b is a else b - centre
+    norms = np.einsum("ij,ij->i", left, left)[:, None] + np.einsum(
+        "ij,ij->i", right, right
+    )
+    d2 = left @ right.T
+    d2 *= -2
+    d2 += norms
+    d2[d2 < 1e-13 * norms] = 0
+    return d2

@@ -49,3 +49,12 @@ def choose(table: Mapping[str, T], name: str, what: str) -> T:
             f"Unknown {what} {name!r}. Choose from {closest_first(str(name), table)}."
         )
     return table[name]
+
+
+def counted(values: dict[str, int]) -> str:
+    return ", ".join(f"{value!r}: {count}" for value, count in values.items())
+
+
+def in_words(names: Iterable[str]) -> str:
+    *first, last = names
+    return f"{', '.join(first)} and {last}" if first else last

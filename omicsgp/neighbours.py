@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from omicsgp.arrays import Array
-from omicsgp.gp.kernels import squared_distances
+from omicsgp.arrays import Array, squared_distances
 
 NEIGHBOURS = 5
 COPY = 0.3  # of the distance to the fifth neighbour

@@ -8,14 +8,6 @@ import numpy as np
 from omicsgp.arrays import Array
 from omicsgp.design import Design
 
-LEAST = 1e-15
-
-
-def normalised(against_the_rest: Array) -> Array:
-    """Each row of probabilities over its sum."""
-    positive = np.maximum(against_the_rest, LEAST)
-    return positive / positive.sum(axis=1, keepdims=True)
-
 
 @dataclass(frozen=True)
 class Prediction:

@@ -177,17 +177,22 @@ def _repeated_folds(
     return splits
 
 
+def most_folds(y: Array, groups: Array | None, settings: Settings, limit: int) -> int:
+    """The largest number of folds up to the limit that works; 0 if none does."""
+    for folds in range(limit, 1, -1):
+        if _repeated_folds(y, groups, folds, settings.repeats, settings.seed):
+            return folds
+    return 0
+
+
 def cross_validation(y: Array, groups: Array | None, settings: Settings) -> list[Split]:
     """The splitter of an ordinary run: every fold of every repeat."""
     repeats, seed = settings.repeats, settings.seed
     if splits := _repeated_folds(y, groups, settings.folds, repeats, seed):
         return splits
     limit = smaller_class(y, groups)
-    remedy = "Add samples."
-    for folds in range(limit, 1, -1):
-        if _repeated_folds(y, groups, folds, repeats, seed):
-            remedy = f"The largest that works is --folds {folds}."
-            break
+    folds = most_folds(y, groups, settings, limit)
+    remedy = f"The largest that works is --folds {folds}." if folds else "Add samples."
     units = "samples" if groups is None else "groups"
     raise InputError(
         f"Cannot make {settings.folds} folds: one class has only {limit} {units}, and "

@@ -26,8 +26,10 @@ from omicsgp.settings import PRESETS
 
 ROOT = Path(__file__).parents[1]
 LAYERS = [
+    "helpers",
     "stats",
     "outcomes",
+    "gp",
     "datasets",
     "threats",
     "pipeline",

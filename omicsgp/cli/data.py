@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 from omicsgp.cli.console import progress_bar, tell, warn
 from omicsgp.cli.files import FileOptions
 from omicsgp.cli.options import Changes, Title, comma_list, option
-from omicsgp.errors import InputError, by_reason, listing
+from omicsgp.errors import InputError, by_reason, counted, listing
 from omicsgp.settings import Settings, names_in
 
 if TYPE_CHECKING:
     from omicsgp.datasets.dataset import Dataset, FeatureTable, View
     from omicsgp.datasets.fetch import Store
-    from omicsgp.datasets.labels import Labelling
+    from omicsgp.outcomes.labelling import Labelling
 
 
 # Options for a metadata file, which a named dataset has no use for.
@@ -98,7 +98,7 @@ class LabelOptions:
     ] = None
 
     def labelling(self, files: FileOptions) -> "Labelling":
-        from omicsgp.datasets.labels import Labelling
+        from omicsgp.outcomes.labelling import Labelling
 
         return Labelling(
             self.label or "",
@@ -198,10 +198,6 @@ def simulated_mark(simulated: bool) -> str:
     return " (simulated data)" if simulated else ""
 
 
-def counted(values: dict[str, int]) -> str:
-    return ", ".join(f"{value!r}: {count}" for value, count in values.items())
-
-
 def tell_left_out(left_out: dict[str, str]) -> None:
     for line in by_reason(left_out):
         warn(line)
@@ -220,11 +216,8 @@ def describe_lines(table: "View | FeatureTable", show: Callable[[str], None]) ->
 def describe(dataset: "Dataset", use_groups: bool, show: Callable[[str], None]) -> None:
     name = dataset.name + simulated_mark(dataset.simulated)
     show(f"{name}: {len(dataset.y)} samples, label {dataset.label}")
-    if dataset.classes:
-        show(f"  classes: {counted(dataset.class_counts())}")
-    else:
-        show(f"  positive: {dataset.y.sum()} ({counted(dataset.positive)})")
-        show(f"  negative: {(1 - dataset.y).sum()} ({counted(dataset.negative)})")
+    for line in dataset.outcome.wording.counts:
+        show(f"  {line}")
     if dataset.groups is None:
         show("  groups: none")
     else:

@@ -52,9 +52,7 @@ def fit(
         )
     model = fit_model(dataset, settings)
     save_model(model, out)
-    ending = f"; threshold {model.threshold:.3f}"
-    if model.by_class:
-        ending = f", for each of {len(model.by_class)} classes against the rest"
+    ending = model.outcome.wording.trained.format(threshold=model.threshold)
     say(f"Trained {' '.join(model.about['configuration'].values())}{ending}.")
     say(
         f"Wrote {out}. It contains the training rows, so share it as you would the "

@@ -4,9 +4,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from omicsgp.cli.console import say, warn
-from omicsgp.cli.data import DataOptions, counted, describe, describe_lines
+from omicsgp.cli.data import DataOptions, describe, describe_lines
 from omicsgp.cli.options import Overwrite, Title, option
-from omicsgp.errors import InputError, listing
+from omicsgp.errors import InputError, counted, listing
 from omicsgp.settings import Settings
 
 if TYPE_CHECKING:
@@ -76,7 +76,7 @@ def _describe_unlabelled(inputs: "Inputs", samples: list[str]) -> None:
 
 
 def _suggest_labels(metadata: "pd.DataFrame") -> None:
-    from omicsgp.datasets.labels import possible_labels
+    from omicsgp.datasets.choosing import possible_labels
 
     say()
     if not (possible := possible_labels(metadata)):

@@ -6,13 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from omicsgp.cli.console import say, say_table, tell, warn
-from omicsgp.cli.data import (
-    LabelOptions,
-    counted,
-    describe_lines,
-    tell_left_out,
-    typed,
-)
+from omicsgp.cli.data import LabelOptions, describe_lines, tell_left_out, typed
 from omicsgp.cli.files import FileOptions
 from omicsgp.cli.options import (
     COST_SETTINGS,
@@ -22,7 +16,7 @@ from omicsgp.cli.options import (
     Title,
     option,
 )
-from omicsgp.errors import InputError, listing
+from omicsgp.errors import InputError
 from omicsgp.settings import names_in
 
 if TYPE_CHECKING:
@@ -86,28 +80,17 @@ def _wants_labels(facts: "NewMetadata") -> bool:
 
 
 def _say_calls(model: "Model", table: "pd.DataFrame") -> None:
-    source = model.about["dataset"]
-    if source["simulated"]:
+    if model.about["dataset"]["simulated"]:
         say("The model was trained on simulated data.")
-    if model.by_class:
-        calls = {
-            name: int((table["predicted"] == name).sum()) for name in source["classes"]
-        }
-        say(f"The {len(table)} samples are called {counted(calls)}.")
-    else:
-        say(
-            f"{table['predicted'].sum()} of {len(table)} samples are called positive "
-            f"({listing(source['positive'])})."
-        )
+    say(model.outcome.calls(table))
     say(
         f"{table['ambiguous'].sum()} are ambiguous; {table['unfamiliar'].sum()} are "
         "unlike any training sample."
     )
 
 
-def _say_scores(table: "pd.DataFrame") -> None:
+def _say_scores(model: "Model", table: "pd.DataFrame") -> None:
     from omicsgp.stats.intervals import Bootstrap
-    from omicsgp.stats.multiclass import class_metrics
 
     unlabelled = table["sample"][table["y"].isna()]
     tell_left_out(
@@ -123,13 +106,9 @@ def _say_scores(table: "pd.DataFrame") -> None:
     y, groups = known["y"].to_numpy(int), known["group"].to_numpy(str)
     # The model is fixed here, so there is no variation of training to allow for.
     bootstrap = Bootstrap(y, groups, seed=0, allowance=1)
-    if "probability" in known:
-        held_out = known["probability"].to_numpy(), known["predicted"].to_numpy()
-        scores = bootstrap.metrics([held_out])
-        say(f"\nAgainst the labels of {len(y)} samples, {y.sum()} of them positive:")
-    else:
-        scores = class_metrics(bootstrap, [known.filter(regex="^p_").to_numpy()])
-        say(f"\nAgainst the labels of {len(y)} samples:")
+    outcome = model.outcome.observed(y, None)
+    scores = outcome.scores(bootstrap, known)
+    say(f"\nAgainst the labels of {len(y)} samples, {outcome.wording.size}:")
     say_table(
         ["metric", "value", "95% low", "95% high"],
         [(name, *ends) for name, ends in scores.items()],
@@ -190,16 +169,17 @@ def predict(
     table = score_samples(trained, new, covariates, policy)
     if facts is not None:
         if _wants_labels(facts):
-            y = [own if isinstance(own, int) else None for own in facts.classes()]
+            y = [
+                own if isinstance(own, int) else None for own in facts.outcome().values
+            ]
             groups, seen = facts.groups(), facts.seen(new)
             table = table.assign(y=pd.array(y, "Int64"), group=groups, seen=seen)
         table = table[facts.chosen]
         for warning in facts.warnings:
             warn(warning)
     written = table.drop(columns=["group", "seen"], errors="ignore")
-    if trained.by_class and "y" in written:
-        names = dict(enumerate(trained.about["dataset"]["classes"]))
-        written["y"] = written["y"].map(names)
+    if "y" in written:
+        written["y"] = trained.outcome.written(written["y"])
     write_csv(out, written)
     say(f"Wrote {out} as CSV.")
     if explain:
@@ -209,4 +189,4 @@ def predict(
         say(f"Wrote each sample's strongest features to {reasons}.")
     _say_calls(trained, table)
     if "y" in table:
-        _say_scores(table)
+        _say_scores(trained, table)

@@ -11,18 +11,6 @@ from omicsgp.cli.data import simulated_mark
 if TYPE_CHECKING:
     from omicsgp.evaluation.run_folder import Run
 
-SHOWN = {
-    "auroc_pooled": "AUROC",
-    "f1_pooled": "F1",
-    "accuracy_pooled": "acc.",
-    "brier_pooled": "Brier",
-}
-SHOWN_FOR_CLASSES = {
-    "auroc_pooled": "AUROC",
-    "nll_pooled": "log loss",
-    "accuracy_pooled": "acc.",
-}
-
 
 def _scheme(run: "Run") -> str:
     if run.dataset["studies"]:
@@ -46,9 +34,7 @@ def say_run(run: "Run", folder: Path) -> None:
     from omicsgp.pipeline.configurations import CONFIGURATION
 
     notes = [
-        note
-        for own in run.classes.values() or [run]
-        for note in own.tables["fits"]["note"]
+        note for part in run.parts.values() for note in part.tables["fits"]["note"]
     ]
     for note, count in Counter(notes).most_common():
         if note and not note.startswith("failed"):
@@ -59,16 +45,13 @@ def say_run(run: "Run", folder: Path) -> None:
     columns = (
         list(distinguishing(run.summary)) if sys.stdout.isatty() else CONFIGURATION
     )
-    shown = SHOWN_FOR_CLASSES if run.classes else SHOWN
-    if sys.stdout.isatty() and "specificity_pooled" in run.summary:
-        shown = shown | {"recall_pooled": "sens.", "specificity_pooled": "spec."}
+    wording = run.outcome.wording
+    metrics = wording.metrics | (wording.more_metrics if sys.stdout.isatty() else {})
+    shown = {f"{name}_pooled": title for name, title in metrics.items()}
     rows = run.summary[[*columns, *shown]].to_numpy().tolist()
     say_table([*columns, *shown.values()], rows)
     say()
-    if run.classes:
-        say("AUROC is the mean over classes. prevalence has the scores to beat.")
-    else:
-        say("always-positive has the F1 to beat; prevalence, the accuracy and Brier.")
+    say(wording.to_beat)
     if run.summary["auroc_pooled"].iloc[-1] < 0.495:
         say_paragraph(BELOW_CHANCE)
 

@@ -19,9 +19,9 @@ from omicsgp.cli.summary import say_next, say_verdict
 from omicsgp.settings import Settings, names_in
 
 if TYPE_CHECKING:
-    from omicsgp.datasets.labels import Labelling
     from omicsgp.datasets.reading.sources import MetadataFile, TableFile
     from omicsgp.deployment.contents import Model
+    from omicsgp.outcomes.labelling import Labelling
 
 GROUPS = "subject or family"
 
@@ -43,8 +43,8 @@ def _outside(
     """The user's files, or a named dataset as tables of the model's views."""
     import pandas as pd
 
-    from omicsgp.datasets.labels import Labelling
     from omicsgp.datasets.reading.sources import MetadataFile, TableFile
+    from omicsgp.outcomes.labelling import Labelling
 
     labelling = data.labels.labelling(data.files)
     if not data.dataset:

@@ -6,11 +6,17 @@ import numpy as np
 import pandas as pd
 
 from omicsgp.arrays import Array
+from omicsgp.datasets.choosing import find_column
 from omicsgp.datasets.dataset import Dataset, View
-from omicsgp.datasets.formats.numbers import ambiguous_mark, parse_number
-from omicsgp.datasets.labels import find_column, has_no_class, matcher
-from omicsgp.datasets.vocabulary import fold_text, is_missing
 from omicsgp.errors import InputError, listing
+from omicsgp.helpers.cells import (
+    ambiguous_mark,
+    first_spellings,
+    fold_text,
+    has_no_class,
+    is_missing,
+    parse_number,
+)
 
 COVARIATES = "covariates"
 
@@ -26,10 +32,7 @@ def column_of(dataset: Dataset, name: str, option: str) -> pd.Series:
 def categories(column: pd.Series) -> Array:
     """Each sample's value under one spelling, and "" where it is missing."""
     text = column.fillna("").astype(str)
-    distinct = [value for value in text.unique() if not is_missing(value)]
-    key = matcher(distinct)
-    first = {key(value): value.strip() for value in reversed(distinct)}
-    spelling = {value: first[key(value)] for value in distinct}
+    spelling = first_spellings([cell for cell in text.unique() if not is_missing(cell)])
     return np.array([spelling.get(value, "") for value in text])
 
 

@@ -2,8 +2,7 @@
 
 import hashlib
 import json
-import re
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -11,12 +10,12 @@ import numpy as np
 import pandas as pd
 
 from omicsgp.arrays import Array
-from omicsgp.datasets.labels import tally
 from omicsgp.errors import choose
 from omicsgp.networks import Network
+from omicsgp.outcomes.kinds import outcome_in
+from omicsgp.outcomes.outcome import Outcome
 
 MOST_NAMES = 50
-_CODE = re.compile(r"[\d.,+-]+|.|yes|no|true|false", re.IGNORECASE)
 
 
 @dataclass(frozen=True, repr=False)
@@ -178,9 +177,7 @@ class Dataset:
 
     def __repr__(self) -> str:
         views = ", ".join(f"{view.name} ({len(view.features)})" for view in self.views)
-        size = f"{len(self.y)} samples, {self.y.sum()} positive"
-        if self.classes:
-            size = f"{len(self.y)} samples, {len(self.classes)} classes"
+        size = f"{len(self.y)} samples, {self.outcome.wording.size}"
         return f"<Dataset {self.name!r}: {size}; {views}>"
 
     @property
@@ -196,16 +193,29 @@ class Dataset:
         return np.asarray(self.samples if self.groups is None else self.groups, str)
 
     @property
+    def outcome(self) -> Outcome:
+        """What is predicted: `y`, and the fields that describe it."""
+        return outcome_in(vars(self))
+
+    def with_outcome(self, outcome: Outcome) -> "Dataset":
+        """The same samples with this `outcome`."""
+        return replace(self, **outcome.dataset_fields())
+
+    @property
+    def parts(self) -> "dict[str, Dataset]":
+        """The dataset of each part of the outcome, to which one model is fitted."""
+        parts = self.outcome.parts.items()
+        return {name: self.with_outcome(part) for name, part in parts}
+
+    @property
     def names(self) -> tuple[str, ...]:
-        """What sentences call the positive and the negative class."""
-        return self.class_names or name_classes(
-            self.label, self.positive, self.negative
-        )
+        """What sentences call each class. Of two, the positive one comes first."""
+        return self.outcome.names
 
     @property
     def one_of(self) -> int:
         """How many classes are each tested against the rest; 1 for two classes."""
-        return 1 if self.strata is None else len(set(self.strata))
+        return self.outcome.tests
 
     def take(self, rows: Array, reason: str | None = None) -> "Dataset":
         """The samples where `rows` is true. With a `reason`, the rest are listed."""
@@ -224,11 +234,9 @@ class Dataset:
             left_out=self.left_out | gone,
             **by_sample,
         )
-        return replace(
-            kept,
-            positive=kept._counted(self.positive, 1),
-            negative=kept._counted(self.negative, 0),
-        )
+        has_labels = kept.metadata is not None and self.label in kept.metadata
+        labels = list(by_sample["metadata"][self.label]) if has_labels else None
+        return kept.with_outcome(self.outcome.take(rows, labels))
 
     def in_step(self) -> "Dataset":
         """A program may replace the samples, and leave the metadata and totals be."""
@@ -246,33 +254,13 @@ class Dataset:
         )
         return replace(self, metadata=metadata, views=tuple(views))
 
-    def _counted(self, former: dict[str, int], y: int) -> dict[str, int]:
-        own = self.y == y
-        if (
-            len(former) > 1
-            and self.metadata is not None
-            and self.label in self.metadata
-        ):
-            return tally(list(self.metadata[self.label][own]))
-        return {", ".join(former): int(own.sum())} if former else {}
-
     def against_the_rest(self, name: str) -> "Dataset":
         """The two-class dataset in which the class with this `name` is positive."""
-        counts = self.class_counts()
-        return replace(
-            self,
-            y=(self.y == self.classes.index(name)).astype(int),
-            positive={name: counts.pop(name)},
-            negative=counts,
-            class_names=(_name_class(self.label, [name]), "the other classes"),
-            classes=(),
-            # Numbered by their first samples, so that folds ignore names and order.
-            strata=pd.factorize(self.y)[0],
-        )
+        return self.parts[name]
 
     def class_counts(self) -> dict[str, int]:
         """The size of each of three or more classes."""
-        return {name: int((self.y == k).sum()) for k, name in enumerate(self.classes)}
+        return self.outcome.record().get("classes", {})
 
     def with_views(self, names: Sequence[str]) -> "Dataset":
         """The dataset with only the views that have these `names`, in that order."""
@@ -305,7 +293,7 @@ class Dataset:
         return digest.hexdigest()
 
     def describe(self) -> dict[str, Any]:
-        """The dataset as a manifest records it."""
+        """The dataset as a manifest records it. The outcome fills in its entries."""
         shared = self.shared_groups
         labels_by_subject = pd.Series(self.y).groupby(self.subjects).nunique()
         return {
@@ -313,39 +301,22 @@ class Dataset:
             "simulated": self.simulated,
             "doi": self.doi,
             "samples": len(self.y),
-            "positives": None if self.classes else int(self.y.sum()),
+            "positives": None,
             "label": self.label,
-            "positive": self.positive,
-            "negative": self.negative,
+            "positive": {},
+            "negative": {},
             "group": self.group,
             "groups": None if shared is None else len(set(shared)),
             "mixed_groups": int((labels_by_subject > 1).sum()),
-            "class_names": list(self.names),
-            "classes": self.class_counts(),
-            "one_of": self.one_of,
+            "class_names": ["positive", "negative"],
+            "classes": {},
+            "one_of": 1,
             "studies": None if self.studies is None else len(set(self.studies)),
             "views": [view.describe() for view in self.views],
             "network": self.network and self.network.description,
             "borrowed": self.lender,
             "digest": self.digest(),
-        }
-
-
-def _name_class(label: str, values: Sequence[str]) -> str:
-    """A code such as 1 or yes means nothing without its column."""
-    name = " or ".join(values)
-    is_code = all(_CODE.fullmatch(value) for value in values)
-    return f"{label} {name}" if is_code else name
-
-
-def name_classes(
-    label: str, positive: Collection[str], negative: Collection[str]
-) -> tuple[str, ...]:
-    """From each class's label values."""
-    return (
-        _name_class(label, list(positive)) if positive else "positive",
-        _name_class(label, list(negative)) if negative else "negative",
-    )
+        } | self.outcome.record()
 
 
 def relative_abundance(values: Array, out: Array | None = None) -> Array:

@@ -6,8 +6,9 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 
-from omicsgp.datasets.vocabulary import FEATURE_ID, fold_text, shape
+from omicsgp.datasets.vocabulary import FEATURE_ID, shape
 from omicsgp.errors import InputError, listing
+from omicsgp.helpers.cells import fold_text
 
 PROBES = 24  # names that are searched for a shared prefix or suffix
 _EXTENSION = re.compile(r"(\.(fastq|fq|gz|mzml|mzxml|raw|cdf|wiff|d|bam|txt|tsv))+$")

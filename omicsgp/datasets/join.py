@@ -8,20 +8,14 @@ import numpy as np
 import pandas as pd
 
 from omicsgp.arrays import Array
+from omicsgp.datasets.choosing import NOT_CHOSEN, chosen, find_column
 from omicsgp.datasets.dataset import Dataset, FeatureTable, View, relative_abundance
 from omicsgp.datasets.depth import read_totals
-from omicsgp.datasets.labels import (
-    NOT_CHOSEN,
-    Labelling,
-    chosen,
-    classify,
-    classify_among,
-    find_column,
-    several_classes,
-    tally,
-)
-from omicsgp.datasets.vocabulary import SUBJECT, fold_text, is_missing
+from omicsgp.datasets.vocabulary import SUBJECT
 from omicsgp.errors import InputError, listing
+from omicsgp.helpers.cells import fold_text, is_missing
+from omicsgp.outcomes.kinds import read_outcome
+from omicsgp.outcomes.labelling import Labelling
 
 FEW = 0.05  # negative values below this share are more likely noise than a transform
 
@@ -67,14 +61,14 @@ def check_distinct(table: FeatureTable, used: Collection[str]) -> None:
         )
 
 
-def _unusable(table: FeatureTable, classes: Collection[str]) -> dict[str, str]:
+def _unusable(table: FeatureTable, labelled: Collection[str]) -> dict[str, str]:
     """Why this table rules samples out."""
     own = set(table.samples)
-    absent = [sample for sample in classes if sample not in own]
-    if 2 * len(absent) > len(classes):
+    absent = [sample for sample in labelled if sample not in own]
+    if 2 * len(absent) > len(labelled):
         raise InputError(
-            f"Only {len(classes) - len(absent)} of the {len(classes)} labelled samples "
-            f"are in {table.source}. The metadata has IDs such as "
+            f"Only {len(labelled) - len(absent)} of the {len(labelled)} labelled "
+            f"samples are in {table.source}. The metadata has IDs such as "
             f"{listing(absent, 3)}; the table has "
             f"{listing(table.strangers or table.samples, 3)}. Make the IDs agree, or "
             "choose this table's samples with --where."
@@ -150,23 +144,17 @@ def join(
     keep = chosen(metadata, labelling, source).to_numpy()
     left_out = dict.fromkeys(metadata.index[~keep], NOT_CHOSEN)
     metadata = metadata[keep]
-    warnings: list[str] = []
-    if several := several_classes(metadata[label], labelling, source):
-        outcomes = classify_among(metadata[label], several)
-    else:
-        outcomes, warnings = classify(metadata[label], labelling, source)
-    classes = {}
-    for sample, outcome in zip(metadata.index, outcomes, strict=True):
-        if isinstance(outcome, str):
-            left_out[sample] = outcome
+    outcome, values, warnings = read_outcome(metadata[label], labelling, source)
+    y_of = {}
+    for sample, value in zip(metadata.index, values, strict=True):
+        if isinstance(value, str):
+            left_out[sample] = value
         else:
-            classes[sample] = outcome
-    left_out = {
-        sample: why for sample, why in left_out.items() if sample not in classes
-    }
-    metadata = metadata[[isinstance(outcome, int) for outcome in outcomes]]
+            y_of[sample] = value
+    left_out = {sample: why for sample, why in left_out.items() if sample not in y_of}
+    metadata = metadata[[not isinstance(value, str) for value in values]]
     for table in tables:
-        left_out = _unusable(table, classes) | left_out
+        left_out = _unusable(table, y_of) | left_out
     samples = [sample for sample in tables[0].samples if sample not in left_out]
     for table in tables:
         check_distinct(table, set(samples))
@@ -175,14 +163,14 @@ def join(
             f"{source} has duplicate sample IDs: {listing(repeated)}. Keep one row for "
             "each, as with --where, or give --id-column."
         )
-    y = np.array([classes[sample] for sample in samples], dtype=int)
-    for value, side in enumerate(several or ("negative", "positive")):
-        if value not in y:
-            raise InputError(
-                f"No {side} sample of {source} is usable and in every table. Check the "
-                "IDs and labels."
-            )
     rows = metadata.loc[samples]
+    y = np.array([y_of[sample] for sample in samples])
+    outcome = outcome.observed(y, list(rows[label]))
+    if absent := outcome.absent():
+        raise InputError(
+            f"No {absent[0]} sample of {source} is usable and in every table. Check "
+            "the IDs and labels."
+        )
     views = tuple(view_of(table, samples) for table in tables)
     warnings += [warning for table in tables for warning in table.warnings]
     warnings += [warning for view in views for warning in _few_negatives(view)]
@@ -191,15 +179,11 @@ def join(
     return Dataset(
         name,
         samples,
-        y,
-        views,
+        views=views,
         groups=_groups(rows[group], source) if group else None,
-        label=label,
         group=group or None,
-        positive={} if several else tally(list(rows[label][y == 1])),
-        negative={} if several else tally(list(rows[label][y == 0])),
         left_out=left_out,
         warnings=tuple(warnings),
         metadata=rows,
-        classes=tuple(several),
+        **outcome.dataset_fields(),
     )

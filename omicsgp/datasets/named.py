@@ -12,13 +12,13 @@ from omicsgp.datasets.dataset import Dataset, FeatureTable, View
 from omicsgp.datasets.fetch import Store
 from omicsgp.datasets.formats.base import ReadOptions
 from omicsgp.datasets.join import join
-from omicsgp.datasets.labels import Labelling
 from omicsgp.datasets.reading.sources import MetadataFile, TableFile
 from omicsgp.datasets.simulated import simulate
 from omicsgp.datasets.studies import join_studies
 from omicsgp.datasets.user_files import read_dataset
-from omicsgp.datasets.vocabulary import fold_text, is_missing
 from omicsgp.errors import InputError, choose
+from omicsgp.helpers.cells import fold_text, is_missing
+from omicsgp.outcomes.labelling import Labelling
 from omicsgp.settings import names_in
 
 

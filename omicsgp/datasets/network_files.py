@@ -12,17 +12,17 @@ import pandas as pd
 from scipy.sparse import csr_array
 
 from omicsgp import lineages
+from omicsgp.datasets.choosing import find_column
 from omicsgp.datasets.dataset import View
 from omicsgp.datasets.formats.base import ReadOptions
 from omicsgp.datasets.formats.containers import XLS, ZIP, unpack
-from omicsgp.datasets.formats.numbers import parse_number
 from omicsgp.datasets.formats.opening import open_sheet
 from omicsgp.datasets.formats.text import decode, fitness_as_metadata
 from omicsgp.datasets.ids import respelled
-from omicsgp.datasets.labels import find_column
 from omicsgp.datasets.reading.metadata import metadata_frame
-from omicsgp.datasets.vocabulary import Words, is_missing
+from omicsgp.datasets.vocabulary import Words
 from omicsgp.errors import InputError, listing
+from omicsgp.helpers.cells import is_missing, parse_number
 from omicsgp.networks import Network, Node, clades_of, membership
 
 TAXONOMY = "taxonomy"

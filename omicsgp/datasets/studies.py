@@ -7,7 +7,6 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from omicsgp.arrays import Array
 from omicsgp.datasets.columns import complete_categories
 from omicsgp.datasets.dataset import Dataset, View
 from omicsgp.datasets.ids import respelled
@@ -46,8 +45,8 @@ def with_studies(dataset: Dataset, column: str | None) -> Dataset:
             f"the groups {listing(spanning)} are in several studies. A model that is "
             "tested on one of them trains on none of its samples."
         )
-    classes = pd.Series(dataset.y).groupby(dataset.studies).nunique()
-    if dataset.strata is None and len(lone := classes.index[classes == 1]):
+    classes = pd.Series(dataset.outcome.strata).groupby(dataset.studies).nunique()
+    if len(lone := classes.index[classes == 1]):
         warnings.append(
             f"the studies {listing(lone)} have one class each, so they train but are "
             "not scored."
@@ -143,16 +142,6 @@ def _views(studies: Mapping[str, Dataset]) -> tuple[tuple[View, ...], list[str]]
     return tuple(views), warnings
 
 
-def _labels(datasets: Sequence[Dataset]) -> Array:
-    """Several classes are numbered as in the first dataset."""
-    classes = datasets[0].classes
-    if any(set(own.classes) != set(classes) for own in datasets):
-        raise InputError("The studies have different classes. Give each the same ones.")
-    if not classes:
-        return np.concatenate([own.y for own in datasets])
-    return np.array([classes.index(own.classes[k]) for own in datasets for k in own.y])
-
-
 def join_studies(datasets: Sequence[Dataset] | Mapping[str, Dataset]) -> Dataset:
     """Join datasets that were loaded apart, so that a run leaves out one at a time.
 
@@ -176,13 +165,8 @@ def join_studies(datasets: Sequence[Dataset] | Mapping[str, Dataset]) -> Dataset
     studies = {name: own.in_step() for name, own in datasets.items()}
     every = list(studies.values())
     views, warnings = _views(studies)
-    positive = sum((Counter(own.positive) for own in every), Counter[str]())
-    negative = sum((Counter(own.negative) for own in every), Counter[str]())
-    if both := sorted(positive & negative):
-        warnings.append(
-            f"{listing(both)} is positive in one study and negative in another. Check "
-            "that each study's positive class is the same."
-        )
+    outcome, on_classes = every[0].outcome.joined([study.outcome for study in every])
+    warnings += on_classes
     source = [name for name, own in studies.items() for _ in own.samples]
     study = [
         [name] * len(own.y) if own.studies is None else own.studies
@@ -200,17 +184,12 @@ def join_studies(datasets: Sequence[Dataset] | Mapping[str, Dataset]) -> Dataset
         for own in every
     ]
     metadata = pd.concat(own.loc[:, ~own.columns.duplicated()] for own in frames)
-    class_names = {own.names for own in every}
     return Dataset(
         "+".join(studies),
         samples,
-        _labels(every),
-        views,
+        views=views,
         groups=np.array(subjects) if grouped else None,
-        label=every[0].label,
         group=" or ".join(grouped) or None,
-        positive=dict(positive),
-        negative=dict(negative),
         left_out={
             f"{name}:{sample}": why
             for name, own in studies.items()
@@ -221,7 +200,6 @@ def join_studies(datasets: Sequence[Dataset] | Mapping[str, Dataset]) -> Dataset
         metadata=metadata.fillna("").set_axis(samples),
         simulated=any(own.simulated for own in every),
         doi=", doi:".join(filter(None, (own.doi for own in every))) or None,
-        class_names=class_names.pop() if len(class_names) == 1 else ("case", "control"),
         studies=np.concatenate(study),
-        classes=every[0].classes,
+        **outcome.dataset_fields(),
     )

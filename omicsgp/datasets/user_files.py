@@ -9,13 +9,13 @@ import pandas as pd
 
 from omicsgp.datasets.dataset import Dataset
 from omicsgp.datasets.join import join
-from omicsgp.datasets.labels import Labelling
 from omicsgp.datasets.reading.inputs import read_inputs
 from omicsgp.datasets.reading.roles import GUESSED
 from omicsgp.datasets.reading.sources import MetadataFile, TableFile
 from omicsgp.errors import InputError, choose, listing
 from omicsgp.files import sha256
 from omicsgp.names import distinct
+from omicsgp.outcomes.labelling import Labelling
 from omicsgp.settings import names_in
 
 log = logging.getLogger(__name__)

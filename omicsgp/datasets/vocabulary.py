@@ -1,29 +1,13 @@
 """The words by which labs name things. Each pattern must match a whole name."""
 
 import re
-import unicodedata
 from collections.abc import Sequence
 
 from omicsgp.lineages import is_lineage
 
-# `None` is absent on purpose: it is a common name for the control class.
-MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "<na>", "null"})
-INSDC_MISSING = frozenset(
-    {"not applicable", "not collected", "not provided", "restricted access", "missing"}
-)
 GLANCE = 200  # names that are enough to judge a table by
 _UNIT_IN_BRACKETS = re.compile(r"[(\[][^()\[\]]*.$")
 _PUNCTUATION = re.compile(r"[\W_]+")
-
-
-def fold_text(text: str) -> str:
-    if not text.isascii():
-        text = unicodedata.normalize("NFKC", text)
-    return " ".join(text.split()).casefold()
-
-
-def is_missing(text: str) -> bool:
-    return fold_text(text) in MISSING
 
 
 def _bare(name: str) -> str:
@@ -110,12 +94,6 @@ UNDETECTED = re.compile(
     r"<\s*(l?lo[dq]|m?dl|[\d.,]+(e-?\d+)?)|n\.?[dq]\.?|n/[df]|b\.?l?l?o?[qd]\.?|bdl|l?lo[dq]"
     r"|not detected|below lo[dq]|ndef|[-–—.]",
     re.IGNORECASE,
-)
-# Labels that say that a sample has no class.
-NO_LABEL = re.compile(
-    "|".join(INSDC_MISSING) + r"|(missing|not applicable):.*|not (available|known)"
-    r"|unknown|\?+|[-–—]+|(pool(ed)?[ _-]?)?qc[ _-]?\d*|(qc[ _-])?pool(ed)?[ _-]?\d*"
-    r"|(\w+[ _-])?blank[ _-]?\d*"
 )
 UNNAMED_TAXON = re.compile(
     r"|others?|.*(unclassified|unassigned|unknown|unidentified|uncultured).*",

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from omicsgp.arrays import single_threaded
-from omicsgp.datasets.dataset import Dataset, name_classes
+from omicsgp.datasets.dataset import Dataset
 from omicsgp.deployment.alignment import as_table, with_overlap
 from omicsgp.deployment.contents import Model
 from omicsgp.deployment.model_file import load_model
@@ -20,7 +20,7 @@ from omicsgp.settings import Settings
 def _described(lender: Model, dataset: Dataset) -> str:
     """What it was trained on. One that does not fit these samples is refused."""
     trained = lender.about["dataset"]
-    if lender.covariates or lender.by_class:
+    if lender.covariates or len(lender.parts) > 1:
         raise InputError("it must have two classes, and no covariates as inputs.")
     views = views_for(lender, dataset.views)
     scalers = lender.classifier.preprocessor.scalers
@@ -32,8 +32,7 @@ def _described(lender: Model, dataset: Dataset) -> str:
             f"such as {listing(np.array(dataset.samples)[seen], 3)}. Their scores "
             "would be inflated. Fit it again without them, as with --where."
         )
-    named = name_classes(trained["label"], trained["positive"], trained["negative"])
-    positive = trained.get("class_names", named)[0]
+    positive = lender.outcome.names[0]
     return f"a model of {positive} in {trained['samples']} samples of {trained['name']}"
 
 

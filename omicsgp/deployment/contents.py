@@ -7,6 +7,8 @@ import numpy as np
 
 from omicsgp.arrays import Array
 from omicsgp.neighbours import nearest
+from omicsgp.outcomes.kinds import recorded_outcome
+from omicsgp.outcomes.outcome import Outcome
 from omicsgp.pipeline.classifier import Classifier
 
 QUANTILE = 0.99
@@ -104,6 +106,16 @@ class Model:
     by_class: "tuple[Model, ...]" = ()
     y: Array | None = None
     names: tuple[Array, ...] = ()
+
+    @property
+    def outcome(self) -> Outcome:
+        """What it predicts."""
+        return recorded_outcome(self.about["dataset"])
+
+    @property
+    def parts(self) -> "dict[str, Model]":
+        """The model of each part of its outcome: `by_class`, or else itself alone."""
+        return dict(zip(self.outcome.parts, self.by_class or [self], strict=True))
 
     def __repr__(self) -> str:
         data = self.about["dataset"]

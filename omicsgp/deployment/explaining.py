@@ -143,15 +143,11 @@ def explain_samples(
 ) -> pd.DataFrame:
     """Of several classes, it explains the one that each sample is called."""
     values = values_for(model, new.views)
-    models, called = {"": model}, [""] * len(new.samples)
-    if model.by_class:
-        models = dict(
-            zip(model.about["dataset"]["classes"], model.by_class, strict=True)
-        )
-        called = list(score_views(model, new.views, covariates, Policy())["predicted"])
+    predictions = score_views(model, new.views, covariates, Policy())
+    called = model.outcome.deciding_parts(predictions)
     found = []
     with single_threaded():
-        explainers = {name: _Explainer(models[name]) for name in set(called)}
+        explainers = {name: _Explainer(model.parts[name]) for name in set(called)}
         for i in rows:
             own = (
                 [x[[i]] for x in values],
@@ -159,9 +155,7 @@ def explain_samples(
             )
             sample = {"sample": new.samples[i], "class": called[i]}
             found += [sample | row for row in explainers[called[i]].strongest(*own)]
-    return pd.DataFrame(
-        found, columns=[*COLUMNS, "class"] if model.by_class else COLUMNS
-    )
+    return pd.DataFrame(found, columns=[*COLUMNS, "class"] if any(called) else COLUMNS)
 
 
 def explain(

@@ -20,7 +20,6 @@ from omicsgp.pipeline.request import check_size
 from omicsgp.pipeline.training import TrainingSet, groups_of
 from omicsgp.preprocessing import ViewScaler
 from omicsgp.settings import Settings
-from omicsgp.splits import smaller_class
 from omicsgp.threats.search import find_threats
 
 log = logging.getLogger(__name__)
@@ -59,35 +58,10 @@ def _warn_of_threats(dataset: Dataset, settings: Settings) -> None:
         )
 
 
-def fit_model(dataset: Dataset, settings: Settings | None = None) -> Model:
-    """Train one GP model on all samples, by the code that `cross_validate` scores.
-
-    What would make a run's verdict doubtful is logged as a warning.
-
-    Parameters
-    ----------
-    dataset : Dataset
-    settings : Settings, optional
-        Their first model, graph, sampler and rule are used. By default the
-        `recommended` preset.
-
-    Returns
-    -------
-    Model
-    """
-    settings = trainable(settings or Settings.of("recommended"))
-    dataset, settings = prepared(dataset, settings)
-    groups = groups_of(dataset, settings)
-    if smaller_class(dataset.y, groups) < 2:
-        units = "samples" if groups is None else "groups"
-        raise InputError(f"A model needs at least two {units} of each class.")
-    if dataset.classes:
-        each = [dataset.against_the_rest(name) for name in dataset.classes]
-        models = tuple(fit_model(own, settings) for own in each)
-        about = models[0].about | provenance(dataset, settings)
-        return replace(models[0], about=about, by_class=models)
+def _fit_part(dataset: Dataset, settings: Settings) -> Model:
     check_size(dataset.y, settings)
     _warn_of_threats(dataset, settings)
+    groups = groups_of(dataset, settings)
     configuration = first_configuration(settings)
     model, graph, sampler, rule = configuration
     with single_threaded():
@@ -114,3 +88,32 @@ def fit_model(dataset: Dataset, settings: Settings | None = None) -> Model:
     parts = about, schemas, classifier, decision.threshold, novelty
     names = checksums(dataset.samples), checksums(dataset.subjects)
     return Model(*parts, covariates, lender, y=dataset.y, names=names)
+
+
+def fit_model(dataset: Dataset, settings: Settings | None = None) -> Model:
+    """Train one GP model on all samples, by the code that `cross_validate` scores.
+
+    What would make a run's verdict doubtful is logged as a warning.
+
+    Parameters
+    ----------
+    dataset : Dataset
+    settings : Settings, optional
+        Their first model, graph, sampler and rule are used. By default the
+        `recommended` preset.
+
+    Returns
+    -------
+    Model
+    """
+    settings = trainable(settings or Settings.of("recommended"))
+    dataset, settings = prepared(dataset, settings)
+    groups = groups_of(dataset, settings)
+    if dataset.outcome.fewest_subjects(groups) < 2:
+        units = "samples" if groups is None else "groups"
+        raise InputError(f"A model needs at least two {units} of each class.")
+    first, *others = [_fit_part(part, settings) for part in dataset.parts.values()]
+    if not others:
+        return first
+    about = first.about | provenance(dataset, settings)
+    return replace(first, about=about, by_class=(first, *others))

@@ -6,17 +6,9 @@ import numpy as np
 import pandas as pd
 
 from omicsgp.arrays import Array
+from omicsgp.datasets.choosing import chosen, find_column
 from omicsgp.datasets.columns import coded
 from omicsgp.datasets.formats.sheets import Sheet
-from omicsgp.datasets.labels import (
-    Labelling,
-    chosen,
-    classify,
-    classify_among,
-    find_column,
-    has_no_class,
-    matcher,
-)
 from omicsgp.datasets.reading.metadata import (
     by_sample,
     id_columns,
@@ -25,11 +17,13 @@ from omicsgp.datasets.reading.metadata import (
 )
 from omicsgp.datasets.reading.pairing import pair_with
 from omicsgp.datasets.reading.sources import MetadataFile, open_metadata
-from omicsgp.datasets.vocabulary import fold_text, is_missing
 from omicsgp.deployment.contents import Model
 from omicsgp.deployment.new_samples import NewSamples
 from omicsgp.deployment.recognition import seen_by
 from omicsgp.errors import InputError, listing
+from omicsgp.helpers.cells import fold_text, has_no_class, is_missing
+from omicsgp.outcomes.labelling import Labelling
+from omicsgp.outcomes.outcome import Reading
 
 
 def _labelled_rows(
@@ -128,54 +122,20 @@ class NewMetadata:
                 )
         self.warnings.append(f"{text}.")
 
-    def _trained_classes(self, column: pd.Series) -> list[int | str]:
-        """Each row's class by the model's label values, which need not all occur."""
-        trained = self.model.about["dataset"]
-        values = dict.fromkeys(self.asked.negative or trained["negative"], 0)
-        values |= dict.fromkeys(trained["positive"], 1)
-        key = matcher([*column, *values])
-        known = {key(value): y for value, y in values.items()}
-        if others := {v for v in column if key(v) not in known and not has_no_class(v)}:
-            self.warnings.append(
-                f"The model knows no label {listing(sorted(others))}; name the classes "
-                "with --positive and --negative."
-            )
-        return [known.get(key(value), "no label") for value in column]
-
-    def _class_values(self) -> Sequence[str]:
-        """The model's own, unless --classes spells them otherwise, in its order."""
-        own, asked = list(self.model.about["dataset"]["classes"]), self.asked
-        if asked.positive or asked.negative or len(asked.classes) not in (0, len(own)):
-            raise InputError(
-                f"The model's classes are {listing(own, 20)}, so --positive and "
-                "--negative have no meaning. --classes takes one value for each."
-            )
-        is_respelled = set(map(fold_text, asked.classes)) - set(map(fold_text, own))
-        return asked.classes if is_respelled else own
-
-    def classes(self) -> list[int | str]:
-        """Each sample's class, or why it has none.
-
-        The model's own label values apply unless others are named.
-        """
+    def outcome(self) -> Reading:
+        """With each sample's value, or why it has none."""
         column = self.column(self.label, "--label")
-        if self.model.by_class:
-            outcomes = classify_among(column, self._class_values())
-        elif self.asked.classes:
-            raise InputError("The model has two classes. Leave --classes out.")
-        elif self.asked.positive:
-            outcomes = classify(column, self.asked, self.source)[0]
-        else:
-            outcomes = self._trained_classes(column)
-        known = dict(zip(self.frame.index, outcomes, strict=True))
-        classes = [known.get(sample, "not in the metadata") for sample in self.samples]
-        if all(isinstance(own, str) for own in classes):
+        reading = self.model.outcome.read_like(column, self.asked, self.source)
+        self.warnings += reading.warnings
+        known = dict(zip(self.frame.index, reading.values, strict=True))
+        values = [known.get(sample, "not in the metadata") for sample in self.samples]
+        if all(isinstance(value, str) for value in values):
             raise InputError(
                 f"No sample has a usable label in column {column.name!r} of "
                 f"{self.source}, which has the values {listing(column.unique())}. Give "
-                f"{'--classes' if self.model.by_class else '--positive'}."
+                f"{reading.outcome.option}."
             )
-        return classes
+        return reading._replace(values=values)
 
     @property
     def group(self) -> str | None:

@@ -10,9 +10,6 @@ import pandas as pd
 
 from omicsgp.arrays import Array, single_threaded
 from omicsgp.datasets.dataset import View
-from omicsgp.datasets.labels import (
-    Labelling,
-)
 from omicsgp.datasets.reading.sources import MetadataFile
 from omicsgp.decisions import cost_threshold, shift_prior
 from omicsgp.deployment.contents import Model
@@ -21,7 +18,7 @@ from omicsgp.deployment.new_samples import NewSamples, NewTable, read_new_sample
 from omicsgp.deployment.scoring import design_of, values_for
 from omicsgp.design import VIEW
 from omicsgp.errors import InputError, listing
-from omicsgp.prediction import normalised
+from omicsgp.outcomes.labelling import Labelling
 
 log = logging.getLogger(__name__)
 
@@ -61,13 +58,8 @@ class Policy:
             )
 
     def check_for(self, model: Model) -> None:
-        """Refuse what has no meaning for a `model` of three or more classes."""
-        for name in ("prevalence", "cost_fp", "cost_fn") if model.by_class else ():
-            if getattr(self, name):
-                raise InputError(
-                    f"--{name.replace('_', '-')} has no meaning for three or more "
-                    "classes. Leave it out."
-                )
+        """Refuse what has no meaning for the outcome of this `model`."""
+        model.outcome.check_options(name for name, value in vars(self).items() if value)
 
     def threshold(self, fitted: float) -> float:
         """A fitted threshold belongs to the training prevalence, so a stated prevalence
@@ -78,28 +70,9 @@ class Policy:
         return fitted
 
 
-def _of_several_classes(
+def _score_part(
     model: Model, views: Sequence[View], covariates: Array | None, policy: Policy
 ) -> pd.DataFrame:
-    """A sample is ambiguous if its two likeliest classes are within the margin."""
-    policy.check_for(model)
-    each = [score_views(own, views, covariates, policy) for own in model.by_class]
-    probability = normalised(np.column_stack([own["probability"] for own in each]))
-    names = np.array(list(model.about["dataset"]["classes"]), dtype=object)
-    second, first = np.sort(probability, axis=1).T[-2:]
-    return pd.DataFrame(probability, columns="p_" + names).assign(
-        predicted=names[probability.argmax(axis=1)],
-        ambiguous=(first - second < policy.margin).astype(int),
-        unfamiliar=np.max([own["unfamiliar"] for own in each], axis=0),
-    )
-
-
-def score_views(
-    model: Model, views: Sequence[View], covariates: Array | None, policy: Policy
-) -> pd.DataFrame:
-    """The table of predictions, without its column of samples."""
-    if model.by_class:
-        return _of_several_classes(model, views, covariates, policy)
     classifier = model.classifier
     with single_threaded():
         design = design_of(model, values_for(model, views), covariates)
@@ -120,6 +93,17 @@ def score_views(
             "unfamiliar": (distance > model.novelty.limit).astype(int),
         }
     )
+
+
+def score_views(
+    model: Model, views: Sequence[View], covariates: Array | None, policy: Policy
+) -> pd.DataFrame:
+    """The table of predictions, without its column of samples."""
+    policy.check_for(model)
+    parts = [
+        _score_part(part, views, covariates, policy) for part in model.parts.values()
+    ]
+    return model.outcome.combined(parts, policy.margin)
 
 
 def score_samples(

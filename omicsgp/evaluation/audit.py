@@ -159,7 +159,7 @@ def audit(
         settings.adjust
         or settings.borrow
         or settings.study
-        or dataset.classes
+        or len(dataset.parts) > 1
         or dataset.studies is not None
     ):
         raise InputError(

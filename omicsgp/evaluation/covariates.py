@@ -18,7 +18,6 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from omicsgp.arrays import Array
 from omicsgp.datasets.dataset import Dataset
 from omicsgp.evaluation.plan import RunPlan
-from omicsgp.outcomes.measure import AUROC
 from omicsgp.stats.association import shuffle_test
 
 TOGETHER = "(all together)"
@@ -92,7 +91,9 @@ def _auroc(table: pd.DataFrame, plan: RunPlan) -> dict[str, float]:
     for train, test, name in plan.splits:
         model.fit(table.iloc[train], plan.dataset.y[train])
         held_out[name["repeat"]][test] = model.predict_proba(table.iloc[test])[:, 1]
-    found = AUROC.estimate(plan.bootstrap, list(held_out.values()))
+    found = plan.dataset.outcome.measure.estimate(
+        plan.bootstrap, list(held_out.values())
+    )
     return dict(zip(("auroc_pooled", "auroc_low", "auroc_high"), found, strict=True))
 
 

@@ -1,6 +1,7 @@
 """A request that has passed every check, and the tasks that it makes."""
 
 from collections.abc import Iterator
+from copy import copy
 from dataclasses import replace
 
 from omicsgp.arrays import Array, derive_seed
@@ -14,9 +15,8 @@ from omicsgp.pipeline.configurations import build_grid
 from omicsgp.pipeline.request import check_size
 from omicsgp.pipeline.training import groups_of
 from omicsgp.settings import Settings
-from omicsgp.splits import Split, cross_validation, leave_one_study_out
+from omicsgp.splits import Split
 from omicsgp.stats.intervals import Bootstrap
-from omicsgp.stats.significance import shuffle_labels
 
 SHUFFLE_ATTEMPTS = 50
 
@@ -28,10 +28,7 @@ def rule_for_shuffles(rule: str) -> str:
 
 def splits_of(dataset: Dataset, settings: Settings) -> list[Split]:
     groups = groups_of(dataset, settings)
-    classes = dataset.y if dataset.strata is None else dataset.strata
-    if dataset.studies is not None:
-        return leave_one_study_out(classes, groups, dataset.studies)
-    return cross_validation(classes, groups, settings)
+    return dataset.outcome.splits(groups, dataset.studies, settings)
 
 
 def bootstrap_of(dataset: Dataset, settings: Settings) -> Bootstrap:
@@ -52,10 +49,20 @@ class RunPlan:
         self.grid = build_grid(settings)
         self.covariates = read_covariates(dataset, settings.covariates)
         self.splits = splits_of(dataset, settings)
-        self.bootstrap = bootstrap_of(dataset, settings)
         largest = max((split.train for split in self.splits), key=len)
-        check_size(dataset.y[largest], settings)
+        for part in dataset.outcome.parts.values():
+            check_size(part.y[largest], settings)
         self.task_count = (1 + settings.permutations) * len(self.splits)
+
+    def of_part(self, part: Dataset) -> "RunPlan":
+        """The same folds and grid, for one part of the outcome."""
+        plan = copy(self)
+        plan.dataset = part
+        return plan
+
+    @property
+    def bootstrap(self) -> Bootstrap:
+        return bootstrap_of(self.dataset, self.settings)
 
     def shuffled(self, shuffle: int) -> tuple[Array, list[Split]]:
         """One shuffle's labels, with folds that are stratified anew.
@@ -66,10 +73,12 @@ class RunPlan:
         dataset = self.dataset
         for attempt in range(SHUFFLE_ATTEMPTS):
             seed = derive_seed(self.settings.seed, "shuffle", shuffle, attempt)
-            y = shuffle_labels(dataset.y, dataset.shared_groups, seed, dataset.studies)
-            shuffled = replace(dataset, y=y, strata=None)
+            outcome = dataset.outcome.shuffled(
+                dataset.shared_groups, dataset.studies, seed
+            )
+            shuffled = dataset.with_outcome(outcome)
             try:
-                return y, splits_of(shuffled, replace(self.settings, seed=seed))
+                return outcome.y, splits_of(shuffled, replace(self.settings, seed=seed))
             except InputError:
                 continue
         raise InputError(

@@ -2,16 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import pandas as pd
 
 from omicsgp.arrays import single_threaded
 from omicsgp.datasets.dataset import Dataset
-from omicsgp.deployment.borrowing import prepared
-from omicsgp.evaluation.classes import check_classes, run_each_class, with_class_folders
 from omicsgp.evaluation.executors import Executor, in_process
 from omicsgp.evaluation.followups.checks import checks_table
 from omicsgp.evaluation.followups.inputs import added_value, borrowing
@@ -19,9 +16,9 @@ from omicsgp.evaluation.followups.learning_curve import learning_curve
 from omicsgp.evaluation.followups.reruns import Reruns
 from omicsgp.evaluation.followups.transfer import transfer
 from omicsgp.evaluation.manifest import build_manifest
+from omicsgp.evaluation.parts import run_parts
 from omicsgp.evaluation.plan import RunPlan
 from omicsgp.evaluation.run_folder import Run
-from omicsgp.evaluation.run_writing import in_folder
 from omicsgp.evaluation.tables import run_tables
 from omicsgp.evaluation.verdict.claim import unchecked_claim
 from omicsgp.evaluation.verdict.selection import primary
@@ -60,30 +57,6 @@ def _complete(run: Run, plan: RunPlan, work: Work) -> Run:
     return run.finished(failures)
 
 
-def _several(
-    dataset: Dataset,
-    settings: Settings,
-    out: str | Path | None,
-    overwrite: bool,
-    executor: Executor,
-    progress: Progress,
-) -> Run:
-    dataset, settings = prepared(dataset, settings)
-    check_classes(dataset, settings)
-
-    def run_one(k: int, own: Dataset, folder: Path | None) -> Run:
-        def advance(done: int, total: int) -> None:
-            progress(k * total + done, len(dataset.classes) * total)
-
-        return cross_validate(
-            own, settings, folder, executor=executor, progress=advance
-        )
-
-    manifest = with_class_folders(build_manifest(dataset, settings))
-    each = partial(run_each_class, dataset, out, run_one)
-    return in_folder(out, manifest, overwrite, each)
-
-
 def cross_validate(
     dataset: Dataset,
     settings: Settings | None = None,
@@ -116,14 +89,16 @@ def cross_validate(
     Run
         A fit that failed raises nothing here; it is listed in `failures`.
     """
-    if dataset.classes:
-        return _several(
-            dataset, settings or Settings(), out, overwrite, executor, progress
-        )
     plan = RunPlan(dataset, settings or Settings())
-    manifest = build_manifest(plan.dataset, plan.settings)
+    names = list(plan.dataset.outcome.parts)
 
-    def complete(run: Run, folder: Path) -> Run:
-        return _complete(run, plan, Work(folder, executor, progress))
+    def describe(name: str, part: Dataset) -> dict[str, Any]:
+        return build_manifest(part, plan.settings)
 
-    return in_folder(out, manifest, overwrite, complete)
+    def complete(name: str, part: Dataset, run: Run, folder: Path) -> Run:
+        def advance(done: int, total: int) -> None:
+            progress(names.index(name) * total + done, len(names) * total)
+
+        return _complete(run, plan.of_part(part), Work(folder, executor, advance))
+
+    return run_parts(plan.dataset, describe, complete, out, overwrite)

@@ -9,7 +9,6 @@ from typing import Any
 import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
-from omicsgp.datasets.dataset import name_classes
 from omicsgp.errors import InputError, listing
 from omicsgp.evaluation import markers
 from omicsgp.evaluation.manifest import FORMAT_VERSION
@@ -22,6 +21,8 @@ from omicsgp.evaluation.tables import (
 from omicsgp.files import TEXT_COLUMNS, read_csv
 from omicsgp.graphs.embedding import NO_GRAPH
 from omicsgp.names import file_name
+from omicsgp.outcomes.kinds import recorded_outcome
+from omicsgp.outcomes.outcome import Outcome
 from omicsgp.pipeline.configurations import (
     CONFIGURATION,
     FIRST_MODELS,
@@ -104,6 +105,16 @@ class Run:
     def dataset(self) -> dict[str, Any]:
         """The size, classes and views of its dataset."""
         return self.manifest["dataset"]
+
+    @property
+    def outcome(self) -> Outcome:
+        """What it predicts."""
+        return recorded_outcome(self.dataset)
+
+    @property
+    def parts(self) -> "dict[str, Run]":
+        """The run of each part of its outcome: `classes`, or else itself alone."""
+        return self.classes or {"": self}
 
     @property
     def summary(self) -> pd.DataFrame:
@@ -216,7 +227,7 @@ def _from_version_1(manifest: dict[str, Any], settings: Settings) -> None:
     manifest["primary"] = primary_configuration(settings, first)._asdict()
     manifest["warnings"] = []
     data = manifest["dataset"]
-    names = name_classes(data["label"], data["positive"], data["negative"])
+    names = recorded_outcome(data).names
     data |= {"class_names": list(names), "classes": {}, "one_of": 1}
     data |= {"studies": None, "borrowed": ""}
 

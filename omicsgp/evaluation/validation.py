@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +12,6 @@ from omicsgp.arrays import single_threaded
 from omicsgp.datasets.columns import complete_categories
 from omicsgp.datasets.dataset import Dataset
 from omicsgp.datasets.depth import rarefied
-from omicsgp.datasets.labels import Labelling
 from omicsgp.datasets.reading.sources import MetadataFile, TableFile
 from omicsgp.datasets.studies import with_studies
 from omicsgp.datasets.user_files import checksums_of, named_views
@@ -24,23 +22,22 @@ from omicsgp.deployment.new_samples import NewTable, read_new_samples
 from omicsgp.deployment.outside import outside_cohort
 from omicsgp.deployment.predicting import Policy, score_views
 from omicsgp.errors import InputError
-from omicsgp.evaluation.classes import run_each_class, with_class_folders
 from omicsgp.evaluation.followups.checks import checks_table
 from omicsgp.evaluation.followups.reruns import Rescored
 from omicsgp.evaluation.manifest import build_manifest
+from omicsgp.evaluation.parts import run_parts
 from omicsgp.evaluation.plan import bootstrap_of
 from omicsgp.evaluation.run_folder import Run
-from omicsgp.evaluation.run_writing import in_folder
 from omicsgp.evaluation.tables import Finished, score_tables
 from omicsgp.evaluation.tasks import Scores, Task
 from omicsgp.evaluation.verdict.claim import unchecked_claim
-from omicsgp.outcomes.measure import AUROC
+from omicsgp.outcomes.labelling import Labelling
 from omicsgp.pipeline.configurations import build_grid
 from omicsgp.pipeline.models import REFERENCES
 from omicsgp.pipeline.provenance import checksum
 from omicsgp.settings import Settings, names_in
 from omicsgp.splits import Split, scored_studies
-from omicsgp.stats.intervals import FEWEST, Bootstrap
+from omicsgp.stats.intervals import Bootstrap
 from omicsgp.stats.metrics import score
 
 
@@ -59,9 +56,7 @@ def _splits(dataset: Dataset) -> list[Split]:
     rows, studies = np.arange(len(dataset.y)), dataset.studies
     if studies is None:
         return [Split(rows[:0], rows, {"repeat": 0, "fold": 0})]
-    names = scored_studies(
-        dataset.y if dataset.strata is None else dataset.strata, studies
-    )
+    names = scored_studies(dataset.outcome.strata, studies)
     if not scored_studies(dataset.y, studies):
         raise InputError("No study has both classes, so none can be scored.")
     return [
@@ -117,14 +112,15 @@ def _complete(
     settings: Settings,
     policy: Policy,
     run: Run,
-    work: Path,
 ) -> Run:
     def rescore(remedied: Dataset, regroups: bool) -> Rescored | None:
         bootstrap = _bootstrap(remedied, settings)
-        if bootstrap.subjects < FEWEST or len(remedied.views) < len(model.views):
+        if not dataset.outcome.has_enough_subjects(bootstrap) or len(
+            remedied.views
+        ) < len(model.views):
             return None
         probability = _scored(model, remedied, policy)["probability"].to_numpy()
-        return Rescored(AUROC.estimate(bootstrap, [probability]))
+        return Rescored(dataset.outcome.measure.estimate(bootstrap, [probability]))
 
     with single_threaded():
         finished = _finished(model, dataset, settings, policy)
@@ -152,25 +148,6 @@ def _manifest(
         "validated": model.about["dataset"] | {"covariates": covariates},
         "policy": asdict(policy),
     }
-
-
-def _validated(
-    model: Model,
-    dataset: Dataset,
-    settings: Settings,
-    policy: Policy,
-    out: str | Path | None,
-    overwrite: bool = False,
-) -> Run:
-    def run_one(k: int, own: Dataset, folder: Path | None) -> Run:
-        return _validated(model.by_class[k], own, settings, policy, folder)
-
-    manifest = _manifest(model, dataset, settings, policy)
-    if model.by_class:
-        each = partial(run_each_class, dataset, out, run_one)
-        return in_folder(out, with_class_folders(manifest), overwrite, each)
-    complete = partial(_complete, model, dataset, settings, policy)
-    return in_folder(out, manifest, overwrite, complete)
 
 
 def validate(
@@ -232,10 +209,17 @@ def validate(
     file = None if metadata is None else MetadataFile.of(metadata)
     facts = NewMetadata(model, new, file, labelling)
     files = named_views(list(map(TableFile.of, tables)), slice(None))[0]
-    dataset = outside_cohort(next(iter(files)), model, new, facts, adjust)
+    dataset = outside_cohort(next(iter(files)), new, facts, adjust)
     dataset = replace(dataset, checksums=checksums_of(files.values(), file))
     dataset = with_studies(rarefied(dataset, rarefy) if rarefy else dataset, study)
     if batch:
         complete_categories(dataset, batch, "--batch")
     policy.check_for(model)
-    return _validated(model, dataset, settings, policy, out, overwrite)
+
+    def describe(name: str, part: Dataset) -> dict[str, Any]:
+        return _manifest(model.parts.get(name, model), part, settings, policy)
+
+    def complete(name: str, part: Dataset, run: Run, work: Path) -> Run:
+        return _complete(model.parts[name], part, settings, policy, run)
+
+    return run_parts(dataset, describe, complete, out, overwrite)

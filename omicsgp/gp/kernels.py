@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial.distance import squareform
 
-from omicsgp.arrays import Array
+from omicsgp.arrays import Array, squared_distances
 from omicsgp.design import SIDE, Design
 
 BORROWED_VARIANCE = 2.0
@@ -50,24 +50,6 @@ KERNELS = {
     "matern32": Shape(_matern32, lambda r2, k: -1.5 * k / (1 + np.sqrt(3 * r2))),
     "matern52": Shape(_matern52, _matern52_slope),
 }
-
-
-def squared_distances(a: Array, b: Array) -> Array:
-    """(len(a), len(b)) squared distances by one matrix product.
-
-    Equal rows give exactly 0.
-    """
-    centre = a.mean(axis=0)
-    left = a - centre
-    right = left if b is a else b - centre
-    norms = np.einsum("ij,ij->i", left, left)[:, None] + np.einsum(
-        "ij,ij->i", right, right
-    )
-    d2 = left @ right.T
-    d2 *= -2
-    d2 += norms
-    d2[d2 < 1e-13 * norms] = 0
-    return d2
 
 
 def median_distance(d2: Array) -> float:

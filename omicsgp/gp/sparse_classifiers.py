@@ -20,7 +20,8 @@ from omicsgp.errors import InputError
 from omicsgp.gp.classifier import BinaryGP, GPClassifier
 from omicsgp.gp.sparse import LOGIT_PER_PROBIT, SparsePosterior
 from omicsgp.gp.stack import Stack
-from omicsgp.prediction import Ensemble, Prediction, normalised
+from omicsgp.outcomes.classes import Classes
+from omicsgp.prediction import Ensemble, Prediction
 from omicsgp.ranking import NormalScores, stack_blocks
 from omicsgp.settings import GPOptions
 
@@ -154,13 +155,12 @@ class StackedGPClassifier(BinaryGP):
             self._groups = np.asarray(groups)
         x, labels = validate_data(self, X, y, dtype=np.float64)
         check_classification_targets(labels)
-        self.classes_ = np.unique(labels)
+        self.classes_, codes = np.unique(labels, return_inverse=True)
         self.estimators_: list[StackedGPClassifier] = []
         if len(self.classes_) < 3:
             return super().fit(X, y)
-        self.estimators_ = [
-            clone(self).fit(x, labels == own, groups) for own in self.classes_
-        ]
+        parts = Classes("y", codes, tuple(map(repr, self.classes_))).parts.values()
+        self.estimators_ = [clone(self).fit(x, part.y == 1, groups) for part in parts]
         return self
 
     def _each(self, X: ArrayLike) -> list[Prediction]:
@@ -174,7 +174,7 @@ class StackedGPClassifier(BinaryGP):
     def predict_proba(self, X: ArrayLike) -> Array:
         """Each row's probability of each of `classes_`."""
         if each := self._each(X):
-            return normalised(np.column_stack([own.probability for own in each]))
+            return Classes.joint([own.probability for own in each])
         return super().predict_proba(X)
 
     def latent_mean_and_variance(self, X: ArrayLike) -> tuple[Array, Array]:

@@ -13,10 +13,10 @@ from scipy.optimize import minimize
 from scipy.spatial.distance import cdist, pdist, squareform
 from scipy.special import expit, logit, ndtr, softmax
 
-from omicsgp.arrays import Array
+from omicsgp.arrays import Array, squared_distances
 from omicsgp.design import BORROWED, RANKS, SCORES, SETS, SIDE, Design
 from omicsgp.gp.hybrid import check_exact_size
-from omicsgp.gp.kernels import SideKernel, median_distance, squared_distances
+from omicsgp.gp.kernels import SideKernel, median_distance
 from omicsgp.gp.sparse import (
     LOGIT_PER_PROBIT,
     Component,

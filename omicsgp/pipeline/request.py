@@ -17,29 +17,13 @@ from omicsgp.pipeline.models import checked, learners_of, uses_graph
 from omicsgp.settings import Settings
 
 
-def _for_several_classes(settings: Settings) -> Settings:
-    """The most probable class is called, so there is no threshold to set."""
-    changes = settings.changes()
-    meaningless = ["cost_fp", "cost_fn", "threshold_metric", "borrow"]
-    refused = [name for name in meaningless if name in changes]
-    if changes.get("rules", ("0.5",)) != ("0.5",):
-        refused.append("rule")
-    if refused:
-        raise InputError(
-            f"--{refused[0].replace('_', '-')} has no meaning for three or more "
-            "classes. Leave it out, or name a --positive class."
-        )
-    return replace(settings, rules=("0.5",), baseline_rules=("0.5",))
-
-
 def checked_request(dataset: Dataset, settings: Settings) -> tuple[Dataset, Settings]:
     """The dataset as the settings ask for it, and those checked, if they fit together.
 
     Doing this twice changes nothing more.
     """
     dataset, settings = dataset.in_step(), checked(settings)
-    if dataset.classes:
-        settings = _for_several_classes(settings)
+    settings = dataset.outcome.adapted(settings)
     if settings.views:
         dataset = dataset.with_views(settings.views)
     if settings.rarefy:

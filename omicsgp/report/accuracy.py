@@ -74,7 +74,7 @@ def _calls(run: Run, fixed: Configuration, band: list[Estimate]) -> pd.DataFrame
     scored = np.concatenate(by_study.parts)
     y = by_study.y[scored]
     pooled = replace(by_study, y=y, groups=by_study.groups[scored], studies=None)
-    names, rows = run.dataset["class_names"], []
+    names, rows = run.outcome.names, []
     for own in configurations(fitted_rows(run)):
         if own[:3] != fixed[:3] or (own.rule not in THRESHOLDS and own != fixed):
             continue
@@ -111,7 +111,7 @@ def accuracy_section(run: Run) -> list[Element]:
     repeats = by_repeat(run, fixed, "probability")
     band = roc_band(run_bootstrap(run), repeats)
     calls = _calls(run, fixed, band)
-    positive, negative = run.dataset["class_names"]
+    positive, negative = run.outcome.names
     caption = (
         f"The ROC curve of {fixed.label}, with its 95% band. The dashed line is "
         "guessing."

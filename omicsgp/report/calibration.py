@@ -38,7 +38,7 @@ STAGES = {"before": "uncalibrated_probability", "after": "probability"}
 
 
 def _share_of(run: Run) -> str:
-    return wrapped(f"Share that is {run.dataset['class_names'][0]}", 36, 2)
+    return wrapped(f"Share that is {run.outcome.names[0]}", 36, 2)
 
 
 def reliability_panels(panels: Mapping[str, pd.DataFrame], observed: str) -> Figure:

@@ -33,7 +33,7 @@ def _described(run: Run, table: pd.DataFrame) -> pd.DataFrame:
     shown = table.filter(
         ["covariate", "study", "missing", "positives", "negatives", "p_value"]
     )
-    positive, negative = run.dataset["class_names"]
+    positive, negative = run.outcome.names
     return shown.rename(
         columns={"positives": f"in {positive}", "negatives": f"in {negative}"}
     )

@@ -67,7 +67,7 @@ def features_section(run: Run) -> list[Element]:
         Plot(
             f"{run.name}-features",
             "The features most likely to matter.",
-            partial(_figure, top, run.dataset["class_names"][0]),
+            partial(_figure, top, run.outcome.names[0]),
         ),
         Table(
             f"{run.name}-features",

@@ -48,7 +48,7 @@ def followups_section(run: Run) -> list[Element]:
     if (table := run.tables.get("prevalence")) is not None:
         text = (
             "The scores as the model gives them, and with its probabilities restated "
-            f"for the share of {run.dataset['class_names'][0]} among these samples."
+            f"for the share of {run.outcome.names[0]} among these samples."
         )
         view = table.rename(columns=METRIC_NAMES)
         elements += [

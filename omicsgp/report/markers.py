@@ -164,7 +164,7 @@ def _level(value: float, is_share: bool) -> str:
 
 def marker_table(run: Run, count: int = LISTED) -> Table:
     table = run.tables["markers"]
-    positive, negative = run.dataset["class_names"]
+    positive, negative = run.outcome.names
     taxa = [view["name"] for view in run.dataset["views"] if view["kind"] == "taxa"]
     rows = []
     for _, row in table.head(count).iterrows():
@@ -221,7 +221,7 @@ def markers_section(run: Run) -> list[Element]:
     if "markers" not in run.tables:
         return _of_the_first_release(run)
     y = run.tables["samples"].set_index("sample")["y"]
-    named = pd.Categorical.from_codes(1 - y, run.dataset["class_names"])
+    named = pd.Categorical.from_codes(1 - y, run.outcome.names)
     classes = pd.Series(named, y.index)
     elements: list[Element] = [
         Heading("Markers", 3),

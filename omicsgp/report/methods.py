@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from omicsgp.errors import by_reason, listing
+from omicsgp.errors import by_reason, in_words, listing
 from omicsgp.evaluation.run_folder import Run
-from omicsgp.evaluation.verdict.phrases import in_words
 from omicsgp.report.document import Element, Heading, Paragraph
 
 GP_PAPER = (
@@ -77,11 +76,7 @@ def _reading(view: dict[str, Any]) -> Iterator[str]:
 
 def cohort_line(run: Run) -> Paragraph:
     data = run.dataset
-    sizes = data["classes"]
-    if not sizes:
-        counts = data["positives"], data["samples"] - data["positives"]
-        sizes = dict(zip(data["class_names"], counts, strict=True))
-    classes = in_words(f"{name} ({count})" for name, count in sizes.items())
+    classes = in_words(f"{name} ({size})" for name, size in run.outcome.sizes.items())
     views = in_words(
         f"{view['name']} ({view['features']:,} features)" for view in data["views"]
     )
@@ -137,11 +132,8 @@ def _preparation(run: Run) -> Iterator[str]:
 
 def _scoring(run: Run) -> Iterator[str]:
     settings, data = run.settings, run.dataset
-    if data["classes"]:
-        yield (
-            "Each class was fitted against the rest, and each sample's probabilities "
-            "were divided by their sum. Verdicts have Bonferroni's correction."
-        )
+    if method := run.outcome.wording.method:
+        yield method
     if data["studies"]:
         yield "Each study was scored by itself, and the scores were averaged."
     if run.validated:

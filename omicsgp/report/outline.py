@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
+from omicsgp.errors import in_words
 from omicsgp.evaluation.audit_folder import Audit
 from omicsgp.evaluation.run_folder import Run
 from omicsgp.evaluation.verdict.claim import Answer, claim_of
-from omicsgp.evaluation.verdict.phrases import in_words
 from omicsgp.evaluation.verdict.selection import title
 from omicsgp.evaluation.verdict.sentences import answer, on_the_models
 from omicsgp.report.accuracy import accuracy_section
@@ -58,15 +58,7 @@ def _question(run: Run) -> str:
             for view in data["views"]
         ]
         source = f"these {in_words(dict.fromkeys(kinds))}"  # a file's name says little
-    question = f"Can {source} tell {' from '.join(data['class_names'])}"
-    if run.classes:
-        names = [own.dataset["class_names"][0] for own in run.classes.values()]
-        classes = (
-            in_words(names)
-            if len(names) < 6
-            else f"{len(names)} classes of {data['label']}"
-        )
-        question = f"Can {source} tell {classes} apart"
+    question = f"Can {source} {run.outcome.wording.task}"
     if run.settings.adjust:
         question += f", beyond {in_words(run.settings.adjust)}"
     return f"{question}?"
@@ -91,7 +83,7 @@ def _first_page(run: Run) -> list[Element]:
 
 def _detail(run: Run) -> Iterator[Element]:
     findings: list[Element] = [Heading("The models", 3)]
-    findings += map(Paragraph, on_the_models(run))
+    findings += map(Paragraph, on_the_models(run, claim_of(run)))
     if run.classes:
         yield from input_section(run)
         yield from findings + class_models_section(run)

@@ -37,7 +37,7 @@ def grid_section(run: Run) -> list[Element]:
         Heading("Every configuration", 4),
         Paragraph(
             f"Metrics are {how}, and low and high bound a 95% interval for AUROC. "
-            f"always-positive calls every sample {run.dataset['class_names'][0]}, and "
+            f"always-positive calls every sample {run.outcome.names[0]}, and "
             "has the F1 to beat. prevalence gives every sample the same probability, "
             f"and has the accuracy and the Brier score to beat. {BELOW_CHANCE}"
         ),

@@ -84,7 +84,7 @@ def _is_paper_run(run: Run, cohort: str) -> bool:
     data = run.dataset
     return (
         data["name"] == cohort
-        and not (run.validated or run.classes)
+        and not run.validated
         and data["samples"] == PUBLISHED_SAMPLES[cohort]
         and data["label"] == LABEL
         and set(data["positive"]) == set(COHORTS[cohort].positive)

@@ -54,7 +54,7 @@ def studies_section(run: Run) -> list[Element]:
     rows, mean = fixed.rows(table), fixed.rows(run.summary).iloc[0]
     studies = list(rows["study"])
     view = pd.DataFrame({"study": studies, "samples": list(rows["samples"])})
-    view[f"with {run.dataset['class_names'][0]}"] = list(rows["positives"])
+    view[f"with {run.outcome.names[0]}"] = list(rows["positives"])
     for own in first_of_each_model(run):
         view[own.label] = list(own.rows(table).apply(interval, axis=1))
     elements: list[Element] = [
@@ -85,7 +85,7 @@ def studies_section(run: Run) -> list[Element]:
         grid = markers.pivot(index=["rank", "name"], columns="study", values="auroc")
         caption = (
             "Each top marker's own AUROC in each study. Above 0.5, in orange, it is "
-            f"higher in {run.dataset['class_names'][0]}; below, in purple, it is lower."
+            f"higher in {run.outcome.names[0]}; below, in purple, it is lower."
         )
         draw = partial(_grid, grid.droplevel("rank")[studies].head(MARKERS), "", "")
         elements.append(Plot(f"{run.name}-study-markers", caption, draw))

@@ -112,7 +112,7 @@ def _confusion(run: Run, samples: pd.DataFrame) -> Table:
             "called_positive": counts[:, 1],
         }
     )
-    names = run.dataset["class_names"][::-1]
+    names = run.outcome.names[::-1]
     view = table.assign(actual=names)
     view.columns = ["actual", *(f"called {name}" for name in names)]
     return Table(f"{run.name}-confusion", table, view)
@@ -134,7 +134,7 @@ def _confidently_wrong(run: Run, samples: pd.DataFrame) -> list[Element]:
         text += " Some are expected by chance, but their records are worth a look."
     if len(wrong) > MOST_LISTED:
         text += f" The {MOST_LISTED} worst are shown."
-    names = dict(enumerate(run.dataset["class_names"][::-1]))
+    names = dict(enumerate(run.outcome.names[::-1]))
     shown = wrong.head(MOST_LISTED)
     view = pd.DataFrame({"sample": shown["sample"], "actual": shown["y"].map(names)})
     view[f"probability of {names[1]}"] = shown["probability"]

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from omicsgp.arrays import Array
-from omicsgp.prediction import LEAST
 from omicsgp.stats.intervals import Bootstrap, Estimate, averaged
 from omicsgp.stats.metrics import weighted_auroc
 
+LEAST = 1e-15  # probability
 # Each metric, with the most that it can be.
 CLASS_METRICS = {
     "auroc": 1,

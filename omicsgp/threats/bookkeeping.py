@@ -12,11 +12,12 @@ import pandas as pd
 from omicsgp.arrays import Array
 from omicsgp.datasets.columns import categories, complete_categories, typed
 from omicsgp.datasets.dataset import Dataset, View, relative_abundance
-from omicsgp.datasets.labels import MOST_CLASSES
-from omicsgp.datasets.vocabulary import BATCH, BOOKKEEPING, fold_text
+from omicsgp.datasets.vocabulary import BATCH, BOOKKEEPING
 from omicsgp.errors import InputError, listing
-from omicsgp.stats.association import category_test, rank_test
-from omicsgp.threats.threat import Threat, contrasts
+from omicsgp.helpers.cells import fold_text
+from omicsgp.outcomes.classes import MOST_CLASSES
+from omicsgp.stats.association import rank_test
+from omicsgp.threats.threat import Threat
 
 LEVEL = 0.01
 TELLS_ALL = 0.95  # a feature's own AUROC
@@ -40,7 +41,7 @@ def _likeliest_batch(dataset: Dataset, stated: str | None) -> tuple[str, Array] 
         if name in BATCH and fold_text(name) != fold_text(stated or ""):
             values = categories(column)
             if 2 * len(set(values)) <= len(values):
-                p_value = category_test(values, dataset.y, dataset.studies)
+                p_value = dataset.outcome.p_value(values, dataset.studies)
                 found.append((p_value, name, values))
     found = [own for own in found if own[0] < LEVEL]
     return min(found, key=lambda own: own[0])[1:] if found else None
@@ -132,10 +133,10 @@ def _without(dataset: Dataset, dropped: dict[str, list[int]]) -> Dataset:
 
 def _separating(dataset: Dataset, view: View) -> list[int]:
     """A missing value ranks lowest, so that a gap in one class counts too."""
-    found = []
+    found, labels = [], dataset.outcome.binary_labels()
     for start in range(0, len(view.features), BLOCK):
         values = np.nan_to_num(view.values[:, start : start + BLOCK], nan=-np.inf)
-        aurocs = [rank_test(values, y, dataset.studies)[0] for y in contrasts(dataset)]
+        aurocs = [rank_test(values, y, dataset.studies)[0] for y in labels]
         own = np.abs(np.array(aurocs) - 0.5).max(axis=0) + 0.5
         found += (start + np.flatnonzero(own >= TELLS_ALL)).tolist()
     return found
@@ -174,10 +175,8 @@ def following_the_label(dataset: Dataset, taken: list[str]) -> list[str]:
             continue
         rows = values.notna().to_numpy() & is_first
         studies = None if dataset.studies is None else dataset.studies[rows]
-        known = values[rows].to_numpy(), dataset.y[rows], studies
-        if values.dtype == float:
-            p_values[name] = float(rank_test(*known)[1])
-        elif values.nunique() <= MOST_CLASSES:
-            p_values[name] = category_test(*known)
+        if values.dtype == float or values.nunique() <= MOST_CLASSES:
+            outcome = dataset.outcome.take(rows)
+            p_values[name] = outcome.p_value(values[rows].to_numpy(), studies)
     clear = [name for name, p in p_values.items() if p * len(p_values) < LEVEL]
     return sorted(clear, key=p_values.__getitem__)

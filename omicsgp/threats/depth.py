@@ -9,7 +9,7 @@ from omicsgp.arrays import Array
 from omicsgp.datasets.dataset import Dataset, View, relative_abundance
 from omicsgp.datasets.depth import MOST_READS, rarefied_view
 from omicsgp.stats.association import rank_test
-from omicsgp.threats.threat import Threat, contrasts
+from omicsgp.threats.threat import Threat
 
 LEVEL = 0.01
 SHALLOWEST = 0.05  # the share of samples that the remedy leaves out
@@ -74,7 +74,9 @@ def _levelled(dataset: Dataset, names: list[str]) -> Dataset:
 def _finding(dataset: Dataset, view: View) -> str | None:
     # In single precision, depths that differ by rounding error are ties.
     depth = _depth(view).astype(np.float32)
-    tests = [rank_test(depth, y, dataset.studies) for y in contrasts(dataset)]
+    tests = [
+        rank_test(depth, y, dataset.studies) for y in dataset.outcome.binary_labels()
+    ]
     if min(p_value for _, p_value in tests) >= LEVEL:
         return None
     auroc, p_value = tests[0]

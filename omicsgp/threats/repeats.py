@@ -20,7 +20,6 @@ from omicsgp.datasets.vocabulary import SUBJECT
 from omicsgp.errors import InputError, listing
 from omicsgp.neighbours import COPY, FEWEST_FEATURES, nearest
 from omicsgp.preprocessing import ViewScaler
-from omicsgp.stats.association import category_test
 from omicsgp.threats.threat import Threat, together
 
 PREVALENCE = 0.1
@@ -199,4 +198,4 @@ def _restarts(codes: Array, studies: Array) -> bool:
 def _is_balanced(codes: Array, dataset: Dataset) -> bool:
     """Whether each of a few cages, say, has both classes in about the same shares."""
     is_mixed = (_others(codes) > _others(codes, dataset.y)).all()
-    return bool(is_mixed and category_test(codes, dataset.y, dataset.studies) > 0.05)
+    return bool(is_mixed and dataset.outcome.p_value(codes, dataset.studies) > 0.05)

@@ -4,9 +4,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import reduce
 
-import numpy as np
-
-from omicsgp.arrays import Array
 from omicsgp.datasets.dataset import Dataset
 
 
@@ -20,16 +17,6 @@ class Threat:
     remedy: Callable[[Dataset], Dataset]  # the data without the threat
     regroups: bool = False  # whether the remedy holds even under --no-groups
     dead_end: str = ""  # the advice where too little is left to score, if another
-
-
-def contrasts(dataset: Dataset) -> list[Array]:
-    """Its own label first, and then each of several classes against the rest.
-
-    The middle one of three has no trend against the rest, yet a model can find it.
-    """
-    strata = dataset.strata
-    others = [] if strata is None else [strata == own for own in np.unique(strata)]
-    return [dataset.y, *(own.astype(int) for own in others)]
 
 
 def together(threats: Sequence[Threat]) -> Threat:

@@ -1,8 +1,5 @@
 """Turn rows of text into numbers, and mark the cells that hold something else."""
 
-import re
-import unicodedata
-from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from io import BytesIO
 from itertools import chain
@@ -11,55 +8,11 @@ import numpy as np
 import pandas as pd
 
 from omicsgp.arrays import Array
-from omicsgp.datasets.vocabulary import MISSING, is_missing
+from omicsgp.helpers.cells import MISSING, parse_number
 
-NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?", re.ASCII)
-_SPACED = re.compile(r"[+-]?[1-9]\d{0,2}([ ']\d{3})+([.,]\d*)?")  # thousands
 CHUNK_CELLS = 100_000
 THREADS = 2  # NumPy and pandas parse one chunk while Python cuts the next
 _NA = [spelling for word in MISSING for spelling in (word, word.upper())] + ["NaN"]
-
-
-def _grouped(mark: str) -> str:
-    return rf"[+-]?[1-9]\d{{0,2}}(?:{re.escape(mark)}\d{{3}})+"
-
-
-def ambiguous_mark(cells: Iterable[str], mark: str) -> str | None:
-    """The first cell with the mark, if in all of them it could group thousands."""
-    first = None
-    for cell in cells:
-        if mark in cell:
-            if not re.fullmatch(_grouped(mark), cell.strip()):
-                return None
-            first = first or cell
-    return first
-
-
-def parse_number(cell: str, decimal: str | None = None) -> float | None:
-    """NaN if it is missing, and None if it is no finite number.
-
-    Either mark is a decimal one, unless one is stated: the other then groups thousands.
-    """
-    cell = cell.strip().replace("\u2212", "-")
-    if len(cell) > 4 and cell[0].isalpha():  # most names end here
-        return None
-    if is_missing(cell):
-        return np.nan
-    cell = unicodedata.normalize("NFKC", cell)
-    if _SPACED.fullmatch(cell):
-        cell = re.sub("[ ']", "", cell)
-    scale = 100 if cell.endswith("%") else 1
-    cell = cell.removesuffix("%").rstrip()
-    if decimal:
-        point, thousands = (",", ".") if decimal == "comma" else (".", ",")
-        if re.fullmatch(rf"{_grouped(thousands)}(?:{re.escape(point)}\d*)?", cell):
-            cell = cell.replace(thousands, "")
-        if thousands in cell:
-            return None
-    if not NUMBER.fullmatch(cell):
-        return None
-    value = float(cell.replace(",", ".")) / scale
-    return value if np.isfinite(value) else None
 
 
 def _counts(text: bytes) -> Array | None:

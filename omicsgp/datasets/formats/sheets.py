@@ -14,7 +14,8 @@ from pandas.api.types import is_bool_dtype, is_numeric_dtype
 from omicsgp.arrays import Array
 from omicsgp.datasets.formats.base import check_cells
 from omicsgp.datasets.formats.numbers import parse_cells
-from omicsgp.datasets.vocabulary import SAMPLE_ID, fold_text
+from omicsgp.datasets.vocabulary import SAMPLE_ID
+from omicsgp.helpers.cells import fold_text
 
 
 class Cells(Protocol):

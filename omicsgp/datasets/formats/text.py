@@ -15,10 +15,9 @@ from python_calamine import CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
 from omicsgp.datasets.formats.base import SEPARATORS, ReadOptions, check_cells
 from omicsgp.datasets.formats.containers import XLS, ZIP, refusing_damage
-from omicsgp.datasets.formats.numbers import NUMBER
 from omicsgp.datasets.formats.sheets import cell_text, split_cells
-from omicsgp.datasets.vocabulary import fold_text
 from omicsgp.errors import InputError, choose
+from omicsgp.helpers.cells import NUMBER, fold_text
 
 # How well some rows, each a list of cells, suit the caller.
 Fitness = Callable[[list[list[str]]], float]

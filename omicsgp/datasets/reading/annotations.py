@@ -18,10 +18,9 @@ from omicsgp.datasets.vocabulary import (
     SAMPLE_ID,
     UNIT,
     Words,
-    fold_text,
-    is_missing,
 )
 from omicsgp.errors import InputError, closest_first
+from omicsgp.helpers.cells import fold_text, is_missing
 
 
 @dataclass(frozen=True)

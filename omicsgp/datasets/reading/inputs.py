@@ -7,10 +7,10 @@ from typing import Any
 
 import pandas as pd
 
+from omicsgp.datasets.choosing import chosen, find_column
 from omicsgp.datasets.dataset import FeatureTable
 from omicsgp.datasets.formats.sheets import Sheet
 from omicsgp.datasets.join import check_distinct
-from omicsgp.datasets.labels import Labelling, chosen, find_column
 from omicsgp.datasets.reading.metadata import (
     by_sample,
     id_columns,
@@ -35,8 +35,9 @@ from omicsgp.datasets.reading.sources import (
 )
 from omicsgp.datasets.reading.tables import OF_COVARIATES, as_taxa, read_table
 from omicsgp.datasets.reading.taxonomy import summed_to
-from omicsgp.datasets.vocabulary import fold_text
 from omicsgp.errors import InputError, closest_first
+from omicsgp.helpers.cells import fold_text
+from omicsgp.outcomes.labelling import Labelling
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from omicsgp.datasets.choosing import find_column
 from omicsgp.datasets.formats.sheets import Sheet, TextCells, header_row
-from omicsgp.datasets.labels import find_column
-from omicsgp.datasets.vocabulary import INSDC_MISSING, fold_text, is_missing
 from omicsgp.errors import InputError
+from omicsgp.helpers.cells import INSDC_MISSING, fold_text, is_missing
 
 
 def _check_widths(

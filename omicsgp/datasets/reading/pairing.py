@@ -7,7 +7,6 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from omicsgp.datasets.formats.numbers import NUMBER
 from omicsgp.datasets.formats.sheets import Sheet
 from omicsgp.datasets.ids import Match, affixed, respelled
 from omicsgp.datasets.reading.samples import (
@@ -25,10 +24,9 @@ from omicsgp.datasets.vocabulary import (
     COUNTER,
     SAMPLE_ID,
     SUBJECT,
-    fold_text,
-    is_missing,
 )
 from omicsgp.errors import InputError, listing
+from omicsgp.helpers.cells import NUMBER, fold_text, is_missing
 
 
 def is_counter(heading: str, cells: Sequence[str]) -> bool:

@@ -10,9 +10,7 @@ import numpy as np
 from omicsgp import lineages
 from omicsgp.arrays import Array
 from omicsgp.datasets.formats.base import ReadOptions
-from omicsgp.datasets.formats.numbers import NUMBER
 from omicsgp.datasets.formats.sheets import count
-from omicsgp.datasets.labels import has_no_class, matcher
 from omicsgp.datasets.reading.annotations import Annotations
 from omicsgp.datasets.reading.samples import Samples
 from omicsgp.datasets.vocabulary import (
@@ -26,12 +24,12 @@ from omicsgp.datasets.vocabulary import (
     TOTAL,
     UNDETECTED,
     UNNAMED_TAXON,
-    fold_text,
     is_chemical,
     is_taxon,
     kind_of_names,
     shape,
 )
+from omicsgp.helpers.cells import NUMBER, fold_text, has_no_class, matcher
 
 # Why a line is no feature: its role, and the evidence.
 IDS = "sample IDs"

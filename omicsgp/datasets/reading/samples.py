@@ -12,7 +12,6 @@ from itertools import compress
 import numpy as np
 
 from omicsgp.arrays import Array
-from omicsgp.datasets.formats.numbers import NUMBER
 from omicsgp.datasets.formats.sheets import Sheet, count
 from omicsgp.datasets.ids import respelled
 from omicsgp.datasets.vocabulary import (
@@ -28,13 +27,13 @@ from omicsgp.datasets.vocabulary import (
     SUMMARY,
     TOTAL,
     UNDETECTED,
-    fold_text,
     is_chemical,
     is_taxon,
     kind_of_names,
     shape,
 )
 from omicsgp.errors import InputError
+from omicsgp.helpers.cells import NUMBER, fold_text
 
 ORIENTATIONS = ("rows", "columns")
 MOST_LINES = 40  # that are searched for IDs, of each kind

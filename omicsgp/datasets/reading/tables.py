@@ -12,7 +12,6 @@ from omicsgp import lineages
 from omicsgp.arrays import Array
 from omicsgp.datasets.dataset import FeatureTable
 from omicsgp.datasets.formats.base import ReadOptions
-from omicsgp.datasets.formats.numbers import NUMBER, ambiguous_mark
 from omicsgp.datasets.formats.sheets import TextCells
 from omicsgp.datasets.ids import respelled
 from omicsgp.datasets.reading import taxonomy
@@ -29,6 +28,7 @@ from omicsgp.datasets.reading.roles import (
 from omicsgp.datasets.reading.samples import Samples
 from omicsgp.datasets.vocabulary import GLANCE, kind_of_names
 from omicsgp.errors import InputError, listing
+from omicsgp.helpers.cells import NUMBER, ambiguous_mark
 
 HUMANN_TOTALS = {"UNMAPPED", "READS_UNMAPPED", "UNINTEGRATED", "UNGROUPED"}
 METAPHLAN_REST = {"UNCLASSIFIED", "UNKNOWN"}

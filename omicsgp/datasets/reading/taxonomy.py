@@ -11,8 +11,9 @@ from omicsgp import lineages
 from omicsgp.arrays import Array
 from omicsgp.datasets.dataset import FeatureTable
 from omicsgp.datasets.formats.sheets import Sheet
-from omicsgp.datasets.vocabulary import GLANCE, LEVEL, LINEAGE, fold_text
+from omicsgp.datasets.vocabulary import GLANCE, LEVEL, LINEAGE
 from omicsgp.errors import InputError, listing
+from omicsgp.helpers.cells import fold_text
 from omicsgp.lineages import RANKS, SPECIES, UNASSIGNED
 
 COMPLETE = 0.99  # the share of the abundance that a complete rank accounts for

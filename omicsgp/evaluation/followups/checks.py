@@ -10,7 +10,6 @@ from omicsgp.errors import Failure, InputError, listing
 from omicsgp.evaluation.followups.reruns import Rescored
 from omicsgp.evaluation.run_folder import COLUMNS
 from omicsgp.evaluation.tables import with_columns
-from omicsgp.outcomes.measure import AUROC
 from omicsgp.settings import Settings
 from omicsgp.threats.bookkeeping import following_the_label
 from omicsgp.threats.search import ALL_CLEAR, find_threats
@@ -32,10 +31,13 @@ def _row(dataset: Dataset, threat: Threat, rescore: Rescore | None) -> dict[str,
     if found is None:
         advice = threat.dead_end or f"Too few subjects are left. {threat.advice}"
         return row | {"status": "failed", "advice": advice}
+    measure = dataset.outcome.measure
     return row | {
-        "status": "noted" if AUROC.shows_signal(*found, dataset.one_of) else "failed",
+        "status": "noted"
+        if measure.shows_signal(*found, dataset.outcome.tests)
+        else "failed",
         "advice": threat.advice,
-        **found.estimate.columns(AUROC.name),
+        **found.estimate.columns(measure.name),
         **(found.gain.columns("gain") if found.gain else {}),
     }
 

@@ -8,21 +8,20 @@ from scipy.special import expit
 from omicsgp.arrays import Array
 from omicsgp.evaluation.followups.reruns import Reruns
 from omicsgp.evaluation.plan import RunPlan
-from omicsgp.outcomes.measure import AUROC
-from omicsgp.stats.intervals import Bootstrap
 
 
-def _paired(bootstrap: Bootstrap, repeats: dict[str, list[Array]]) -> pd.DataFrame:
+def _paired(plan: RunPlan, repeats: dict[str, list[Array]]) -> pd.DataFrame:
     """A row for each kind of input. The last has its gain over the first."""
     if not all(repeats.values()):
         return pd.DataFrame()
+    measure, bootstrap = plan.dataset.outcome.measure, plan.bootstrap
     rows = [
-        {"inputs": name, **AUROC.columns(bootstrap, own)}
+        {"inputs": name, **measure.columns(bootstrap, own)}
         | {"brier": bootstrap.brier(own)}
         for name, own in repeats.items()
     ]
     first, *_, last = repeats.values()
-    rows[-1] |= AUROC.gain(bootstrap, last, first).columns("gain")
+    rows[-1] |= measure.gain(bootstrap, last, first).columns("gain")
     return pd.DataFrame(rows)
 
 
@@ -34,7 +33,7 @@ def added_value(plan: RunPlan, reruns: Reruns) -> pd.DataFrame:
         "omics": reruns.probabilities(omics, splits, "omics alone"),
         "both": reruns.probabilities(dataset, splits, "omics and covariates"),
     }
-    return _paired(plan.bootstrap, repeats)
+    return _paired(plan, repeats)
 
 
 def borrowing(plan: RunPlan, reruns: Reruns) -> pd.DataFrame:
@@ -46,4 +45,4 @@ def borrowing(plan: RunPlan, reruns: Reruns) -> pd.DataFrame:
         "borrowed": [expit(dataset.borrowed)],
         "both": reruns.probabilities(dataset, splits, "borrowing"),
     }
-    return _paired(plan.bootstrap, repeats)
+    return _paired(plan, repeats)

@@ -6,7 +6,6 @@ import pandas as pd
 from omicsgp.arrays import derive_seed
 from omicsgp.evaluation.followups.reruns import Reruns
 from omicsgp.evaluation.plan import RunPlan
-from omicsgp.outcomes.measure import AUROC
 from omicsgp.splits import Split, can_train
 
 SHARES = (0.25, 0.5, 0.75, 1)
@@ -38,13 +37,13 @@ def learning_curve(plan: RunPlan, reruns: Reruns) -> pd.DataFrame:
     finished = reruns.finished(plan.dataset, every, "the learning curve")
     if not finished:
         return pd.DataFrame()
-    count = len(plan.splits)
+    count, measure = len(plan.splits), plan.dataset.outcome.measure
     repeats = [
         reruns.by_repeat(finished[i : i + count]) for i in range(0, len(every), count)
     ]
     return pd.DataFrame(
         {"training_samples": size}
-        | AUROC.columns(plan.bootstrap, own)
-        | AUROC.gain(plan.bootstrap, repeats[-1], own).columns("gain")
+        | measure.columns(plan.bootstrap, own)
+        | measure.gain(plan.bootstrap, repeats[-1], own).columns("gain")
         for size, own in zip(by_size, repeats, strict=True)
     )

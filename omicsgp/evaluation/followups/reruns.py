@@ -14,11 +14,10 @@ from omicsgp.evaluation.tables import Finished, by_repeat
 from omicsgp.evaluation.tasks import Task
 from omicsgp.evaluation.work import Work
 from omicsgp.graphs.embedding import NO_GRAPH
-from omicsgp.outcomes.measure import AUROC
 from omicsgp.pipeline.configurations import Configuration, FitKey
 from omicsgp.settings import Settings
 from omicsgp.splits import Split
-from omicsgp.stats.intervals import FEWEST, Estimate
+from omicsgp.stats.intervals import Estimate
 
 MOST_FOR_STACK = 2000  # samples; beyond that, covariates alone get logistic regression
 
@@ -89,17 +88,18 @@ class Reruns:
         if settings.borrow:  # its log odds could carry the threat too
             dataset = with_borrowed(dataset, load_model(settings.borrow))
         bootstrap = bootstrap_of(dataset, settings)
-        if bootstrap.subjects < FEWEST:
+        if not dataset.outcome.has_enough_subjects(bootstrap):
             return None
         try:
             splits = splits_that_fit(dataset, settings)
         except InputError:
             return None
+        measure = dataset.outcome.measure
         own = reruns.probabilities(dataset, splits, "a check")
         if own and dataset.covariates is None:
-            return Rescored(AUROC.estimate(bootstrap, own))
+            return Rescored(measure.estimate(bootstrap, own))
         if own and (alone := reruns.of_covariates(dataset, splits)):
             return Rescored(
-                AUROC.estimate(bootstrap, own), AUROC.gain(bootstrap, own, alone)
+                measure.estimate(bootstrap, own), measure.gain(bootstrap, own, alone)
             )
         raise Failure("a fit failed")

@@ -8,7 +8,6 @@ import pandas as pd
 from omicsgp.errors import InputError
 from omicsgp.evaluation.followups.reruns import Reruns, splits_that_fit
 from omicsgp.evaluation.plan import RunPlan
-from omicsgp.outcomes.measure import AUROC
 from omicsgp.pipeline.training import groups_of
 from omicsgp.splits import Split, apart, can_train, scored_studies
 
@@ -54,5 +53,7 @@ def transfer(plan: RunPlan, reruns: Reruns) -> pd.DataFrame:
                     repeats[:1],
                 )
             parts = [scored] if len(scored) else []
-            rows.append((train, test, AUROC.value(y, chosen, parts)))
+            rows.append(
+                (train, test, plan.dataset.outcome.measure.value(y, chosen, parts))
+            )
     return pd.DataFrame(rows, columns=["train", "test", "auroc"])

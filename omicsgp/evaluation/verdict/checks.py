@@ -2,7 +2,6 @@
 
 from omicsgp.evaluation.run_folder import Run
 from omicsgp.evaluation.verdict.claim import Check, Claim, checks_of
-from omicsgp.outcomes.measure import AUROC
 
 UNCHECKED = "This run was made before omicsgp had checks. Run it again to have them."
 
@@ -20,9 +19,9 @@ def doubts(run: Run, claim: Claim) -> list[str]:
     """A paragraph for each check that failed."""
     if claim.estimate is None:
         return []
-    subject = AUROC.title
-    if run.dataset["one_of"] > 1:
-        subject += f" for {run.dataset['class_names'][0]}"
+    subject = run.outcome.measure.title
+    if run.outcome.tests > 1:
+        subject += f" for {run.outcome.names[0]}"
     start = f"The signal is doubtful: {subject} is {claim.estimate.value:.2f}, but"
     paragraphs = []
     for check in claim.doubts:
@@ -43,7 +42,9 @@ def notes(run: Run, claim: Claim) -> list[str]:
             continue
         text = f"Noted: {check.detail}."
         if check.estimate is not None:
-            text += f" {reading}: {_under_the_remedy(check, AUROC.title)}."
+            text += (
+                f" {reading}: {_under_the_remedy(check, run.outcome.measure.title)}."
+            )
         if "batch" not in check.name:  # its advice is for a signal that does not hold
             text += f" {check.advice}"
         paragraphs.append(text.strip())

@@ -15,9 +15,8 @@ from omicsgp.evaluation.verdict.selection import (
     primary,
     run_bootstrap,
 )
-from omicsgp.outcomes.measure import AUROC
 from omicsgp.pipeline.configurations import Configuration
-from omicsgp.stats.intervals import FEWEST, Estimate
+from omicsgp.stats.intervals import Estimate
 
 LEVEL = 0.05
 
@@ -103,7 +102,7 @@ def checks_of(run: Run, status: str) -> list[Check]:
             row["detail"],
             row["condition"],
             row["advice"],
-            _estimate(row, AUROC.name),
+            _estimate(row, run.outcome.measure.name),
             _estimate(row, "gain"),
         )
         for _, row in table[table["status"] == status].iterrows()
@@ -117,12 +116,12 @@ def _answer(has_signal: bool) -> Answer:
 def _against_shuffles(run: Run) -> Claim:
     """The best row against the best of each shuffle."""
     ranked = best_first(run)
-    row, tests = ranked.iloc[0], run.dataset["one_of"]
+    row, tests = ranked.iloc[0], run.outcome.tests
     claim = Claim(
         _answer(row["p_value_adjusted"] <= LEVEL / tests + 1e-12),
         Baseline.SHUFFLES,
         configurations(ranked)[0],
-        AUROC.in_row(row),
+        run.outcome.measure.in_row(row),
         p_value=row["p_value_adjusted"],
     )
     if run.settings.permutations < fewest_shuffles(tests):
@@ -131,15 +130,15 @@ def _against_shuffles(run: Run) -> Claim:
 
 
 def _against_guessing(run: Run, fixed: Configuration) -> Claim:
-    estimate = AUROC.in_row(fixed.rows(run.summary).iloc[0])
-    has_signal = AUROC.shows_signal(estimate, tests=run.dataset["one_of"])
+    estimate = run.outcome.measure.in_row(fixed.rows(run.summary).iloc[0])
+    has_signal = run.outcome.measure.shows_signal(estimate, tests=run.outcome.tests)
     return Claim(_answer(has_signal), Baseline.GUESSING, fixed, estimate)
 
 
 def _against_covariates(run: Run, fixed: Configuration) -> Claim:
     both = run.tables["added_value"].set_index("inputs").loc["both"]
-    estimate, gain = AUROC.in_row(both), Estimate.in_row(both, "gain")
-    has_signal = AUROC.shows_signal(estimate, gain, run.dataset["one_of"])
+    estimate, gain = run.outcome.measure.in_row(both), Estimate.in_row(both, "gain")
+    has_signal = run.outcome.measure.shows_signal(estimate, gain, run.outcome.tests)
     return Claim(_answer(has_signal), Baseline.COVARIATES, fixed, estimate, gain)
 
 
@@ -148,7 +147,7 @@ def unchecked_claim(run: Run) -> Claim:
     is_adjusted = bool(run.settings.adjust)
     if run.settings.permutations and len(fitted_rows(run)) and not is_adjusted:
         return _against_shuffles(run)
-    if run_bootstrap(run).subjects < FEWEST:
+    if not run.outcome.has_enough_subjects(run_bootstrap(run)):
         return Claim(Answer.NO, obstacle=Obstacle.FEW_SUBJECTS)
     fixed = primary(run)
     if fixed is None or (is_adjusted and "added_value" not in run.tables):
@@ -171,13 +170,13 @@ def _doubts(run: Run) -> list[Check]:
 def _of_the_whole(run: Run, parts: dict[str, Claim]) -> Claim:
     answer = min((part.answer for part in parts.values()), key=list(Answer).index)
     fixed = primary(run)
-    estimate = fixed and AUROC.in_row(fixed.rows(run.summary).iloc[0])
+    estimate = fixed and run.outcome.measure.in_row(fixed.rows(run.summary).iloc[0])
     return Claim(answer, configuration=fixed, estimate=estimate, parts=parts)
 
 
 def claim_of(run: Run) -> Claim:
-    if run.classes:
-        parts = {name: claim_of(part) for name, part in run.classes.items()}
+    if len(run.parts) > 1:
+        parts = {name: claim_of(part) for name, part in run.parts.items()}
         return _of_the_whole(run, parts)
     claim = unchecked_claim(run)
     if claim.has_signal and (doubts := _doubts(run)):

@@ -5,13 +5,12 @@ from collections.abc import Callable, Sequence
 
 import pandas as pd
 
+from omicsgp.errors import in_words
 from omicsgp.evaluation.run_folder import Run
 from omicsgp.evaluation.verdict.checks import all_clear, doubts
 from omicsgp.evaluation.verdict.claim import Answer, Claim
 from omicsgp.evaluation.verdict.opening import also_reads, on_unseen, opening
-from omicsgp.evaluation.verdict.phrases import in_words
 from omicsgp.evaluation.verdict.selection import configurations, fitted_rows
-from omicsgp.outcomes.measure import AUROC
 from omicsgp.pipeline.configurations import Configuration
 
 MOST_NAMED = 6
@@ -35,7 +34,9 @@ def pairs_apart(run: Run, claim: Claim) -> pd.Series:
     apart = []
     for _, row in pairs.iterrows():
         answers = {claim.parts[name].answer for name in row[["class", "other"]]}
-        is_clear = AUROC.shows_signal(AUROC.in_row(row), tests=len(pairs))
+        is_clear = run.outcome.measure.shows_signal(
+            run.outcome.measure.in_row(row), tests=len(pairs)
+        )
         apart.append(
             is_clear and Answer.YES in answers and Answer.DOUBTFUL not in answers
         )
@@ -44,9 +45,9 @@ def pairs_apart(run: Run, claim: Claim) -> pd.Series:
 
 def _by_class(run: Run, claim: Claim, fixed: Configuration) -> str:
     named = defaultdict(list)
-    for name, part in run.classes.items():
-        score = AUROC.in_row(fixed.rows(part.summary).iloc[0]).value
-        title = part.dataset["class_names"][0]
+    for name, part in run.parts.items():
+        score = run.outcome.measure.in_row(fixed.rows(part.summary).iloc[0]).value
+        title = part.outcome.names[0]
         named[claim.parts[name].answer].append(f"{title} ({score:.2f})")
     how = "beyond the covariates" if run.settings.adjust else "reliably"
     headings = {
@@ -65,7 +66,7 @@ def _by_pair(run: Run, claim: Claim) -> str:
     pairs, apart = run.tables["pairs"], pairs_apart(run, claim)
     if not apart.any():
         return ""
-    names = {name: own.dataset["class_names"][0] for name, own in run.classes.items()}
+    names = {name: own.outcome.names[0] for name, own in run.parts.items()}
 
     def listed(rows: pd.DataFrame) -> str:
         triples = rows[["class", "other", "auroc"]].to_numpy()
@@ -83,14 +84,15 @@ def answer(
     run: Run, claim: Claim, further: Callable[[Run, Claim], list[str]]
 ) -> list[str]:
     """`further` gives a two-class run's paragraphs after its first."""
-    parts = [(run.classes[name], part) for name, part in claim.parts.items()]
+    parts = [(run.parts[name], part) for name, part in claim.parts.items()]
     paragraphs = [text for part in parts for text in doubts(*part)]
     paragraphs += [opening(*part) for part in parts if part[1].obstacle]
     if fixed := claim.configuration:
         overall = (
             f"{OPENINGS[claim.answer]} Over {len(parts)} classes, each against the "
-            f"rest {on_unseen(run, fixed)} has a mean {AUROC.title} of "
-            f"{claim.estimate}, where guessing has {AUROC.guessing}.{also_reads(run)} "
+            f"rest {on_unseen(run, fixed)} has a mean {run.outcome.measure.title} of "
+            f"{claim.estimate}, where guessing has "
+            f"{run.outcome.measure.guessing}.{also_reads(run)} "
             f"{_by_class(run, claim, fixed)}"
         )
         place = len(paragraphs) if claim.answer is Answer.DOUBTFUL else 0
@@ -98,7 +100,7 @@ def answer(
         paragraphs.append(_by_pair(run, claim))
     for part_run, part in parts:
         if texts := further(part_run, part):
-            name = part_run.dataset["class_names"][0]
+            name = part_run.outcome.names[0]
             paragraphs.append(f"For {name}: {' '.join(texts)}")
     return list(dict.fromkeys(filter(None, [*paragraphs, all_clear(run)])))
 

@@ -1,9 +1,9 @@
 """A claim in words: the sentence that a verdict opens with."""
 
+from omicsgp.errors import in_words
 from omicsgp.evaluation.run_folder import Run
 from omicsgp.evaluation.verdict.claim import Baseline, Claim, Obstacle, fewest_shuffles
-from omicsgp.evaluation.verdict.phrases import MIXED_GROUPS, in_words, p_text
-from omicsgp.outcomes.measure import AUROC
+from omicsgp.evaluation.verdict.phrases import MIXED_GROUPS, p_text
 from omicsgp.pipeline.configurations import Configuration
 from omicsgp.stats.intervals import FEWEST
 
@@ -32,28 +32,23 @@ def also_reads(run: Run) -> str:
 
 
 def _with_answer(run: Run, claim: Claim, evidence: str) -> str:
-    positive, negative = run.dataset["class_names"]
-    if (tests := run.dataset["one_of"]) > 1:
+    task = run.outcome.wording.task
+    if (tests := run.outcome.tests) > 1:
         evidence += f" The answer allows for the {tests} classes that were tested."
     if claim.has_signal:
-        return (
-            f"There is signal. These data tell {positive} from {negative}: {evidence}"
-        )
-    return (
-        f"There is no reliable signal. These data do not clearly tell {positive} from "
-        f"{negative}: {evidence}"
-    )
+        return f"There is signal. These data {task}: {evidence}"
+    return f"There is no reliable signal. These data do not clearly {task}: {evidence}"
 
 
 def _against_shuffles(run: Run, claim: Claim) -> str:
     assert claim.configuration is not None and claim.p_value is not None
     evidence = (
-        f"the best model, {claim.configuration.label}, has {AUROC.title} "
+        f"the best model, {claim.configuration.label}, has {run.outcome.measure.title} "
         f"{claim.estimate}; against the best of each of {run.settings.permutations} "
         f"label shuffles, {p_text(claim.p_value)}."
     )
     if claim.obstacle:
-        fewest = fewest_shuffles(run.dataset["one_of"])
+        fewest = fewest_shuffles(run.outcome.tests)
         advice = f"use at least {fewest}, and better {10 * fewest + 9}"
         return f"Too few shuffles to tell; {advice}. So far, {evidence}"
     if run.dataset["mixed_groups"]:
@@ -63,10 +58,14 @@ def _against_shuffles(run: Run, claim: Claim) -> str:
 
 def _against_guessing(run: Run, claim: Claim) -> str:
     assert claim.configuration is not None
-    score = f"a mean {AUROC.title} of" if run.dataset["studies"] else AUROC.title
+    score = (
+        f"a mean {run.outcome.measure.title} of"
+        if run.dataset["studies"]
+        else run.outcome.measure.title
+    )
     evidence = (
         f"{on_unseen(run, claim.configuration)} has {score} {claim.estimate}, where "
-        f"guessing has {AUROC.guessing}.{also_reads(run)}"
+        f"guessing has {run.outcome.measure.guessing}.{also_reads(run)}"
     )
     if not claim.has_signal:
         evidence += " That does not show that they are alike."
@@ -74,15 +73,15 @@ def _against_guessing(run: Run, claim: Claim) -> str:
 
 
 def _against_covariates(run: Run, claim: Claim) -> str:
-    alone = run.tables["added_value"].set_index("inputs")[AUROC.name]
-    positive, negative = run.dataset["class_names"]
+    alone = run.tables["added_value"].set_index("inputs")[run.outcome.measure.name]
+    positive, negative = run.outcome.names
     evidence = (
-        f"For {positive} against {negative}, {AUROC.title} is "
+        f"For {positive} against {negative}, {run.outcome.measure.title} is "
         f"{alone['covariates']:.2f} from {in_words(run.settings.adjust)} alone, and "
         f"{claim.estimate} with the omics too: a gain of {claim.gain}. The omics alone "
         f"reach {alone['omics']:.2f}."
     )
-    if alone["covariates"] < AUROC.guessing:
+    if alone["covariates"] < run.outcome.measure.guessing:
         evidence += " The covariates fall below chance, which flatters that gain."
     if claim.has_signal:
         return f"There is signal: the omics add to the covariates. {evidence}"

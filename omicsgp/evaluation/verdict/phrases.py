@@ -1,7 +1,5 @@
 """The wording that the verdict and the report share."""
 
-from collections.abc import Iterable
-
 import pandas as pd
 
 from omicsgp.stats.intervals import Estimate
@@ -37,8 +35,3 @@ def p_text(p_value: float) -> str:
 
 def with_interval(row: pd.Series, name: str = "auroc") -> str:
     return str(Estimate.in_row(row, name))
-
-
-def in_words(names: Iterable[str]) -> str:
-    *first, last = names
-    return f"{', '.join(first)} and {last}" if first else last

@@ -5,7 +5,6 @@ import pandas as pd
 
 from omicsgp.arrays import Array
 from omicsgp.evaluation.run_folder import Run
-from omicsgp.outcomes.measure import AUROC
 from omicsgp.pipeline.configurations import CONFIGURATION, Configuration
 from omicsgp.pipeline.models import REFERENCES
 from omicsgp.stats.intervals import TRAINING_ALLOWANCE, Bootstrap
@@ -32,7 +31,7 @@ def fitted_rows(run: Run) -> pd.DataFrame:
 
 def best_first(run: Run) -> pd.DataFrame:
     """The fitted rows, by their headline score."""
-    score = f"{AUROC.name}_pooled"
+    score = f"{run.outcome.measure.name}_pooled"
     return fitted_rows(run).sort_values(score, ascending=False, kind="stable")
 
 

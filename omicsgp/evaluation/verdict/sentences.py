@@ -7,6 +7,7 @@ from math import comb
 import numpy as np
 import pandas as pd
 
+from omicsgp.errors import in_words
 from omicsgp.evaluation.covariates import TOGETHER
 from omicsgp.evaluation.run_folder import Run
 from omicsgp.evaluation.verdict import classes
@@ -17,7 +18,6 @@ from omicsgp.evaluation.verdict.opening import opening
 from omicsgp.evaluation.verdict.phrases import (
     BELOW_CHANCE,
     METRIC_NAMES,
-    in_words,
     p_text,
     with_interval,
 )
@@ -29,7 +29,6 @@ from omicsgp.evaluation.verdict.selection import (
     run_bootstrap,
 )
 from omicsgp.evaluation.verdict.studies import borrowing, by_study, other_prevalence
-from omicsgp.outcomes.measure import AUROC
 from omicsgp.pipeline.configurations import CONFIGURATION, Configuration
 from omicsgp.pipeline.models import REFERENCES
 from omicsgp.stats.metrics import weighted_ece
@@ -146,13 +145,13 @@ def _confounding(run: Run, configuration: Configuration) -> str:
     table = run.tables["covariates"]
     names = [name for name in table["covariate"] if name != TOGETHER]
     alone = table.loc[table["auroc_pooled"].idxmax()]
-    if not AUROC.shows_signal(AUROC.in_row(alone)):
+    if not run.outcome.measure.shows_signal(run.outcome.measure.in_row(alone)):
         alone = table.iloc[-1]
     if alone["covariate"] != TOGETHER:
         names = [alone["covariate"]]
     model = configuration.rows(run.summary)["auroc_pooled"].iloc[0]
     found = f"From {in_words(names)} alone, AUROC is {with_interval(alone)}"
-    if not AUROC.shows_signal(AUROC.in_row(alone)):
+    if not run.outcome.measure.shows_signal(run.outcome.measure.in_row(alone)):
         return f"{found}, which does not clearly beat chance."
     if alone["auroc_pooled"] > model + AS_WELL:
         reading = "That is better than the model, so the omics may add nothing"
@@ -195,8 +194,7 @@ def _top_markers(run: Run, claim: Claim) -> str:
     if not parts:
         return ""
     return (
-        f" The strongest markers of {run.dataset['class_names'][0]} are "
-        f"{', and '.join(parts)}."
+        f" The strongest markers of {run.outcome.names[0]} are {', and '.join(parts)}."
     )
 
 
@@ -233,7 +231,7 @@ def _further(run: Run, claim: Claim) -> list[str]:
             borrowing(run),
             _confounding(run, fixed),
         ]
-        if run.dataset["one_of"] == 1:  # several classes take no --prevalence
+        if run.outcome.tests == 1:  # several classes take no --prevalence
             paragraphs.append(other_prevalence(run))
     paragraphs += [more_samples(run, claim), *notes(run, claim)]
     return list(filter(None, paragraphs))
@@ -247,9 +245,9 @@ def answer(run: Run, claim: Claim) -> list[str]:
     return list(filter(None, [*first, *_further(run, claim), all_clear(run)]))
 
 
-def on_the_models(run: Run) -> list[str]:
+def on_the_models(run: Run, claim: Claim) -> list[str]:
     """The paragraphs on which method does best, and on its probabilities."""
-    if run.classes:
+    if claim.parts:
         return classes.on_the_models(run)
     comparisons = compare(run)
     effects = [
@@ -266,5 +264,5 @@ def on_the_models(run: Run) -> list[str]:
 def verdict(run: Run) -> Verdict:
     """The `Verdict` on a `run`, computed from its tables."""
     claim = claim_of(run)
-    sentences = [*answer(run, claim), *on_the_models(run)]
+    sentences = [*answer(run, claim), *on_the_models(run, claim)]
     return Verdict(claim.answer.value, run.manifest["primary"], sentences)

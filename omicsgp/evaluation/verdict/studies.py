@@ -3,12 +3,12 @@
 import numpy as np
 from scipy.stats import binomtest
 
+from omicsgp.errors import in_words
 from omicsgp.evaluation.run_folder import Run
 from omicsgp.evaluation.verdict.claim import LEVEL, Claim
 from omicsgp.evaluation.verdict.opening import also_reads
-from omicsgp.evaluation.verdict.phrases import in_words, with_interval
+from omicsgp.evaluation.verdict.phrases import with_interval
 from omicsgp.evaluation.verdict.selection import run_bootstrap
-from omicsgp.outcomes.measure import AUROC
 from omicsgp.pipeline.configurations import Configuration
 from omicsgp.splits import smaller_class
 from omicsgp.stats.intervals import FEWEST
@@ -27,7 +27,9 @@ def by_study(run: Run, claim: Claim, configuration: Configuration) -> str:
         smaller_class(y[studies == own], groups[studies == own])
         for own in rows["study"]
     ]
-    holds = (rows["auroc_low"] > AUROC.guessing) & (np.array(subjects) >= FEWEST)
+    holds = (rows["auroc_low"] > run.outcome.measure.guessing) & (
+        np.array(subjects) >= FEWEST
+    )
     subject = "The signature holds"
     if run.settings.adjust or also_reads(run):
         subject = "With its covariates, the model beats chance"
@@ -79,7 +81,7 @@ def other_prevalence(run: Run) -> str:
         return f"from {trained[name]:.2f} to {corrected[name]:.2f}"
 
     return (
-        f"The prevalence differs: {run.dataset['class_names'][0]} is {share:.0%} of "
+        f"The prevalence differs: {run.outcome.names[0]} is {share:.0%} of "
         f"these samples, and the model assumes {trained['prevalence']:.0%}. Correcting "
         f"for that takes the Brier score {change('brier')}, sensitivity "
         f"{change('sensitivity')} and specificity {change('specificity')}, and leaves "

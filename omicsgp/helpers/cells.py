@@ -1,0 +1,109 @@
+"""What a cell of text means: nothing, a number, or the same as another cell."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+
+import numpy as np
+
+# `None` is absent on purpose: it is a common name for the control class.
+MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "<na>", "null"})
+INSDC_MISSING = frozenset(
+    {"not applicable", "not collected", "not provided", "restricted access", "missing"}
+)
+# Labels that say that a sample has no class.
+NO_LABEL = re.compile(
+    "|".join(INSDC_MISSING) + r"|(missing|not applicable):.*|not (available|known)"
+    r"|unknown|\?+|[-–—]+|(pool(ed)?[ _-]?)?qc[ _-]?\d*|(qc[ _-])?pool(ed)?[ _-]?\d*"
+    r"|(\w+[ _-])?blank[ _-]?\d*"
+)
+NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?", re.ASCII)
+_SPACED = re.compile(r"[+-]?[1-9]\d{0,2}([ ']\d{3})+([.,]\d*)?")  # thousands
+
+
+def fold_text(text: str) -> str:
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", text)
+    return " ".join(text.split()).casefold()
+
+
+def is_missing(text: str) -> bool:
+    return fold_text(text) in MISSING
+
+
+def has_no_class(value: str) -> bool:
+    return is_missing(value) or bool(NO_LABEL.fullmatch(fold_text(value)))
+
+
+def _grouped(mark: str) -> str:
+    return rf"[+-]?[1-9]\d{{0,2}}(?:{re.escape(mark)}\d{{3}})+"
+
+
+def ambiguous_mark(cells: Iterable[str], mark: str) -> str | None:
+    """The first cell with the mark, if in all of them it could group thousands."""
+    first = None
+    for cell in cells:
+        if mark in cell:
+            if not re.fullmatch(_grouped(mark), cell.strip()):
+                return None
+            first = first or cell
+    return first
+
+
+def parse_number(cell: str, decimal: str | None = None) -> float | None:
+    """NaN if it is missing, and None if it is no finite number.
+
+    Either mark is a decimal one, unless one is stated: the other then groups thousands.
+    """
+    cell = cell.strip().replace("\u2212", "-")
+    if len(cell) > 4 and cell[0].isalpha():  # most names end here
+        return None
+    if is_missing(cell):
+        return np.nan
+    cell = unicodedata.normalize("NFKC", cell)
+    if _SPACED.fullmatch(cell):
+        cell = re.sub("[ ']", "", cell)
+    scale = 100 if cell.endswith("%") else 1
+    cell = cell.removesuffix("%").rstrip()
+    if decimal:
+        point, thousands = (",", ".") if decimal == "comma" else (".", ",")
+        if re.fullmatch(rf"{_grouped(thousands)}(?:{re.escape(point)}\d*)?", cell):
+            cell = cell.replace(thousands, "")
+        if thousands in cell:
+            return None
+    if not NUMBER.fullmatch(cell):
+        return None
+    value = float(cell.replace(",", ".")) / scale
+    return value if np.isfinite(value) else None
+
+
+def _as_text(value: str) -> str:
+    """A full stop after a word is a slip of the hand."""
+    return re.sub(r"(?<=\w)\.$", "", fold_text(value))
+
+
+def matcher(values: Iterable[str]) -> Callable[[str], str]:
+    """What makes two of these values one. In a column of numbers, 1.0 is 1."""
+    stated = {value for value in values if not has_no_class(value)}
+    if any(parse_number(value) is None for value in stated):
+        return _as_text
+
+    def as_number(value: str) -> str:
+        number = None if is_missing(value) else parse_number(value)
+        return fold_text(value) if number is None else repr(number)
+
+    return as_number
+
+
+def first_spellings(values: Sequence[str]) -> dict[str, str]:
+    """For each value, the first spelling among those that match it."""
+    key = matcher(values)
+    first = {key(value): value.strip() for value in reversed(values)}
+    return {value: first[key(value)] for value in values}
+
+
+def tally(values: Sequence[str]) -> dict[str, int]:
+    """Counts of values that match as labels do, each under its first spelling."""
+    spelling = first_spellings(values)
+    return dict(Counter(spelling[value] for value in values))

@@ -1,0 +1,292 @@
+"""An outcome of three or more classes, each of which is fitted against the rest."""
+
+import shlex
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from omicsgp.arrays import Array
+from omicsgp.errors import InputError, counted, in_words, listing
+from omicsgp.helpers.cells import (
+    first_spellings,
+    fold_text,
+    has_no_class,
+    is_missing,
+    matcher,
+    parse_number,
+    tally,
+)
+from omicsgp.outcomes.binary import Binary, name_class
+from omicsgp.outcomes.labelling import Labelling, named_values
+from omicsgp.outcomes.outcome import OTHER_CLASSES, Outcome, Reading, Wording
+from omicsgp.settings import Settings
+from omicsgp.splits import Split, most_folds, scored_studies
+from omicsgp.stats.intervals import Bootstrap, Estimate
+from omicsgp.stats.multiclass import LEAST, class_metrics
+
+MOST_CLASSES = 20
+MOST_NAMED = 5  # in a question
+# The most probable class is called, so there is no threshold to set or to move.
+MEANINGLESS = ("prevalence", "cost_fp", "cost_fn", "threshold_metric", "borrow", "rule")
+
+
+def _check_not_continuous(counts: dict[str, int], place: str) -> None:
+    are_numbers = all(parse_number(value) is not None for value in counts)
+    are_many = len(counts) > min(MOST_CLASSES, max(sum(counts.values()) / 3, 5))
+    if are_numbers and are_many:
+        raise InputError(
+            f"The label looks continuous: {place} has {len(counts)} different numbers. "
+            "omicsgp classifies, and regression is not offered. Cut it into classes in "
+            "a new column."
+        )
+    if len(counts) > MOST_CLASSES:
+        raise InputError(
+            f"The {place} has {len(counts)} values, and a run takes {MOST_CLASSES} "
+            f"classes at most: {listing(counts)}. Choose some with --classes, or name "
+            "--positive."
+        )
+
+
+def _chosen_classes(column: pd.Series, labelling: Labelling, source: str) -> list[str]:
+    """Each under the column's own first spelling."""
+    if labelling.positive or labelling.negative:
+        raise InputError(
+            "--classes replaces --positive and --negative. Give one or the other."
+        )
+    key = matcher(column)
+    spelling = {
+        key(cell): first for cell, first in first_spellings(list(column)).items()
+    }
+    names: list[str] = []
+    rest = [name for name in labelling.classes if name.strip()]
+    while rest:  # a value may have commas in it, so the longest run that is one wins
+        runs = (",".join(rest[:n]) for n in range(len(rest), 1, -1))
+        name = next(
+            (run for run in runs if fold_text(run) in map(fold_text, column)), rest[0]
+        )
+        names.append(spelling[named_values([name], column, "--classes", source).pop()])
+        rest = rest[1 if name == rest[0] else name.count(",") + 1 :]
+    if not 3 <= len(set(names)) == len(names) <= MOST_CLASSES:
+        raise InputError(
+            f"--classes takes 3 to {MOST_CLASSES} different values, not "
+            f"{listing(names)}. For two classes, use --positive and --negative."
+        )
+    return names
+
+
+def several_classes(column: pd.Series, labelling: Labelling, source: str) -> list[str]:
+    """The names of three or more classes; none where the question has two."""
+    if labelling.classes:
+        return _chosen_classes(column, labelling, source)
+    if labelling.positive or labelling.negative:
+        return []
+    counts = tally([value for value in column if not has_no_class(value)])
+    _check_not_continuous(counts, f"column {column.name!r} of {source}")
+    if len(counts) < 3:
+        return []
+    return sorted(counts, key=lambda name: (parse_number(name) or 0, fold_text(name)))
+
+
+def _classify_among(column: pd.Series, classes: Sequence[str]) -> list[int | str]:
+    """Each row's position among the classes, or the reason why it has none."""
+    key = matcher([*column, *classes])
+    position = {key(name): k for k, name in enumerate(classes)}
+
+    def class_of(value: str) -> int | str:
+        if is_missing(value) and key(value) not in position:
+            return "no label"
+        return position.get(key(value), f"label {value!r} is in no class")
+
+    return list(map(class_of, column))
+
+
+@dataclass(frozen=True, repr=False)
+class Classes(Outcome):
+    """y holds positions among the classes."""
+
+    classes: tuple[str, ...]
+
+    option = "--classes"
+
+    @classmethod
+    def read(cls, column: pd.Series, classes: Sequence[str]) -> Reading:
+        outcome = cls(column.name, np.empty(0, int), tuple(classes))
+        return Reading(outcome, _classify_among(column, classes), [])
+
+    def read_like(self, column: pd.Series, asked: Labelling, source: str) -> Reading:
+        """--classes may spell its classes otherwise, in their order."""
+        count = len(self.classes)
+        if asked.positive or asked.negative or len(asked.classes) not in (0, count):
+            raise InputError(
+                f"The model's classes are {listing(self.classes, 20)}, so --positive "
+                "and --negative have no meaning. --classes takes one value for each."
+            )
+        known = set(map(fold_text, self.classes))
+        is_respelled = not known.issuperset(map(fold_text, asked.classes))
+        values = _classify_among(
+            column, asked.classes if is_respelled else self.classes
+        )
+        return Reading(Classes(column.name, np.empty(0, int), self.classes), values, [])
+
+    def absent(self) -> list[str]:
+        return [name for name, size in self.sizes.items() if not size]
+
+    def joined(self, studies: Sequence[Outcome]) -> tuple[Outcome, list[str]]:
+        if any(set(study.parts) != set(self.classes) for study in studies):
+            raise InputError(OTHER_CLASSES)
+        y = [self.classes.index(study.names[k]) for study in studies for k in study.y]
+        return replace(self, y=np.array(y)), []
+
+    def dataset_fields(self) -> dict[str, Any]:
+        return {"label": self.label, "y": self.y, "classes": self.classes}
+
+    def record(self) -> dict[str, Any]:
+        return {"classes": self.sizes}
+
+    @property
+    def strata(self) -> Array:
+        """Numbered by their first samples, so that folds ignore names and order."""
+        return pd.factorize(self.y)[0]
+
+    def splits(
+        self, groups: Array | None, studies: Array | None, settings: Settings
+    ) -> list[Split]:
+        """All the parts share them."""
+        if studies is None:
+            try:
+                return super().splits(groups, None, settings)
+            except InputError:
+                raise self._too_small(groups, settings) from None
+        splits = super().splits(groups, studies, settings)
+        for name, part in self.parts.items():
+            if not scored_studies(part.y, studies):
+                raise InputError(
+                    f"No study has {name!r} beside another class, so it cannot be told "
+                    "from the study. Choose the others with --classes."
+                )
+        return splits
+
+    def _too_small(self, groups: Array | None, settings: Settings) -> InputError:
+        """Names the class that is too small for the folds, and what would work."""
+        units = np.arange(len(self.y)) if groups is None else groups
+        sizes = {
+            name: len(set(units[self.y == k])) for k, name in enumerate(self.classes)
+        }
+        smallest = min(sizes.values())
+        enough = max(settings.folds, smallest + 1, 4)
+        large = [name for name, size in sizes.items() if size >= enough]
+        remedies = []
+        if len(large) > 2:
+            remedies.append(f"--classes {shlex.quote(','.join(large))}")
+        elif len(large) == 2:
+            remedies.append(
+                "--positive {} --negative {}".format(*map(shlex.quote, large))
+            )
+        if folds := most_folds(self.strata, groups, settings, settings.folds):
+            remedies.append(f"--folds {folds}")
+        small = listing([min(sizes, key=sizes.__getitem__)])
+        remedy = f"Use {', or '.join(remedies)}." if remedies else "Add samples."
+        return InputError(
+            f"Cannot make {settings.folds} folds: {small} has only {smallest} "
+            f"{'samples' if groups is None else 'groups'}. {remedy}"
+        )
+
+    @property
+    def parts(self) -> dict[str, Outcome]:
+        parts: dict[str, Outcome] = {}
+        for k, name in enumerate(self.classes):
+            rest = self.sizes
+            parts[name] = Binary(
+                self.label,
+                (self.y == k).astype(int),
+                positive={name: rest.pop(name)},
+                negative=rest,
+                class_names=(name_class(self.label, [name]), "the other classes"),
+                one_of=len(self.classes),
+                all_classes=self.strata,
+            )
+        return parts
+
+    @staticmethod
+    def joint(against_the_rest: Sequence[Array]) -> Array:
+        """Each class's probabilities over their sum, as (samples, classes)."""
+        positive = np.maximum(np.column_stack(against_the_rest), LEAST)
+        return positive / positive.sum(axis=1, keepdims=True)
+
+    def prediction_columns(self, joint: Array) -> dict[str, Array]:
+        columns = {f"p_{name}": joint[:, k] for k, name in enumerate(self.classes)}
+        called = np.array(self.classes, dtype=object)[joint.argmax(axis=1)]
+        return columns | {"predicted": called}
+
+    def combined(self, parts: Sequence[pd.DataFrame], margin: float) -> pd.DataFrame:
+        """A sample is ambiguous if its two likeliest classes are within the margin."""
+        joint = self.joint([part["probability"] for part in parts])
+        second, first = np.sort(joint, axis=1).T[-2:]
+        return pd.DataFrame(self.prediction_columns(joint)).assign(
+            ambiguous=(first - second < margin).astype(int),
+            unfamiliar=np.max([part["unfamiliar"] for part in parts], axis=0),
+        )
+
+    def deciding_parts(self, predictions: pd.DataFrame) -> list[str]:
+        return list(predictions["predicted"])
+
+    def check_options(self, options: Iterable[str], remedy: str = "") -> None:
+        if refused := [name for name in options if name in MEANINGLESS]:
+            raise InputError(
+                f"--{refused[0].replace('_', '-')} has no meaning for three or more "
+                f"classes. Leave it out{remedy}."
+            )
+
+    def adapted(self, settings: Settings) -> Settings:
+        changes = settings.changes()
+        if changes.get("rules", ("0.5",)) != ("0.5",):
+            changes["rule"] = changes["rules"]
+        self.check_options(changes, ", or name a --positive class")
+        return replace(settings, rules=("0.5",), baseline_rules=("0.5",))
+
+    def written(self, y: pd.Series) -> pd.Series:
+        return y.map(dict(enumerate(self.classes)))
+
+    def scores(
+        self, bootstrap: Bootstrap, predictions: pd.DataFrame
+    ) -> dict[str, Estimate]:
+        return class_metrics(bootstrap, [predictions.filter(regex="^p_").to_numpy()])
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.classes
+
+    @property
+    def sizes(self) -> dict[str, int]:
+        return {name: int((self.y == k).sum()) for k, name in enumerate(self.classes)}
+
+    @property
+    def wording(self) -> Wording:
+        count = len(self.classes)
+        named = in_words(name_class(self.label, [name]) for name in self.classes)
+        if count > MOST_NAMED:
+            named = f"{count} classes of {self.label}"
+        return Wording(
+            task=f"tell {named} apart",
+            size=f"{count} classes",
+            counts=[f"classes: {counted(self.sizes)}"],
+            trained=f", for each of {count} classes against the rest",
+            method=(
+                "Each class was fitted against the rest, and each sample's "
+                "probabilities were divided by their sum. Verdicts have Bonferroni's "
+                "correction."
+            ),
+            metrics={"auroc": "AUROC", "nll": "log loss", "accuracy": "acc."},
+            more_metrics={},
+            to_beat=(
+                "AUROC is the mean over classes. prevalence has the scores to beat."
+            ),
+        )
+
+    def calls(self, predictions: pd.DataFrame) -> str:
+        called = predictions["predicted"]
+        counts = {name: int((called == name).sum()) for name in self.classes}
+        return f"The {len(called)} samples are called {counted(counts)}."

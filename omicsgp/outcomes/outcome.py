@@ -1,0 +1,177 @@
+"""What every kind of outcome can be asked."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, NamedTuple, Self
+
+import pandas as pd
+
+from omicsgp.arrays import Array
+from omicsgp.outcomes.labelling import Labelling
+from omicsgp.outcomes.measure import AUROC, Measure
+from omicsgp.settings import Settings
+from omicsgp.splits import Split, cross_validation, leave_one_study_out, smaller_class
+from omicsgp.stats.association import category_test, rank_test
+from omicsgp.stats.intervals import FEWEST, Bootstrap, Estimate
+from omicsgp.stats.significance import shuffle_labels
+
+OTHER_CLASSES = "The studies have different classes. Give each the same ones."
+
+
+class Reading(NamedTuple):
+    """What a column of text gave."""
+
+    outcome: "Outcome"  # with no rows yet
+    values: list[int | str]  # each row's y, or the reason why it has none
+    warnings: list[str]
+
+
+class Wording(NamedTuple):
+    task: str  # completes "Can these data ...?"
+    size: str  # follows the number of samples
+    counts: list[str]  # lines in the account of what was read
+    trained: str  # follows the model's name; it may have a {threshold}
+    method: str  # for the methods paragraph
+    metrics: dict[str, str]  # those that a printed summary shows, with their titles
+    to_beat: str  # a line under that summary
+    more_metrics: dict[str, str]  # those that a terminal shows too
+
+
+@dataclass(frozen=True, repr=False)
+class Outcome(ABC):
+    """What is predicted, with each sample's value of it.
+
+    It is fitted in one or more parts. Its members may change between releases.
+    """
+
+    label: str
+    y: Array
+
+    measure: ClassVar[Measure] = AUROC
+    option: ClassVar[str]  # the one that names its values
+
+    # Reading it
+
+    @abstractmethod
+    def read_like(self, column: pd.Series, asked: Labelling, source: str) -> Reading:
+        """New samples' labels, by this outcome's values unless others are asked for."""
+
+    def observed(self, y: Array, labels: Sequence[str] | None) -> Self:
+        """With these rows, and the text that each was read from, if that is known."""
+        return replace(self, y=y)
+
+    def take(self, rows: Array, labels: Sequence[str] | None = None) -> Self:
+        return self.observed(self.y[rows], labels)
+
+    @abstractmethod
+    def absent(self) -> list[str]:
+        """What it must have a sample of, and has none."""
+
+    @abstractmethod
+    def joined(self, studies: "Sequence[Outcome]") -> "tuple[Outcome, list[str]]":
+        """One outcome of all the studies, this being the first, and any warnings."""
+
+    @abstractmethod
+    def dataset_fields(self) -> dict[str, Any]:
+        """The fields under which a `Dataset` holds it."""
+
+    @abstractmethod
+    def record(self) -> dict[str, Any]:
+        """Its entries in a manifest."""
+
+    # Folds, shuffles and tests
+
+    @property
+    def strata(self) -> Array:
+        """What folds are balanced over."""
+        return self.y
+
+    def splits(
+        self, groups: Array | None, studies: Array | None, settings: Settings
+    ) -> list[Split]:
+        if studies is not None:
+            return leave_one_study_out(self.strata, groups, studies)
+        return cross_validation(self.strata, groups, settings)
+
+    def shuffled(self, groups: Array | None, studies: Array | None, seed: int) -> Self:
+        return replace(self, y=shuffle_labels(self.y, groups, seed, studies))
+
+    def fewest_subjects(self, groups: Array | None) -> int:
+        """How many subjects the smallest class has."""
+        return smaller_class(self.y, groups)
+
+    def has_enough_subjects(self, bootstrap: Bootstrap) -> bool:
+        """Whether signal could be claimed from the pairs that this bootstrap counts."""
+        return bootstrap.subjects >= FEWEST
+
+    def binary_labels(self) -> list[Array]:
+        """The 0/1 labels to test a column against."""
+        return [part.y for part in self.parts.values()]
+
+    def p_value(self, column: Array, studies: Array | None) -> float:
+        """Of no relation to a column of numbers or of categories."""
+        if column.dtype == float:
+            return float(rank_test(column, self.y, studies)[1])
+        return category_test(column, self.y, studies)
+
+    # Parts
+
+    @property
+    def parts(self) -> "dict[str, Outcome]":
+        """What one model each is fitted to, by name. The only part has no name."""
+        return {"": self}
+
+    @property
+    def tests(self) -> int:
+        """How many verdicts share one level of significance with its own."""
+        return 1
+
+    def combined(self, parts: Sequence[pd.DataFrame], margin: float) -> pd.DataFrame:
+        """New samples' predictions, from those of each part's model."""
+        return parts[0]
+
+    def deciding_parts(self, predictions: pd.DataFrame) -> list[str]:
+        """For each sample, the part whose model explains its prediction."""
+        return [""] * len(predictions)
+
+    def check_options(self, options: Iterable[str], remedy: str = "") -> None:
+        """Refuse those that have no meaning for it."""
+        return
+
+    def adapted(self, settings: Settings) -> Settings:
+        """The settings without what it has no use for."""
+        return settings
+
+    # Predictions
+
+    def written(self, y: pd.Series) -> pd.Series:
+        """These values as a table of predictions shows them."""
+        return y
+
+    @abstractmethod
+    def scores(
+        self, bootstrap: Bootstrap, predictions: pd.DataFrame
+    ) -> dict[str, Estimate]:
+        """Each metric of new samples' predictions."""
+
+    # Words
+
+    @property
+    @abstractmethod
+    def names(self) -> tuple[str, ...]:
+        """What sentences call each class."""
+
+    @property
+    @abstractmethod
+    def sizes(self) -> dict[str, int]:
+        """How many samples each class has."""
+
+    @property
+    @abstractmethod
+    def wording(self) -> Wording:
+        """Its phrases for the terminal and the report."""
+
+    @abstractmethod
+    def calls(self, predictions: pd.DataFrame) -> str:
+        """A sentence on what new samples were called."""
