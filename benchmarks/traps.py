@@ -11,9 +11,9 @@ from joblib import Parallel, delayed
 from benchmarks.timing import print_table
 from omicsgp import Dataset, Settings, View, cross_validate, load_dataset
 from omicsgp.arrays import Array
-from omicsgp.datasets.dataset import relative_abundance
 from omicsgp.evaluation.followups.checks import checks_table
 from omicsgp.evaluation.verdict.claim import claim_of
+from omicsgp.features.view import relative_abundance
 
 COHORTS, SAMPLES, TAXA, READS = 40, 100, 150, 2000
 MARKERS, SHIFT = 10, 1.3  # a true effect, in SDs of the log

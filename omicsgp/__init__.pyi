@@ -1,5 +1,4 @@
 from .datasets.dataset import Dataset as Dataset
-from .datasets.dataset import View as View
 from .datasets.fetch import Store as Store
 from .datasets.formats.base import ReadOptions as ReadOptions
 from .datasets.named import load_dataset as load_dataset
@@ -32,6 +31,7 @@ from .evaluation.tasks import Task as Task
 from .evaluation.validation import validate as validate
 from .evaluation.verdict.sentences import Verdict as Verdict
 from .evaluation.verdict.sentences import verdict as verdict
+from .features.view import View as View
 from .gp.classifier import GPClassifier as GPClassifier
 from .gp.sparse_classifiers import EnsembleGPClassifier as EnsembleGPClassifier
 from .gp.sparse_classifiers import SparseGPClassifier as SparseGPClassifier

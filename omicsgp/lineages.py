@@ -4,12 +4,13 @@ The standard form names only the ranks that are known: `k__Bacteria;f__Lachnospi
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 RANKS = ("kingdom", "phylum", "class", "order", "family", "genus", "species", "strain")
 LETTERS = "kpcofgst"
 GENUS, SPECIES = RANKS.index("genus"), RANKS.index("species")
 UNASSIGNED = "Unassigned"
+PROBES = 200  # names that are enough to judge a list by
 
 # g__Blautia, SILVA's D_5__Blautia, and g_Blautia or g:Blautia.
 _PREFIX = re.compile(r"(sk|[dkpcofgst])__|D_(\d+)__|([dkpcofgs])[_:](?=[A-Z\[])")
@@ -113,3 +114,8 @@ def taxon(lineage: str) -> str:
     if letter == "s" and name[0].islower() and above and above[-1][0] == "g":
         return f"{above[-1][3:]} {name}"
     return name if letter in "gs" else f"{name} ({letter})"
+
+
+def mostly_lineages(names: Sequence[str]) -> bool:
+    some = names[:: len(names) // PROBES + 1]
+    return 2 * sum(map(is_lineage, some)) > len(some)

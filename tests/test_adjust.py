@@ -21,10 +21,10 @@ from omicsgp import (
     simulate,
     verdict,
 )
-from omicsgp.datasets.depth import rarefied, rarefied_view
+from omicsgp.deployment.request import prepared, rarefied
+from omicsgp.features.depth import rarefied_view
 from omicsgp.files import read_csv
 from omicsgp.gp.kernels import SideKernel
-from omicsgp.pipeline.request import checked_request
 from omicsgp.pipeline.training import TrainingSet
 
 QUICK = Settings.of("recommended", models="gp-stack", rules="0.5", folds=3, repeats=1)
@@ -112,7 +112,7 @@ def test_covariates_are_fitted_on_training_rows_only():
     changed = data.metadata.copy()
     changed.iloc[40:, changed.columns.get_indexer(["Age", "Site"])] = ["999", "East"]
     designs = [
-        TrainingSet(*checked_request(own, replace(QUICK, adjust="Age,Site")), train)
+        TrainingSet(*prepared(own, replace(QUICK, adjust="Age,Site")), train)
         .graph("vector")[1]
         .matrix()
         for own in (data, replace(data, metadata=changed))

@@ -28,9 +28,9 @@ from omicsgp import (
     validate,
     verdict,
 )
-from omicsgp.datasets.depth import rarefied
 from omicsgp.deployment.graph_export import write_networks
 from omicsgp.deployment.recognition import seen_by
+from omicsgp.deployment.request import rarefied
 from omicsgp.evaluation.plan import RunPlan
 from omicsgp.files import read_csv
 

@@ -14,8 +14,9 @@ from omicsgp.errors import InputError, by_reason, counted, listing
 from omicsgp.settings import Settings, names_in
 
 if TYPE_CHECKING:
-    from omicsgp.datasets.dataset import Dataset, FeatureTable, View
+    from omicsgp.datasets.dataset import Dataset
     from omicsgp.datasets.fetch import Store
+    from omicsgp.features.view import FeatureTable, View
     from omicsgp.outcomes.labelling import Labelling
 
 
@@ -158,7 +159,7 @@ class DataOptions:
 
     def load(self, settings: Settings) -> "Dataset":
         from omicsgp.datasets.user_files import read_dataset
-        from omicsgp.deployment.borrowing import prepared
+        from omicsgp.deployment.request import prepared
 
         if self.dataset:
             dataset = self.load_named(self.dataset, settings)

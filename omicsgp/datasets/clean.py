@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from omicsgp.datasets.dataset import Dataset, FeatureTable
-from omicsgp.datasets.join import rows_of
+from omicsgp.datasets.dataset import Dataset
 from omicsgp.datasets.reading.inputs import Inputs
 from omicsgp.errors import InputError
+from omicsgp.features.view import FeatureTable, rows_of
 from omicsgp.files import write_csv
 from omicsgp.names import distinct, file_name
 

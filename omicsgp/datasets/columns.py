@@ -7,8 +7,9 @@ import pandas as pd
 
 from omicsgp.arrays import Array
 from omicsgp.datasets.choosing import find_column
-from omicsgp.datasets.dataset import Dataset, View
+from omicsgp.datasets.dataset import Dataset
 from omicsgp.errors import InputError, listing
+from omicsgp.features.view import View
 from omicsgp.helpers.cells import (
     ambiguous_mark,
     first_spellings,

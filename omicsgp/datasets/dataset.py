@@ -11,99 +11,10 @@ import pandas as pd
 
 from omicsgp.arrays import Array
 from omicsgp.errors import choose
+from omicsgp.features.view import View
 from omicsgp.networks import Network
 from omicsgp.outcomes.kinds import outcome_in
 from omicsgp.outcomes.outcome import Outcome
-
-MOST_NAMES = 50
-
-
-@dataclass(frozen=True, repr=False)
-class FeatureTable:
-    """A table as it was read, before it is joined with the others and scaled."""
-
-    name: str
-    samples: list[str]  # an ID may still repeat
-    features: list[str]
-    values: Array  # (samples, features); NaN where missing
-    source: str = ""  # the file, for messages
-    description: str = ""  # what was detected
-    kind: str = "other"
-    kind_grounds: str = ""
-    lineages: list[str] | None = None
-    has_taxonomy: bool = False  # whether they come from --taxonomy
-    rank: str | None = None  # the one that was kept, where ranks were stacked
-    metadata: pd.DataFrame = field(default_factory=pd.DataFrame)  # its own lines of it
-    strangers: list[str] = field(default_factory=list)  # samples not in the metadata
-    left_out: dict[str, list[str]] = field(default_factory=dict)
-    kept: list[str] = field(default_factory=list)  # by --keep
-    recipe: dict[str, Any] = field(default_factory=dict)
-    warnings: list[str] = field(default_factory=list)
-
-
-@dataclass(frozen=True)
-class View:
-    """One table of features, with a row for each sample of its dataset.
-
-    Parameters
-    ----------
-    name : str
-    kind : {"taxa", "other"}
-        The rows of taxa are relative abundances; other rows are as they were given.
-    features : list of str
-    values : ndarray of shape (samples, features)
-        NaN where a value is missing.
-    description : str
-        How the table was read.
-    lineages : list of str, optional
-        Each feature's known ranks, as in `k__Bacteria;g__Blautia`.
-    left_out : dict
-        Each reason why rows or columns of the file are no features, with their names.
-    recipe : dict
-        What a model needs to read new tables in the same way.
-    totals : ndarray, optional
-        Each sample's number of reads, where taxa were given as counts.
-    """
-
-    name: str
-    kind: str
-    features: list[str]
-    values: Array
-    description: str = ""
-    lineages: list[str] | None = None
-    left_out: dict[str, list[str]] = field(default_factory=dict)
-    recipe: dict[str, Any] = field(default_factory=dict)
-    totals: Array | None = None
-
-    def __repr__(self) -> str:
-        return f"<View {self.name!r}: {len(self.features)} features, {self.kind}>"
-
-    @property
-    def negatives(self) -> int:
-        """How many values are negative. With any, the view counts as transformed."""
-        if self.values.min(initial=0) >= 0:
-            return 0
-        return int((self.values < 0).sum())
-
-    def take(self, rows: Array | slice) -> "View":
-        """The view with only these `rows`."""
-        totals = None if self.totals is None else self.totals[rows]
-        return replace(self, values=self.values[rows], totals=totals)
-
-    def describe(self) -> dict[str, Any]:
-        """The view as a manifest records it. A long list of names is cut short."""
-        left_out = [
-            {"reason": reason, "count": len(names), "names": names[:MOST_NAMES]}
-            for reason, names in self.left_out.items()
-        ]
-        return {
-            "name": self.name,
-            "kind": self.kind,
-            "features": len(self.features),
-            "negatives": self.negatives,
-            "read_as": self.description,
-            "left_out": left_out,
-        }
 
 
 @dataclass(frozen=True)
@@ -317,9 +228,3 @@ class Dataset:
             "borrowed": self.lender,
             "digest": self.digest(),
         } | self.outcome.record()
-
-
-def relative_abundance(values: Array, out: Array | None = None) -> Array:
-    """Each row over its own total. An empty row stays empty."""
-    totals = values.sum(axis=1, keepdims=True)
-    return np.divide(values, np.where(totals > 0, totals, 1), out=out)

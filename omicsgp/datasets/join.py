@@ -9,44 +9,16 @@ import pandas as pd
 
 from omicsgp.arrays import Array
 from omicsgp.datasets.choosing import NOT_CHOSEN, chosen, find_column
-from omicsgp.datasets.dataset import Dataset, FeatureTable, View, relative_abundance
-from omicsgp.datasets.depth import read_totals
+from omicsgp.datasets.dataset import Dataset
 from omicsgp.datasets.vocabulary import SUBJECT
 from omicsgp.errors import InputError, listing
+from omicsgp.features.recipe import Recipe
+from omicsgp.features.view import FeatureTable, View
 from omicsgp.helpers.cells import fold_text, is_missing
 from omicsgp.outcomes.kinds import read_outcome
 from omicsgp.outcomes.labelling import Labelling
 
 FEW = 0.05  # negative values below this share are more likely noise than a transform
-
-
-def rows_of(table: FeatureTable, samples: Sequence[str]) -> Array:
-    if samples == table.samples:
-        return table.values
-    position = {sample: i for i, sample in enumerate(table.samples)}
-    return table.values[[position[sample] for sample in samples]]
-
-
-def view_of(table: FeatureTable, samples: list[str]) -> View:
-    """Taxa are scaled in place."""
-    values = rows_of(table, samples)
-    totals = None
-    if table.kind == "taxa":
-        totals = read_totals(values)
-        values = relative_abundance(values, out=values)
-    else:
-        values = np.ascontiguousarray(values, dtype=float)
-    return View(
-        table.name,
-        table.kind,
-        table.features,
-        values,
-        table.description,
-        table.lineages,
-        table.left_out,
-        table.recipe,
-        totals,
-    )
 
 
 def _repeated(ids: Sequence[str], used: Collection[str]) -> list[str]:
@@ -75,13 +47,7 @@ def _unusable(table: FeatureTable, labelled: Collection[str]) -> dict[str, str]:
         )
     reasons = dict.fromkeys(absent, f"not in the table {table.name}")
     reasons |= dict.fromkeys(table.strangers, "not in the metadata")
-    largest = np.fmax.reduce(table.values, axis=1)
-    for sample, value in zip(table.samples, largest, strict=True):
-        if np.isnan(value):
-            reasons[sample] = f"all values are missing in {table.name}"
-        elif table.kind == "taxa" and value == 0:
-            reasons[sample] = f"all taxa are zero in {table.name}"
-    return reasons
+    return reasons | Recipe.of(table).unusable(table, table.name)
 
 
 def _groups(column: pd.Series, source: str) -> Array:
@@ -171,7 +137,7 @@ def join(
             f"No {absent[0]} sample of {source} is usable and in every table. Check "
             "the IDs and labels."
         )
-    views = tuple(view_of(table, samples) for table in tables)
+    views = tuple(Recipe.of(table).view(table, samples) for table in tables)
     warnings += [warning for table in tables for warning in table.warnings]
     warnings += [warning for view in views for warning in _few_negatives(view)]
     if not group:

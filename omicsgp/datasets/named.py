@@ -8,7 +8,7 @@ import pandas as pd
 from sklearn.datasets import load_breast_cancer
 
 from omicsgp.datasets import cohorts
-from omicsgp.datasets.dataset import Dataset, FeatureTable, View
+from omicsgp.datasets.dataset import Dataset
 from omicsgp.datasets.fetch import Store
 from omicsgp.datasets.formats.base import ReadOptions
 from omicsgp.datasets.join import join
@@ -17,6 +17,7 @@ from omicsgp.datasets.simulated import simulate
 from omicsgp.datasets.studies import join_studies
 from omicsgp.datasets.user_files import read_dataset
 from omicsgp.errors import InputError, choose
+from omicsgp.features.view import FeatureTable, View
 from omicsgp.helpers.cells import fold_text, is_missing
 from omicsgp.outcomes.labelling import Labelling
 from omicsgp.settings import names_in

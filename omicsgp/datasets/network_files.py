@@ -13,7 +13,6 @@ from scipy.sparse import csr_array
 
 from omicsgp import lineages
 from omicsgp.datasets.choosing import find_column
-from omicsgp.datasets.dataset import View
 from omicsgp.datasets.formats.base import ReadOptions
 from omicsgp.datasets.formats.containers import XLS, ZIP, unpack
 from omicsgp.datasets.formats.opening import open_sheet
@@ -22,6 +21,7 @@ from omicsgp.datasets.ids import respelled
 from omicsgp.datasets.reading.metadata import metadata_frame
 from omicsgp.datasets.vocabulary import Words
 from omicsgp.errors import InputError, listing
+from omicsgp.features.view import View
 from omicsgp.helpers.cells import is_missing, parse_number
 from omicsgp.networks import Network, Node, clades_of, membership
 

@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from omicsgp.datasets.columns import complete_categories
-from omicsgp.datasets.dataset import Dataset, View
+from omicsgp.datasets.dataset import Dataset
 from omicsgp.datasets.ids import respelled
 from omicsgp.errors import InputError, listing
+from omicsgp.features.view import View
 from omicsgp.names import distinct
 
 MOST_SPANNING = 0.1  # the share of groups that may be in several studies

@@ -7,11 +7,12 @@ import numpy as np
 
 from omicsgp import lineages
 from omicsgp.arrays import Array
-from omicsgp.datasets.dataset import FeatureTable, View, relative_abundance
-from omicsgp.datasets.ids import respelled
-from omicsgp.datasets.reading.taxonomy import summed_to
+from omicsgp.datasets.ids import Match, respelled
 from omicsgp.deployment.contents import ViewSchema
 from omicsgp.errors import InputError, listing
+from omicsgp.features.recipe import Recipe
+from omicsgp.features.taxa import summed_to
+from omicsgp.features.view import FeatureTable, View, relative_abundance
 
 
 def lineages_and_rank(schema: ViewSchema) -> tuple[list[str], str | None]:
@@ -19,7 +20,7 @@ def lineages_and_rank(schema: ViewSchema) -> tuple[list[str], str | None]:
     own = list(map(lineages.of_name, schema.features))
     deepest = max(map(lineages.rank_of, own))
     rank = lineages.RANKS[deepest] if deepest >= 0 else None
-    return schema.lineages or own, schema.recipe.get("rank") or rank
+    return schema.lineages or own, Recipe.of(schema).rank or rank
 
 
 def at_the_models_rank(table: FeatureTable, schema: ViewSchema) -> FeatureTable:
@@ -71,9 +72,11 @@ def _other_taxa(table: FeatureTable, schema: ViewSchema, position: Array) -> lis
     ]
 
 
-def positions(features: Sequence[str], schema: ViewSchema) -> Array:
+def positions(
+    features: Sequence[str], schema: ViewSchema, match: Match | None = None
+) -> Array:
     """Where each of the model's features is among these; -1 where it is not."""
-    pairs = respelled(features, schema.features).pairs
+    pairs = (match or respelled(features, schema.features)).pairs
     at = {pairs[name]: j for j, name in enumerate(features) if name in pairs}
     return np.array([at.get(name, -1) for name in schema.features])
 
@@ -92,7 +95,7 @@ def with_overlap(table: FeatureTable, schema: ViewSchema, used: Array) -> Featur
     is_taxa = schema.kind == "taxa"
     match = respelled(table.features, schema.features)
     warnings = table.warnings + match.note(table.source, "the model")
-    position = positions(table.features, schema)
+    position = positions(table.features, schema, match)
     warnings += _other_taxa(table, schema, position)
     lacking = [schema.features[j] for j in used if position[j] < 0]
     found = (
@@ -100,7 +103,7 @@ def with_overlap(table: FeatureTable, schema: ViewSchema, used: Array) -> Featur
     )
     if 2 * len(lacking) > len(used):
         remedy = "with features named in the same way"
-        if "taxonomy" in schema.recipe:
+        if Recipe.of(schema).taxonomy:
             remedy = "and their --taxonomy"
         raise InputError(
             f"{table.source} has only {found}, under half; it lacks "

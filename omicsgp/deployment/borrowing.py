@@ -13,7 +13,6 @@ from omicsgp.deployment.recognition import seen_by
 from omicsgp.deployment.scoring import lent_log_odds, views_for
 from omicsgp.errors import InputError, listing
 from omicsgp.pipeline.configurations import primary_configuration
-from omicsgp.pipeline.request import checked_request
 from omicsgp.settings import Settings
 
 
@@ -41,20 +40,20 @@ def with_borrowed(dataset: Dataset, lender: Model) -> Dataset:
         return replace(dataset, borrowed=lent_log_odds(lender, dataset.views))
 
 
-def prepared(dataset: Dataset, settings: Settings) -> tuple[Dataset, Settings]:
-    """As `checked_request`, with any model to borrow from."""
-    used, settings = checked_request(dataset, settings)
-    if settings.borrow is None:
-        return replace(used, borrowed=None, lender=""), settings
+def borrowed_for(dataset: Dataset, as_given: Dataset, settings: Settings) -> Dataset:
+    """With the log odds of the model that --borrow names.
+
+    Samples are recognised `as_given`, since --rarefy would disguise them.
+    """
     if primary_configuration(settings).model != "gp-stack":
         raise InputError(
             "Only gp-stack can use --borrow. Give --preset recommended, or --model "
             "gp-stack, and no option that it has no use for."
         )
-    lender = load_model(settings.borrow)
+    lender = load_model(str(settings.borrow))
     try:
-        # Before --rarefy, which would disguise a sample.
-        description = _described(lender, dataset)
-        return with_borrowed(replace(used, lender=description), lender), settings
+        return with_borrowed(
+            replace(dataset, lender=_described(lender, as_given)), lender
+        )
     except InputError as error:
         raise InputError(f"Cannot borrow {settings.borrow}: {error}") from None

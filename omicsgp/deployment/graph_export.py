@@ -11,12 +11,12 @@ from scipy.sparse import triu
 
 from omicsgp.arrays import Array
 from omicsgp.datasets.dataset import Dataset
+from omicsgp.deployment.request import prepared
 from omicsgp.design import GRAPH
 from omicsgp.errors import InputError, choose
 from omicsgp.files import write_csv
 from omicsgp.graphs.embedding import GRAPHS, NETWORK
 from omicsgp.names import distinct, file_name, short_name
-from omicsgp.pipeline.request import checked_request
 from omicsgp.pipeline.training import TrainingSet
 from omicsgp.settings import Settings
 
@@ -63,7 +63,7 @@ def write_networks(
     Returns the index of the edge lists.
     """
     graph = choose(GRAPHS, settings.graphs[0], "graph")
-    dataset, settings = checked_request(dataset, settings)
+    dataset, settings = prepared(dataset, settings)
     training = TrainingSet(replace(dataset, studies=None), settings)
     preprocessor, design, _ = training.graph(settings.graphs[0])
     embedding = preprocessor.embedding
@@ -112,7 +112,7 @@ def write_known_network(
 
     Returns its edges, or its sets' members.
     """
-    dataset, settings = checked_request(dataset, settings)
+    dataset, settings = prepared(dataset, settings)
     training = TrainingSet(replace(dataset, studies=None), settings)
     preprocessor, design, _ = training.graph(NETWORK)
     if preprocessor.network is None:

@@ -6,17 +6,17 @@ from dataclasses import replace
 import numpy as np
 
 from omicsgp.arrays import single_threaded
-from omicsgp.datasets.dataset import Dataset, View
+from omicsgp.datasets.dataset import Dataset
 from omicsgp.decisions import RULES
-from omicsgp.deployment.borrowing import prepared
 from omicsgp.deployment.contents import Model, Novelty, ViewSchema
 from omicsgp.deployment.model_file import load_model
 from omicsgp.deployment.recognition import checksums
+from omicsgp.deployment.request import prepared
 from omicsgp.errors import InputError, listing
+from omicsgp.features.view import View
 from omicsgp.pipeline.configurations import first_configuration
-from omicsgp.pipeline.models import MODELS, can_be_saved, checked
+from omicsgp.pipeline.models import MODELS, can_be_saved, check_size, checked
 from omicsgp.pipeline.provenance import provenance
-from omicsgp.pipeline.request import check_size
 from omicsgp.pipeline.training import TrainingSet, groups_of
 from omicsgp.preprocessing import ViewScaler
 from omicsgp.settings import Settings

@@ -5,18 +5,15 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeAlias
 
-import numpy as np
 import pandas as pd
 
 from omicsgp.arrays import Array
-from omicsgp.datasets.dataset import FeatureTable, View
-from omicsgp.datasets.depth import rarefied_view, read_totals, too_shallow
 from omicsgp.datasets.ids import reconcile
-from omicsgp.datasets.join import check_distinct, view_of
+from omicsgp.datasets.join import check_distinct
 from omicsgp.datasets.reading.roles import Evidence, wildcard
 from omicsgp.datasets.reading.samples import guess_orientation, own_samples
 from omicsgp.datasets.reading.sources import TableFile, open_table, open_taxonomy
-from omicsgp.datasets.reading.tables import as_taxa, read_table
+from omicsgp.datasets.reading.tables import read_table
 from omicsgp.deployment.alignment import (
     at_the_models_rank,
     lineages_and_rank,
@@ -25,6 +22,8 @@ from omicsgp.deployment.alignment import (
 from omicsgp.deployment.contents import Model, ViewSchema
 from omicsgp.deployment.recognition import seen_by
 from omicsgp.errors import InputError, listing
+from omicsgp.features.recipe import Recipe
+from omicsgp.features.view import FeatureTable, View
 
 NewTable: TypeAlias = str | Path | TableFile | pd.DataFrame
 
@@ -45,61 +44,32 @@ def _read(file: TableFile, schema: ViewSchema, asked: Sequence[str]) -> FeatureT
             f"The model takes {file.source} as {schema.kind}, not {file.kind}. Leave "
             "--kind out."
         )
-    recipe = schema.recipe
+    recipe = Recipe.of(schema)
     options = replace(
         file.options,
         rank=lineages_and_rank(schema)[1],
-        names=file.options.names or recipe.get("names"),
-        missing=(*file.options.missing, *recipe.get("missing", ())),
-        drop=(*file.options.drop, *recipe.get("drop", ())),
+        names=file.options.names or recipe.names,
+        missing=(*file.options.missing, *recipe.missing),
+        drop=(*file.options.drop, *recipe.drop),
     )
-    trained_on = recipe.get("taxonomy", {})
     evidence = Evidence(
         asked=asked,
         taxonomy=open_taxonomy(options.taxonomy),
-        features=[*schema.features, *recipe.get("kept", ())],
-        no_features=recipe.get("no_features", ()),
-        former_taxonomy=trained_on,
+        features=[*schema.features, *recipe.kept],
+        no_features=recipe.no_features,
+        former_taxonomy=recipe.taxonomy,
     )
     sheet = open_table(file)
     way, grounds = options.orientation, "as stated"
     if way is None:
-        way, grounds = guess_orientation(sheet, [*schema.features, *trained_on])
+        way, grounds = guess_orientation(sheet, [*schema.features, *recipe.taxonomy])
     hidden = wildcard(options.drop)
     samples = own_samples(
         sheet.facing(way), grounds, hidden, options.id_column, features=schema.features
     )
     table = read_table(samples, options, evidence, schema.name)
     check_distinct(table, set(table.samples))
-    return as_taxa(table) if schema.kind == "taxa" else table
-
-
-def _unusable(table: FeatureTable, schema: ViewSchema) -> dict[str, str]:
-    reasons = {}
-    if depth := schema.recipe.get("rarefy"):
-        totals = read_totals(table.values)
-        if totals is None:
-            raise InputError(
-                f"The model was trained on counts rarefied to {depth} reads, but "
-                f"{table.source} does not hold counts. Give the table of counts."
-            )
-        shallow = np.array(table.samples, dtype=object)[totals < depth]
-        reasons = dict.fromkeys(shallow, too_shallow(depth))
-    largest = np.fmax.reduce(table.values, axis=1)
-    for sample, value in zip(table.samples, largest, strict=True):
-        if schema.kind == "taxa" and value == 0:
-            reasons[sample] = f"all taxa are zero in {table.source}"
-        elif np.isnan(value):
-            reasons[sample] = f"all values are missing in {table.source}"
-    return reasons
-
-
-def _view(table: FeatureTable, schema: ViewSchema, samples: list[str]) -> View:
-    view = view_of(
-        replace(table, kind=schema.kind, values=table.values.copy()), samples
-    )
-    depth = schema.recipe.get("rarefy")
-    return rarefied_view(view, depth) if depth else view
+    return recipe.settled(table)
 
 
 def read_new_samples(
@@ -134,7 +104,7 @@ def read_new_samples(
         check_distinct(table, set(samples))
         read.append(table)
         warnings += table.warnings + renamed
-        left_out |= _unusable(table, schema)
+        left_out |= Recipe.of(table).unusable(table, table.source)
     everyone = dict.fromkeys(sample for table in read for sample in table.samples)
     for table in read:
         absent = everyone.keys() - set(table.samples)
@@ -146,7 +116,7 @@ def read_new_samples(
             f"No sample can be scored: {sample!r}, for one, is left out as {reason}. "
             "Check the tables."
         )
-    views = [_view(*own, samples) for own in zip(read, model.views, strict=True)]
+    views = [Recipe.of(table).view(table, samples) for table in read]
     return NewSamples(
         samples, views, read, left_out, warnings, seen_by(model, views, samples)
     )

@@ -5,10 +5,11 @@ from itertools import compress
 import numpy as np
 
 from omicsgp.datasets.choosing import NOT_CHOSEN
-from omicsgp.datasets.dataset import Dataset, View
+from omicsgp.datasets.dataset import Dataset
 from omicsgp.deployment.new_metadata import NewMetadata
 from omicsgp.deployment.new_samples import NewSamples
 from omicsgp.errors import InputError
+from omicsgp.features.view import View
 
 SEEN = "the model was trained on them, or on their subjects"
 

@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from omicsgp.arrays import Array, single_threaded
-from omicsgp.datasets.dataset import View
 from omicsgp.datasets.reading.sources import MetadataFile
 from omicsgp.decisions import cost_threshold, shift_prior
 from omicsgp.deployment.contents import Model
@@ -18,6 +17,7 @@ from omicsgp.deployment.new_samples import NewSamples, NewTable, read_new_sample
 from omicsgp.deployment.scoring import design_of, values_for
 from omicsgp.design import VIEW
 from omicsgp.errors import InputError, listing
+from omicsgp.features.view import View
 from omicsgp.outcomes.labelling import Labelling
 
 log = logging.getLogger(__name__)

@@ -12,10 +12,10 @@ import numpy as np
 from scipy.stats import poisson
 
 from omicsgp.arrays import Array
-from omicsgp.datasets.dataset import View
 from omicsgp.deployment.alignment import aligned, positions
 from omicsgp.deployment.contents import Model
 from omicsgp.deployment.scoring import restored, training_blocks, views_for
+from omicsgp.features.view import View
 from omicsgp.neighbours import COPY, FEWEST_FEATURES, NEIGHBOURS, nearest
 
 SAME = 1e-5  # a distance that is rounding error

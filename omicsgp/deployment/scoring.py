@@ -6,10 +6,10 @@ import numpy as np
 from scipy.special import logit
 
 from omicsgp.arrays import Array
-from omicsgp.datasets.dataset import View
 from omicsgp.deployment.alignment import aligned, counterpart
 from omicsgp.deployment.contents import Model
 from omicsgp.design import Design
+from omicsgp.features.view import View
 from omicsgp.preprocessing import ViewScaler
 
 CLIP = 1e-6

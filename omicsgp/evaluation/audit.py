@@ -12,16 +12,16 @@ import numpy as np
 import pandas as pd
 
 from omicsgp.arrays import Standardizer, single_threaded, varies
-from omicsgp.datasets.dataset import Dataset, View
+from omicsgp.datasets.dataset import Dataset
 from omicsgp.errors import Failure, InputError
 from omicsgp.evaluation.plan import RunPlan
 from omicsgp.evaluation.run import Progress
 from omicsgp.evaluation.tables import by_repeat
 from omicsgp.evaluation.tasks import Task, run_task
+from omicsgp.features.view import View
 from omicsgp.graphs.embedding import GRAPHS, NO_GRAPH, most_prevalent
 from omicsgp.pipeline.configurations import build_grid
-from omicsgp.pipeline.models import uses_graph
-from omicsgp.pipeline.request import check_size
+from omicsgp.pipeline.models import check_size, uses_graph
 from omicsgp.pipeline.training import TrainingSet, groups_of
 from omicsgp.settings import Settings
 from omicsgp.splits import cross_validation

@@ -10,7 +10,8 @@ import pandas as pd
 from scipy.stats import false_discovery_control
 
 from omicsgp.arrays import Array
-from omicsgp.datasets.dataset import Dataset, View
+from omicsgp.datasets.dataset import Dataset
+from omicsgp.features.view import View
 from omicsgp.names import marker_name
 from omicsgp.networks import clades_of
 from omicsgp.preprocessing import Log

@@ -8,11 +8,11 @@ from omicsgp.arrays import Array, derive_seed
 from omicsgp.datasets.columns import read_covariates
 from omicsgp.datasets.dataset import Dataset
 from omicsgp.decisions import RULES
-from omicsgp.deployment.borrowing import prepared
+from omicsgp.deployment.request import prepared
 from omicsgp.errors import InputError
 from omicsgp.evaluation.tasks import Task
 from omicsgp.pipeline.configurations import build_grid
-from omicsgp.pipeline.request import check_size
+from omicsgp.pipeline.models import check_size
 from omicsgp.pipeline.training import groups_of
 from omicsgp.settings import Settings
 from omicsgp.splits import Split

@@ -9,11 +9,8 @@ import numpy as np
 import pandas as pd
 
 from omicsgp.arrays import single_threaded
-from omicsgp.datasets.columns import complete_categories
 from omicsgp.datasets.dataset import Dataset
-from omicsgp.datasets.depth import rarefied
 from omicsgp.datasets.reading.sources import MetadataFile, TableFile
-from omicsgp.datasets.studies import with_studies
 from omicsgp.datasets.user_files import checksums_of, named_views
 from omicsgp.decisions import Decision
 from omicsgp.deployment.contents import Model
@@ -21,6 +18,7 @@ from omicsgp.deployment.new_metadata import NewMetadata
 from omicsgp.deployment.new_samples import NewTable, read_new_samples
 from omicsgp.deployment.outside import outside_cohort
 from omicsgp.deployment.predicting import Policy, score_views
+from omicsgp.deployment.request import as_sampled
 from omicsgp.errors import InputError
 from omicsgp.evaluation.followups.checks import checks_table
 from omicsgp.evaluation.followups.reruns import Rescored
@@ -211,9 +209,8 @@ def validate(
     files = named_views(list(map(TableFile.of, tables)), slice(None))[0]
     dataset = outside_cohort(next(iter(files)), new, facts, adjust)
     dataset = replace(dataset, checksums=checksums_of(files.values(), file))
-    dataset = with_studies(rarefied(dataset, rarefy) if rarefy else dataset, study)
-    if batch:
-        complete_categories(dataset, batch, "--batch")
+    # The model's own depth is part of its recipe, and so has been drawn already.
+    dataset = as_sampled(dataset, replace(settings, rarefy=rarefy))
     policy.check_for(model)
 
     def describe(name: str, part: Dataset) -> dict[str, Any]:

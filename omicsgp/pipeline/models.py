@@ -19,7 +19,7 @@ from omicsgp.design import (
     Design,
 )
 from omicsgp.errors import InputError, choose
-from omicsgp.gp.hybrid import HybridGP, check_options
+from omicsgp.gp.hybrid import HybridGP, check_exact_size, check_options
 from omicsgp.gp.kernels import SideKernel
 from omicsgp.gp.sparse import LOGIT_PER_PROBIT, SparsePosterior
 from omicsgp.gp.stack import Stack
@@ -213,3 +213,12 @@ def checked(settings: Settings) -> Settings:
             "that rule."
         )
     return replace(settings, estimators=estimators)
+
+
+def check_size(y: Array, settings: Settings) -> None:
+    """Refuse too many rows for exact inference, counting those that samplers add."""
+    rows = len(y) if settings.samplers == ("none",) else 2 * int(np.bincount(y).max())
+    for model in settings.models:
+        for learner in learners_of(model).values():
+            if learner.cubic and not (settings.inducing and learner.takes_inducing):
+                check_exact_size(rows)

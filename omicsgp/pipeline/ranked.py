@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from omicsgp.arrays import Array
-from omicsgp.datasets.dataset import View
 from omicsgp.design import Block
+from omicsgp.features.view import View
 from omicsgp.networks import Walk
 from omicsgp.preprocessing import ViewScaler
 from omicsgp.ranking import Clades, NetworkColumns, NormalScores, stack_blocks

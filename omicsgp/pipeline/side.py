@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from omicsgp.arrays import Array
-from omicsgp.datasets.dataset import View
 from omicsgp.design import BORROWED, COVARIATES, STUDY, Block
+from omicsgp.features.view import View
 from omicsgp.gp.sparse import LOGIT_PER_PROBIT
 from omicsgp.ranking import NormalScores
 

@@ -10,10 +10,11 @@ import numpy as np
 from sklearn.metrics import pairwise_distances_argmin
 
 from omicsgp.arrays import Array, derive_seed
-from omicsgp.datasets.dataset import Dataset, View
+from omicsgp.datasets.dataset import Dataset
 from omicsgp.decisions import RULES, Decision, RuleInputs
 from omicsgp.design import COVARIATES, GRAPH, RANKS, SIDE, VIEW, Block, Design
 from omicsgp.errors import InputError
+from omicsgp.features.view import View
 from omicsgp.graphs.embedding import GRAPHS, NETWORK, NO_GRAPH, Embedding
 from omicsgp.networks import Node, Walk
 from omicsgp.pipeline.classifier import Classifier, Preprocessor

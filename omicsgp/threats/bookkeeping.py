@@ -11,9 +11,11 @@ import pandas as pd
 
 from omicsgp.arrays import Array
 from omicsgp.datasets.columns import categories, complete_categories, typed
-from omicsgp.datasets.dataset import Dataset, View, relative_abundance
+from omicsgp.datasets.dataset import Dataset
 from omicsgp.datasets.vocabulary import BATCH, BOOKKEEPING
 from omicsgp.errors import InputError, listing
+from omicsgp.features.recipe import Recipe
+from omicsgp.features.view import View, relative_abundance
 from omicsgp.helpers.cells import fold_text
 from omicsgp.outcomes.classes import MOST_CLASSES
 from omicsgp.stats.association import rank_test
@@ -102,7 +104,8 @@ def _looks_like_a_record(dataset: Dataset, view: View, j: int) -> bool:
     known = [dataset.label, *dataset.positive, *(own for own, _ in _columns(dataset))]
     if name in BOOKKEEPING or fold_text(name) in map(fold_text, known):
         return True
-    if view.recipe.get("is_metadata") or name in view.recipe.get("kept", ()):
+    recipe = Recipe.of(view)
+    if recipe.is_metadata or name in recipe.kept:
         return True
     given = view.values if view.totals is None else view.values * view.totals[:, None]
     own = np.unique(given[~np.isnan(given[:, j]), j].round(6))

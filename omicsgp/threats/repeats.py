@@ -15,9 +15,10 @@ from scipy.stats import binom
 
 from omicsgp.arrays import Array
 from omicsgp.datasets.columns import categories
-from omicsgp.datasets.dataset import Dataset, View
+from omicsgp.datasets.dataset import Dataset
 from omicsgp.datasets.vocabulary import SUBJECT
 from omicsgp.errors import InputError, listing
+from omicsgp.features.view import View
 from omicsgp.neighbours import COPY, FEWEST_FEATURES, nearest
 from omicsgp.preprocessing import ViewScaler
 from omicsgp.threats.threat import Threat, together

@@ -3,12 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
 from omicsgp.datasets.choosing import chosen, find_column
-from omicsgp.datasets.dataset import FeatureTable
 from omicsgp.datasets.formats.sheets import Sheet
 from omicsgp.datasets.join import check_distinct
 from omicsgp.datasets.reading.metadata import (
@@ -33,9 +31,11 @@ from omicsgp.datasets.reading.sources import (
     open_table,
     open_taxonomy,
 )
-from omicsgp.datasets.reading.tables import OF_COVARIATES, as_taxa, read_table
-from omicsgp.datasets.reading.taxonomy import summed_to
+from omicsgp.datasets.reading.tables import OF_COVARIATES, read_table
 from omicsgp.errors import InputError, closest_first
+from omicsgp.features.recipe import Recipe
+from omicsgp.features.taxa import summed_to
+from omicsgp.features.view import FeatureTable
 from omicsgp.helpers.cells import fold_text
 from omicsgp.outcomes.labelling import Labelling
 
@@ -277,36 +277,33 @@ def _finished(
         if why.startswith(("metadata", "total", "dropped"))
         for name in own
     ]
-    recipe: dict[str, Any] = {
-        "rank": table.rank,
-        "names": file.options.names,
-        "missing": list(file.options.missing),
-        "drop": list(file.options.drop),
-        "kept": table.kept,
-        "is_metadata": table.kind_grounds == OF_COVARIATES,
-        "no_features": list(
-            filter(None, dict.fromkeys([*left_out, *metadata_columns]))
-        ),
-    }
+    rank = file.options.rank if table.lineages else None
+    is_summed = rank not in (None, table.rank)
+    taxonomy = zip(table.features, table.lineages or (), strict=False)
+    recipe = Recipe(
+        kind,
+        names=file.options.names,
+        missing=file.options.missing,
+        drop=file.options.drop,
+        kept=table.kept,
+        no_features=list(filter(None, dict.fromkeys([*left_out, *metadata_columns]))),
+        is_metadata=table.kind_grounds == OF_COVARIATES,
+        rank=rank or table.rank,
+        taxonomy=dict(taxonomy) if is_summed else {},
+    )
     grounds = (
         "as stated" if file.kind else f"{table.kind_grounds}, which --kind overrides"
     )
-    table = replace(
-        table, kind=kind, description=f"{table.description}; {kind}, {grounds}"
-    )
-    if kind == "taxa":
-        table = as_taxa(table)
-    if file.options.rank and table.lineages:
-        recipe["rank"] = file.options.rank
-        if table.rank != file.options.rank:
-            recipe["taxonomy"] = dict(zip(table.features, table.lineages, strict=True))
-            table = summed_to(table, file.options.rank)
+    table = replace(table, description=f"{table.description}; {kind}, {grounds}")
+    table = recipe.settled(table)
+    if rank and is_summed:
+        table = summed_to(table, rank)
     if kind == "taxa" and len(table.features) == 1:
         raise InputError(
             f"{table.source} has one feature, which as a share of all taxa would "
             "always be 1. Give --kind other, or a finer --rank."
         )
-    return replace(table, recipe=recipe)
+    return table
 
 
 def _check_options(files: Sequence[TableFile], tables: Sequence[FeatureTable]) -> None:

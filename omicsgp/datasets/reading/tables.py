@@ -10,7 +10,6 @@ import pandas as pd
 
 from omicsgp import lineages
 from omicsgp.arrays import Array
-from omicsgp.datasets.dataset import FeatureTable
 from omicsgp.datasets.formats.base import ReadOptions
 from omicsgp.datasets.formats.sheets import TextCells
 from omicsgp.datasets.ids import respelled
@@ -28,6 +27,7 @@ from omicsgp.datasets.reading.roles import (
 from omicsgp.datasets.reading.samples import Samples
 from omicsgp.datasets.vocabulary import GLANCE, kind_of_names
 from omicsgp.errors import InputError, listing
+from omicsgp.features.view import FeatureTable
 from omicsgp.helpers.cells import NUMBER, ambiguous_mark
 
 HUMANN_TOTALS = {"UNMAPPED", "READS_UNMAPPED", "UNINTEGRATED", "UNGROUPED"}
@@ -394,23 +394,4 @@ def read_table(
         kind=kind,
         kind_grounds=grounds,
         warnings=warnings,
-    )
-
-
-def as_taxa(table: FeatureTable) -> FeatureTable:
-    """A table that is known to hold abundances, with its missing values as absences."""
-    if table.values.min() >= 0:
-        return table
-    if (table.values < 0).any():
-        i, j = np.argwhere(table.values < 0)[0]
-        raise InputError(
-            f"{table.source}, sample {table.samples[i]!r}, feature "
-            f"{table.features[j]!r}: taxa cannot be negative. Give untransformed "
-            "abundances, or train with --kind other."
-        )
-    warning = (
-        f"{np.isnan(table.values).sum()} missing taxa in {table.source} count as 0."
-    )
-    return replace(
-        table, values=np.nan_to_num(table.values), warnings=[*table.warnings, warning]
     )

@@ -2,19 +2,17 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from omicsgp import lineages
 from omicsgp.arrays import Array
-from omicsgp.datasets.dataset import FeatureTable
 from omicsgp.datasets.formats.sheets import Sheet
-from omicsgp.datasets.vocabulary import GLANCE, LEVEL, LINEAGE
-from omicsgp.errors import InputError, listing
+from omicsgp.datasets.vocabulary import LEVEL, LINEAGE
+from omicsgp.errors import InputError
+from omicsgp.features.taxa import sums
 from omicsgp.helpers.cells import fold_text
-from omicsgp.lineages import RANKS, SPECIES, UNASSIGNED
+from omicsgp.lineages import RANKS, SPECIES
 
 COMPLETE = 0.99  # the share of the abundance that a complete rank accounts for
 _CODES = {"d": 0, "domain": 0, "superkingdom": 0}
@@ -28,11 +26,6 @@ def _rank_headed(title: str) -> int | None:
     return _CODES.get(fold_text(title)) if len(title) > 1 else None
 
 
-def _mostly_lineages(cells: Sequence[str]) -> bool:
-    some = cells[:: len(cells) // GLANCE + 1]
-    return 2 * sum(map(lineages.is_lineage, some)) > len(some)
-
-
 def annotated_lineages(annotations: Mapping[str, Sequence[str]]) -> list[str] | None:
     """Each feature's lineage, from one annotation or from one for each rank."""
     by_rank = {_rank_headed(title): cells for title, cells in annotations.items()}
@@ -43,7 +36,7 @@ def annotated_lineages(annotations: Mapping[str, Sequence[str]]) -> list[str] | 
         rows = zip(*bare, strict=True)
         return [lineages.from_ranks(dict(zip(ranks, row, strict=True))) for row in rows]
     for title, cells in annotations.items():
-        if title in LINEAGE and _mostly_lineages(cells):
+        if title in LINEAGE and lineages.mostly_lineages(cells):
             return list(map(lineages.standard, cells))
     return None
 
@@ -73,7 +66,7 @@ def _taxonomy(sheet: Sheet) -> dict[str, str]:
     found = annotated_lineages({cells[0]: cells[1:] for cells in columns})
     top = 1
     if found is None:  # under no heading that says so, or under none at all
-        spelled = [cells for cells in columns[1:] if _mostly_lineages(cells)]
+        spelled = [cells for cells in columns[1:] if lineages.mostly_lineages(cells)]
         if not spelled:
             return {}
         top = 0 if lineages.is_lineage(spelled[0][0]) else 1
@@ -152,46 +145,4 @@ def rank_to_keep(levels: Sequence[int], values: Array, asked: str | None) -> int
     whole = max(totals.values())
     return max(
         (r for r in present if totals[r] >= COMPLETE * whole), default=present[-1]
-    )
-
-
-def sums(values: Array, codes: Array) -> Array:
-    """A column for each code: the sum of the columns that have it."""
-    membership = csr_array((np.ones(len(codes)), (np.arange(len(codes)), codes)))
-    return values @ membership
-
-
-def summed_to(table: FeatureTable, rank: str) -> FeatureTable:
-    """A feature that is unnamed at this rank goes under its last named ancestor."""
-    assert table.lineages is not None
-    named = {
-        part[0] for lineage in table.lineages for part in lineage.split(";") if part
-    }
-    present = [
-        name
-        for name, letter in zip(RANKS, lineages.LETTERS, strict=True)
-        if letter in named
-    ]
-    if rank not in present:
-        raise InputError(
-            f"{table.source} has no rows of rank {rank}. Choose --rank from "
-            f"{listing(present)}."
-        )
-    cut = [lineages.cut(lineage, RANKS.index(rank)) for lineage in table.lineages]
-    distinct = list(dict.fromkeys(cut))
-    if distinct == table.lineages and _mostly_lineages(table.features):
-        return table
-    if (table.values < 0).any():
-        raise InputError(
-            f"{table.source} has negative values, which cannot be summed to --rank "
-            f"{rank}. Give untransformed abundances."
-        )
-    position = {lineage: j for j, lineage in enumerate(distinct)}
-    codes = np.array([position[lineage] for lineage in cut])
-    return replace(
-        table,
-        features=[lineage or UNASSIGNED for lineage in distinct],
-        lineages=distinct,
-        values=sums(np.nan_to_num(table.values), codes),
-        description=f"{table.description}; {len(cut)} features summed to {rank}",
     )

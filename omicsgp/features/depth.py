@@ -6,8 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from omicsgp.arrays import Array
-from omicsgp.datasets.dataset import Dataset, View
-from omicsgp.errors import InputError
+from omicsgp.features.view import View
 
 MOST_READS = 1e9  # NumPy draws from no more
 GLANCE = 8  # rows that are enough to tell counts from percentages
@@ -42,34 +41,8 @@ def rarefied_view(view: View, depth: int) -> View:
         view,
         values=values,
         totals=np.minimum(view.totals, depth),
-        recipe=view.recipe | {"rarefy": depth},
     )
 
 
 def too_shallow(depth: int) -> str:
     return f"fewer than the {depth} reads of --rarefy"
-
-
-def rarefied(dataset: Dataset, depth: int) -> Dataset:
-    """Every view of counts, without the samples that have too few."""
-    totals = [view.totals for view in dataset.views if view.totals is not None]
-    if not totals:
-        raise InputError(
-            "--rarefy needs counts of taxa, and no table has them: these values are "
-            "fractions, or not taxa. Give the table of counts, or --kind taxa."
-        )
-    reads = np.min(totals, axis=0)
-    deepest = min(reads[dataset.y == y].max() for y in np.unique(dataset.y))
-    if depth > deepest:
-        raise InputError(
-            f"--rarefy {depth} would leave out a whole class, whose deepest sample has "
-            f"{deepest:.0f} reads. 95% of the samples reach "
-            f"{np.quantile(reads, 0.05, method='lower'):.0f}."
-        )
-    if (reads < depth).any():
-        dataset = dataset.take(reads >= depth, too_shallow(depth))
-    views = (
-        view if view.totals is None else rarefied_view(view, depth)
-        for view in dataset.views
-    )
-    return replace(dataset, views=tuple(views))

@@ -1,0 +1,90 @@
+"""Whether settings and a dataset fit together, and the dataset as they ask for it."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from omicsgp.datasets.columns import complete_categories, covariate_view
+from omicsgp.datasets.dataset import Dataset
+from omicsgp.datasets.network_files import read_network
+from omicsgp.datasets.studies import with_studies
+from omicsgp.deployment.borrowing import borrowed_for
+from omicsgp.errors import InputError
+from omicsgp.features.depth import too_shallow
+from omicsgp.features.recipe import Recipe
+from omicsgp.graphs.embedding import GRAPHS
+from omicsgp.pipeline.models import checked, uses_graph
+from omicsgp.settings import Settings
+
+
+def rarefied(dataset: Dataset, depth: int) -> Dataset:
+    """Every view of counts, without the samples that have too few."""
+    totals = [view.totals for view in dataset.views if view.totals is not None]
+    if not totals:
+        raise InputError(
+            "--rarefy needs counts of taxa, and no table has them: these values are "
+            "fractions, or not taxa. Give the table of counts, or --kind taxa."
+        )
+    reads = np.min(totals, axis=0)
+    deepest = min(reads[dataset.y == y].max() for y in np.unique(dataset.y))
+    if depth > deepest:
+        raise InputError(
+            f"--rarefy {depth} would leave out a whole class, whose deepest sample has "
+            f"{deepest:.0f} reads. 95% of the samples reach "
+            f"{np.quantile(reads, 0.05, method='lower'):.0f}."
+        )
+    if (reads < depth).any():
+        dataset = dataset.take(reads >= depth, too_shallow(depth))
+    views = (
+        replace(Recipe.of(view), rarefy=depth).rarefied(view) for view in dataset.views
+    )
+    return replace(dataset, views=tuple(views))
+
+
+def as_sampled(dataset: Dataset, settings: Settings) -> Dataset:
+    """At the depth that the settings ask for, and with their studies and batches."""
+    if settings.rarefy:
+        dataset = rarefied(dataset, settings.rarefy)
+    dataset = with_studies(dataset, settings.study)
+    if settings.batch:
+        complete_categories(dataset, settings.batch, "--batch")
+    return dataset
+
+
+def _check_views(dataset: Dataset, settings: Settings) -> None:
+    first = dataset.views[0]
+    if any(map(uses_graph, settings.models)) and first.negatives:
+        for name in settings.graphs:
+            if name in GRAPHS and GRAPHS[name].needs_abundances:
+                raise InputError(
+                    f"The {name} graph needs abundances, but the view {first.name!r} "
+                    "has negative values. Put a view of abundances first, or choose "
+                    "other graphs, such as --graph vector,lioness."
+                )
+    for view in dataset.views:
+        if not (np.fmax.reduce(view.values) > np.fmin.reduce(view.values)).any():
+            raise InputError(
+                f"No feature of the view {view.name!r} differs between samples. Leave "
+                "it out."
+            )
+
+
+def prepared(dataset: Dataset, settings: Settings) -> tuple[Dataset, Settings]:
+    """The dataset as the settings ask for it, and those checked, if they fit together.
+
+    Doing this twice changes nothing more.
+    """
+    given = dataset = dataset.in_step()
+    settings = dataset.outcome.adapted(checked(settings))
+    if settings.views:
+        dataset = dataset.with_views(settings.views)
+    dataset = as_sampled(dataset, settings)
+    covariates = covariate_view(dataset, settings.adjust) if settings.adjust else None
+    network = None
+    if settings.network is not None:
+        network = read_network(settings.network, settings.network_column, dataset.views)
+    dataset = replace(dataset, network=network, covariates=covariates)
+    _check_views(dataset, settings)
+    if settings.borrow is None:
+        return replace(dataset, borrowed=None, lender=""), settings
+    return borrowed_for(dataset, given, settings), settings

@@ -1,0 +1,1 @@
+"""From a table's raw rows to the columns that a model reads."""

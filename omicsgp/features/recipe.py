@@ -1,0 +1,108 @@
+"""How one view goes from its file to a model's input.
+
+Training writes the recipe, and new samples are put through it again.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
+from itertools import compress
+from typing import Any, Protocol
+
+import numpy as np
+
+from omicsgp.errors import InputError
+from omicsgp.features.depth import rarefied_view, read_totals, too_shallow
+from omicsgp.features.taxa import as_taxa
+from omicsgp.features.view import FeatureTable, View, relative_abundance, rows_of
+
+
+class Prepared(Protocol):
+    """A table, a view, or what a model remembers of one."""
+
+    @property
+    def kind(self) -> str: ...
+
+    @property
+    def recipe(self) -> dict[str, Any]: ...
+
+
+@dataclass(frozen=True)
+class Recipe:
+    kind: str = "other"
+    # Which lines are features, and what they are called.
+    names: str | None = None  # as --names, --missing and --drop
+    missing: Sequence[str] = ()
+    drop: Sequence[str] = ()
+    kept: Sequence[str] = ()  # by --keep
+    no_features: Sequence[str] = ()
+    is_metadata: bool = False  # whether it is a table of covariates
+    # What is done to the values.
+    rank: str | None = None
+    taxonomy: Mapping[str, str] = field(default_factory=dict)  # of what was summed
+    rarefy: int | None = None
+
+    @classmethod
+    def of(cls, prepared: Prepared) -> "Recipe":
+        known = {step.name for step in fields(cls)}
+        steps = {name: step for name, step in prepared.recipe.items() if name in known}
+        return replace(cls(**steps), kind=prepared.kind)
+
+    def record(self) -> dict[str, Any]:
+        """As the `recipe` of a view, which a model file holds."""
+        steps = vars(self).items()
+        return {
+            name: list(step) if isinstance(step, tuple) else step
+            for name, step in steps
+        }
+
+    def settled(self, table: FeatureTable) -> FeatureTable:
+        """The table as one of this kind, with this recipe for the steps that follow."""
+        table = replace(table, kind=self.kind, recipe=self.record())
+        return as_taxa(table) if self.kind == "taxa" else table
+
+    def unusable(self, table: FeatureTable, place: str) -> dict[str, str]:
+        """The samples that the steps cannot take, each with the reason."""
+        reasons = {}
+        if self.rarefy:
+            totals = read_totals(table.values)
+            if totals is None:
+                raise InputError(
+                    f"The model was trained on counts rarefied to {self.rarefy} reads, "
+                    f"but {table.source} does not hold counts. Give the table of "
+                    "counts."
+                )
+            shallow = compress(table.samples, totals < self.rarefy)
+            reasons = dict.fromkeys(shallow, too_shallow(self.rarefy))
+        largest = np.fmax.reduce(table.values, axis=1)
+        for sample, value in zip(table.samples, largest, strict=True):
+            if np.isnan(value):
+                reasons[sample] = f"all values are missing in {place}"
+            elif self.kind == "taxa" and value == 0:
+                reasons[sample] = f"all taxa are zero in {place}"
+        return reasons
+
+    def view(self, table: FeatureTable, samples: list[str]) -> View:
+        """These samples' rows. Taxa are scaled in place, and so not held twice."""
+        values, totals = rows_of(table, samples), None
+        if self.kind == "taxa":
+            totals = read_totals(values)
+            values = relative_abundance(values, out=values)
+        else:
+            values = np.ascontiguousarray(values, dtype=float)
+        view = View(
+            table.name,
+            self.kind,
+            table.features,
+            values,
+            table.description,
+            table.lineages,
+            table.left_out,
+            table.recipe,
+            totals,
+        )
+        return self.rarefied(view)
+
+    def rarefied(self, view: View) -> View:
+        if not self.rarefy or view.totals is None:
+            return view
+        return replace(rarefied_view(view, self.rarefy), recipe=self.record())
