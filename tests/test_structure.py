@@ -12,7 +12,8 @@ from typer.main import get_command
 
 import omicsgp
 from omicsgp.cli import app
-from omicsgp.datasets.formats.opening import DIALECTS, STRUCTURED
+from omicsgp.datasets.formats.opening import STRUCTURED
+from omicsgp.datasets.vendors import DIALECTS
 from omicsgp.decisions import RULES, THRESHOLD_METRICS
 from omicsgp.gp.hybrid import INFERENCE
 from omicsgp.gp.kernels import KERNELS

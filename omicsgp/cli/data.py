@@ -206,12 +206,13 @@ def tell_left_out(left_out: dict[str, str]) -> None:
 
 def describe_lines(table: "View | FeatureTable", show: Callable[[str], None]) -> None:
     """How a table was read, and what in it is no feature."""
-    from omicsgp.datasets.reading.roles import remedy
+    from omicsgp.datasets.reading.reasons import REMEDIES
 
     if table.description:
         show(f"    read as {table.description}")
     for reason, names in table.left_out.items():
-        show(f"    left out as {reason}: {listing(names, 5)}{remedy(reason)}")
+        remedy = REMEDIES.get(reason, "")
+        show(f"    left out as {reason}: {listing(names, 5)}{remedy}")
 
 
 def describe(dataset: "Dataset", use_groups: bool, show: Callable[[str], None]) -> None:

@@ -10,7 +10,7 @@ import pandas as pd
 from omicsgp.datasets.dataset import Dataset
 from omicsgp.datasets.join import join
 from omicsgp.datasets.reading.inputs import read_inputs
-from omicsgp.datasets.reading.roles import GUESSED
+from omicsgp.datasets.reading.reasons import GUESSED
 from omicsgp.datasets.reading.sources import MetadataFile, TableFile
 from omicsgp.errors import InputError, choose, listing
 from omicsgp.files import sha256
@@ -118,8 +118,11 @@ def load_tables(
         log.warning("%s", warning)
     for view in dataset.views:
         for reason in GUESSED:
-            if names := view.left_out.get(reason):
+            if names := view.left_out.get(reason.sentence):
                 log.warning(
-                    "Left out of %s as %s: %s.", view.name, reason, listing(names)
+                    "Left out of %s as %s: %s.",
+                    view.name,
+                    reason.sentence,
+                    listing(names),
                 )
     return dataset

@@ -30,6 +30,7 @@ class FeatureTable:
     metadata: pd.DataFrame = field(default_factory=pd.DataFrame)  # its own lines of it
     strangers: list[str] = field(default_factory=list)  # samples not in the metadata
     left_out: dict[str, list[str]] = field(default_factory=dict)
+    no_features: list[str] = field(default_factory=list)  # metadata, totals, drops
     kept: list[str] = field(default_factory=list)  # by --keep
     recipe: dict[str, Any] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)

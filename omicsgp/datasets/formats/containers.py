@@ -18,17 +18,13 @@ from types import ModuleType
 from typing import IO, Any
 
 from omicsgp.datasets.formats import base
+from omicsgp.datasets.vendors import QIIME_ARTIFACTS
 from omicsgp.errors import InputError, listing
 
 ZIP, XLS = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 # Each compression's first bytes, and its library. R uses all three.
 COMPRESSIONS = {b"\x1f\x8b": gzip, b"BZh9": bz2, b"\xfd7zXZ": lzma}
 WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
-# The file that holds the content of each type of QIIME 2 artifact.
-ARTIFACTS = {
-    "FeatureTable": "feature-table.biom",
-    "FeatureData[Taxonomy]": "taxonomy.tsv",
-}
 MOST_EXPANSION = 1032  # of deflate
 
 
@@ -90,7 +86,7 @@ def _member(archive: zipfile.ZipFile, source: str) -> tuple[str, str]:
             re.MULTILINE,
         )
         kind = found[1] if found else "unknown"
-        for start, content in ARTIFACTS.items():
+        for start, content in QIIME_ARTIFACTS.items():
             member = roots[0].replace("metadata.yaml", f"data/{content}")
             if kind.startswith(start) and member in names:
                 return member, f"QIIME 2 artifact ({kind})"

@@ -3,7 +3,6 @@
 import re
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
 import pandas as pd
 
@@ -12,60 +11,14 @@ from omicsgp.datasets.formats.base import ReadOptions
 from omicsgp.datasets.formats.containers import unpack
 from omicsgp.datasets.formats.sheets import Sheet, TextCells, split_cells
 from omicsgp.datasets.formats.text import Fitness, read_rows
-from omicsgp.errors import InputError, choose, listing
+from omicsgp.datasets.vendors import DIALECTS, REFUSED, mothur_block
+from omicsgp.errors import InputError, choose
 
-
-class Dialect(NamedTuple):
-    header: str  # how its header starts, in lower case with tabs between cells
-    name: str
-    orientation: str | None  # where it puts samples
-
-
-DIALECTS = {
-    "biom-tsv": Dialect(r"#\s*otu id\t", "BIOM table", "columns"),
-    "metaphlan": Dialect(r"#?\s*clade_name\t", "MetaPhlAn", "columns"),
-    "mothur": Dialect(r"label\tgroup\tnum", "mothur shared", "rows"),
-    "humann": Dialect(
-        r"#\s*(pathway|gene family|reaction)[^\t]*\t", "HUMAnN", "columns"
-    ),
-    "plain": Dialect("", "", None),
-}
 # Formats that are not rows of text: a pattern for their first bytes, and their reader.
 STRUCTURED = {
     "biom-hdf5": (biom.HDF5, biom.read_hdf5),
     "biom-json": (biom.JSON, biom.read_json),
 }
-# Formats that are refused: how a line of theirs starts, and what to do instead.
-REFUSED = {
-    "#metabolomics workbench": (
-        "is an mwTab file. Save the lines between MS_METABOLITE_DATA_START and "
-        "MS_METABOLITE_DATA_END (or those for NMR) as a table of their own."
-    ),
-    "taxlevel\trankid\t": (
-        "is mothur's tax.summary. Give the .shared file as --table, and the "
-        "cons.taxonomy file as --taxonomy."
-    ),
-}
-
-
-def _mothur_block(
-    rows: dict[int, str], wanted: str | None, source: str
-) -> dict[int, str]:
-    """The samples under one label, without the columns `label` and `numOtus`."""
-    labels = {line: row.partition("\t")[0].strip() for line, row in rows.items()}
-    blocks = [label for label in dict.fromkeys(labels.values()) if label != "label"]
-    chosen = wanted or (blocks[0] if len(blocks) == 1 else None)
-    if chosen not in blocks:
-        raise InputError(
-            f"{source} has the mothur labels {listing(blocks)}. Choose one with "
-            "--mothur-label."
-        )
-    block = {}
-    for line, row in rows.items():
-        if labels[line] in (chosen, "label") and row.count("\t") > 2:
-            _, sample, _, counts = row.split("\t", 3)
-            block[line] = f"{'sample' if labels[line] == 'label' else sample}\t{counts}"
-    return block
 
 
 def _without_repeated_headers(rows: dict[int, str]) -> dict[int, str]:
@@ -91,7 +44,7 @@ def _text_sheet(
         if not dialect.header or any(re.match(dialect.header, row) for row in top)
     )
     if name == "mothur":
-        rows = _mothur_block(rows, options.mothur_label, source)
+        rows = mothur_block(rows, options.mothur_label, source)
     rows = _without_repeated_headers(rows)
     if len(rows) < 2:
         raise InputError(

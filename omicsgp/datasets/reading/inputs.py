@@ -21,7 +21,8 @@ from omicsgp.datasets.reading.pairing import (
     mismatch,
     pair_with,
 )
-from omicsgp.datasets.reading.roles import DROPPED, Evidence, wildcard
+from omicsgp.datasets.reading.reasons import Reason
+from omicsgp.datasets.reading.roles import Evidence, wildcard
 from omicsgp.datasets.reading.samples import find_label, guess_orientation, own_samples
 from omicsgp.datasets.reading.sources import (
     MetadataFile,
@@ -271,12 +272,6 @@ def _finished(
 ) -> FeatureTable:
     """With its kind settled, summed to its rank, and with a note of how it was read."""
     kind = file.kind or table.kind
-    left_out = [
-        name
-        for why, own in table.left_out.items()
-        if why.startswith(("metadata", "total", "dropped"))
-        for name in own
-    ]
     rank = file.options.rank if table.lineages else None
     is_summed = rank not in (None, table.rank)
     taxonomy = zip(table.features, table.lineages or (), strict=False)
@@ -286,7 +281,9 @@ def _finished(
         missing=file.options.missing,
         drop=file.options.drop,
         kept=table.kept,
-        no_features=list(filter(None, dict.fromkeys([*left_out, *metadata_columns]))),
+        no_features=list(
+            filter(None, dict.fromkeys([*table.no_features, *metadata_columns]))
+        ),
         is_metadata=table.kind_grounds == OF_COVARIATES,
         rank=rank or table.rank,
         taxonomy=dict(taxonomy) if is_summed else {},
@@ -323,7 +320,11 @@ def _check_options(files: Sequence[TableFile], tables: Sequence[FeatureTable]) -
             f"named like {ranked[0].features[0][:60]!r}. Give --taxonomy FILE."
         )
     found = {
-        "drop": [n for table in tables for n in table.left_out.get(DROPPED, ())],
+        "drop": [
+            n
+            for table in tables
+            for n in table.left_out.get(Reason.DROPPED.sentence, ())
+        ],
         "keep": [name for table in tables for name in table.kept],
     }
     every = [

@@ -9,8 +9,9 @@ import pandas as pd
 
 from omicsgp.datasets.choosing import find_column
 from omicsgp.datasets.formats.sheets import Sheet, TextCells, header_row
+from omicsgp.datasets.vendors import without_qiime_directives
 from omicsgp.errors import InputError
-from omicsgp.helpers.cells import INSDC_MISSING, fold_text, is_missing
+from omicsgp.helpers.cells import fold_text, is_missing
 
 
 def _check_widths(
@@ -52,17 +53,6 @@ def without_missing(frame: pd.DataFrame, words: Sequence[str]) -> pd.DataFrame:
     return pd.DataFrame(cells, frame.index, frame.columns, dtype=object)
 
 
-def _honour_directives(frame: pd.DataFrame) -> pd.DataFrame:
-    """QIIME 2 declares, in a row `#q2:missing`, which words a column leaves out."""
-    first = frame.iloc[:, 0].map(fold_text)
-    for _, schemes in frame[first == "#q2:missing"].iterrows():
-        for j, scheme in enumerate(schemes):
-            if fold_text(scheme) == "insdc:missing":
-                is_term = frame.iloc[:, j].map(fold_text).isin(INSDC_MISSING)
-                frame.iloc[is_term.to_numpy(), j] = ""
-    return frame[~first.str.startswith("#q2:")]
-
-
 def metadata_frame(
     sheet: Sheet, label: str, header_is_first: bool = False
 ) -> pd.DataFrame:
@@ -77,7 +67,7 @@ def metadata_frame(
     frame = frame[[row != rows[0] for row in rows[1:]]] if rows[1:] else frame
     if text and not sheet.turned:
         _check_widths(sheet, text, frame, top, label)
-    return _honour_directives(frame)
+    return without_qiime_directives(frame)
 
 
 def id_columns(frame: pd.DataFrame, stated: str | None, source: str) -> list[int]:

@@ -9,9 +9,11 @@ import numpy as np
 
 from omicsgp import lineages
 from omicsgp.arrays import Array
+from omicsgp.datasets import vendors
 from omicsgp.datasets.formats.base import ReadOptions
 from omicsgp.datasets.formats.sheets import count
 from omicsgp.datasets.reading.annotations import Annotations
+from omicsgp.datasets.reading.reasons import Reason
 from omicsgp.datasets.reading.samples import Samples
 from omicsgp.datasets.vocabulary import (
     BOOKKEEPING,
@@ -31,23 +33,6 @@ from omicsgp.datasets.vocabulary import (
 )
 from omicsgp.helpers.cells import NUMBER, fold_text, has_no_class, matcher
 
-# Why a line is no feature: its role, and the evidence.
-IDS = "sample IDs"
-ASKED = "metadata, named by an option"
-TEXT = "metadata, being text"
-ABOVE = "metadata, above the sample IDs"
-ROW_NUMBERS = "metadata, numbering the samples"
-IN_METADATA = "metadata, named like a column of the metadata"
-BOOKKEPT = "metadata, named like bookkeeping"
-MIRROR = "metadata, mirroring the label"
-NO_TAXON = "metadata, being no taxon among taxa"
-NAMED_TOTAL = "total, by its name"
-SUM = "total, being the sum of the others"
-DROPPED = "dropped, by --drop"
-REMEMBERED = "dropped, as when the model was trained"
-NOTE = "note, with no values"
-# The reasons that rest on a guess about a line of numbers.
-GUESSED = (ABOVE, IN_METADATA, BOOKKEPT, MIRROR, NO_TAXON, NAMED_TOTAL, SUM)
 # Not text, but a number that needs a remedy: infinity, or one with marks for thousands.
 _UNPARSED = re.compile(
     r"[+-]?(inf(inity)?|\d{1,3}([.,' ]\d{3})+([.,]\d+)?)", re.IGNORECASE
@@ -69,15 +54,6 @@ class Evidence:
     features: Collection[str] = ()
     no_features: Collection[str] = ()
     former_taxonomy: Mapping[str, str] = field(default_factory=dict)
-
-
-def remedy(reason: str) -> str:
-    """The option that reverses a role, as the end of a sentence."""
-    if reason in (TEXT, ASKED, DROPPED) or "--" in reason:
-        return ""
-    if reason.startswith("annotation"):
-        return " (--names takes the names from one)"
-    return " (--keep makes it a feature)"
 
 
 def wildcard(patterns: Iterable[str]) -> Callable[[str], bool]:
@@ -126,12 +102,12 @@ class Roles:
         self.kept = {
             j for j, name in enumerate(self.names) if name in known or asked_for(name)
         }
-        self.reasons: dict[int, str] = {}
+        self.reasons: dict[int, Reason] = {}
         self._by_options(wildcard(options.drop))
         self._by_cells()
         self._by_names()
-        self.mark(MIRROR, self._mirrors())
-        self.mark(NO_TAXON, self._strangers_among_taxa())
+        self.mark(Reason.MIRROR, self._mirrors())
+        self.mark(Reason.NO_TAXON, self._strangers_among_taxa())
         self.is_covariates = evidence.is_further and self._take_as_covariates()
 
     @property
@@ -140,7 +116,7 @@ class Roles:
             np.arange(len(self.names)), np.fromiter(self.reasons, int)
         ).tolist()
 
-    def mark(self, reason: str, lines: Iterable[int]) -> None:
+    def mark(self, reason: Reason, lines: Iterable[int]) -> None:
         for j in lines:
             if j not in self.kept:
                 self.reasons.setdefault(j, reason)
@@ -199,7 +175,7 @@ class Roles:
 
     def _by_options(self, dropped: Callable[[str], bool]) -> None:
         if self.samples.id_column is not None:
-            self.reasons[self.samples.id_column] = IDS
+            self.reasons[self.samples.id_column] = Reason.IDS
         asked = set(map(fold_text, self.evidence.asked))
         remembered = set(self.evidence.no_features)
         self.folded = list(map(fold_text, self.names))
@@ -209,11 +185,11 @@ class Roles:
             ):
                 is_label = self.folded[j] == fold_text(self.evidence.label)
                 if is_label or j not in self.kept:
-                    self.reasons.setdefault(j, ASKED)
+                    self.reasons.setdefault(j, Reason.ASKED)
             elif dropped(name):
-                self.mark(DROPPED, [j])
+                self.mark(Reason.DROPPED, [j])
             elif name in remembered and j not in self.text:
-                self.mark(REMEMBERED, [j])
+                self.mark(Reason.REMEMBERED, [j])
 
     def _by_cells(self) -> None:
         named = (j for j in self.undetected if self.naming.cells[j])
@@ -233,10 +209,10 @@ class Roles:
                 or j <= self.top
                 or is_footnote
             ):
-                self.mark(NOTE, [j])
-        self.mark(TEXT, sorted(self.text))
-        self.mark(ABOVE, range(self.top + 1))
-        self.mark(ROW_NUMBERS, self._counters())
+                self.mark(Reason.NOTE, [j])
+        self.mark(Reason.TEXT, sorted(self.text))
+        self.mark(Reason.ABOVE, range(self.top + 1))
+        self.mark(Reason.ROW_NUMBERS, self._counters())
 
     def _counters(self) -> list[int]:
         """In a table that is sorted by class, row numbers would give the label away."""
@@ -256,17 +232,22 @@ class Roles:
     def _by_names(self) -> None:
         columns = set(map(fold_text, self.evidence.metadata_columns)) - {""}
         self.mark(
-            IN_METADATA, [j for j, name in enumerate(self.folded) if name in columns]
+            Reason.IN_METADATA,
+            [j for j, name in enumerate(self.folded) if name in columns],
         )
         words = BOOKKEEPING | TOTAL | SUMMARY
         for j, name in enumerate(self.names):
             # None of these words ends in a number, as the names of most features do.
             if not name[-2:].isdigit() and name in words:
-                self.mark(BOOKKEPT if name in BOOKKEEPING else NAMED_TOTAL, [j])
+                self.mark(
+                    Reason.BOOKKEPT if name in BOOKKEEPING else Reason.NAMED_TOTAL, [j]
+                )
 
     def _labels(self) -> list[str]:
         for j, reason in self.reasons.items():
-            if reason == ASKED and self.folded[j] == fold_text(self.evidence.label):
+            if reason == Reason.ASKED and self.folded[j] == fold_text(
+                self.evidence.label
+            ):
                 return self.cells(j)
         return [self.evidence.labels.get(sample, "") for sample in self.samples.ids]
 
@@ -336,7 +317,7 @@ class Roles:
             return odd
         is_barplot = (
             len(taxa) > 1
-            and all(root.startswith(("d__", "k__", "D_0__", "Unas")) for root in roots)
+            and all(root.startswith(vendors.QIIME_ROOTS) for root in roots)
             and odd == features[-len(odd) :]
             and not any(is_taxon(self.names[j]) for j in odd)
             and kind_of_names([self.names[j] for j in odd]) is None
@@ -348,7 +329,7 @@ class Roles:
         facts = [
             j
             for j, reason in self.reasons.items()
-            if reason in (IN_METADATA, BOOKKEPT)
+            if reason in (Reason.IN_METADATA, Reason.BOOKKEPT)
             and self.names[j] not in SAMPLE_ID
             and self.names[j] not in SUBJECT
         ]
@@ -359,5 +340,5 @@ class Roles:
             return False
         for j in facts:
             del self.reasons[j]
-        self.mark(MIRROR, self._mirrors())
+        self.mark(Reason.MIRROR, self._mirrors())
         return True

@@ -14,6 +14,7 @@ import numpy as np
 from omicsgp.arrays import Array
 from omicsgp.datasets.formats.sheets import Sheet, count
 from omicsgp.datasets.ids import respelled
+from omicsgp.datasets.vendors import QUANTITY, bracken_fractions, msdial_summaries
 from omicsgp.datasets.vocabulary import (
     ANNOTATION,
     AVERAGE,
@@ -37,10 +38,6 @@ from omicsgp.helpers.cells import NUMBER, fold_text
 
 ORIENTATIONS = ("rows", "columns")
 MOST_LINES = 40  # that are searched for IDs, of each kind
-# What tools add to a sample's name in the heading of its values.
-QUANTITY = re.compile(
-    r"(_profile|_num| Peak (area|height)|(_Abundance)?-(RPKs|CPM|RELAB)|_Abundance)$"
-)
 
 
 def naming_columns(sheet: Sheet) -> list[int]:
@@ -200,10 +197,9 @@ def annotation_rows(
         )
         if cell in TOTAL or (i not in labelled and (is_leading or is_named)):
             found.add(i)
-    # MS-DIAL ends with each class's mean and SD, under the class's label.
     if sheet.turned:
-        for j in range(min(id_column or 0, MOST_LINES)):
-            found.update(i for i, cell in enumerate(sheet.column(j)) if cell in SUMMARY)
+        above_ids = range(min(id_column or 0, MOST_LINES))
+        found |= msdial_summaries(map(sheet.column, above_ids))
     return found
 
 
@@ -298,10 +294,7 @@ def own_samples(
         labelled = {i for i, cell in enumerate(sheet.column(label[1])) if cell}
     beside = annotation_rows(sheet, cells, column, labelled)
     beside.update(label[:1] if label else ())
-    stems = {cell.removesuffix("_num") for cell in cells if cell.endswith("_num")}
-    siblings = {
-        i: c for i, c in enumerate(cells) if c.endswith("_frac") and c[:-5] in stems
-    }
+    siblings = bracken_fractions(cells)
     quantities = [i for i, cell in enumerate(cells) if QUANTITY.search(cell)]
     rows = [i for i in range(len(cells)) if i not in beside and i not in siblings]
     if 2 * len(quantities) > len(rows):

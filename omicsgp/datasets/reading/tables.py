@@ -10,34 +10,19 @@ import pandas as pd
 
 from omicsgp import lineages
 from omicsgp.arrays import Array
+from omicsgp.datasets import vendors
 from omicsgp.datasets.formats.base import ReadOptions
 from omicsgp.datasets.formats.sheets import TextCells
 from omicsgp.datasets.ids import respelled
 from omicsgp.datasets.reading import taxonomy
-from omicsgp.datasets.reading.roles import (
-    DROPPED,
-    IDS,
-    NOTE,
-    SUM,
-    Evidence,
-    Roles,
-    take,
-    wildcard,
-)
+from omicsgp.datasets.reading.reasons import Reason, Role
+from omicsgp.datasets.reading.roles import Evidence, Roles, take, wildcard
 from omicsgp.datasets.reading.samples import Samples
 from omicsgp.datasets.vocabulary import GLANCE, kind_of_names
 from omicsgp.errors import InputError, listing
 from omicsgp.features.view import FeatureTable
 from omicsgp.helpers.cells import NUMBER, ambiguous_mark
 
-HUMANN_TOTALS = {"UNMAPPED", "READS_UNMAPPED", "UNINTEGRATED", "UNGROUPED"}
-METAPHLAN_REST = {"UNCLASSIFIED", "UNKNOWN"}
-UNMAPPED = "total, of what HUMAnN did not map"
-STRATUM = "stratum, of a feature that is there whole"
-UNPROFILED = "total, of what MetaPhlAn did not classify"
-ANNOTATION = "annotation of the features"
-SIBLING = "annotation, being a second quantity of a sample"
-TAXA_FORMATS = ("biom", "biom-tsv", "metaphlan", "mothur", "phyloseq")
 OF_COVARIATES = "a table of covariates"
 
 
@@ -149,27 +134,14 @@ def _decimal_mark(roles: Roles) -> str:
 
 
 def _leave_out_strata(roles: Roles) -> bool:
-    """HUMAnN lists each function whole and then by species. Returns whether it did."""
+    """Returns whether the table is HUMAnN's."""
     names = {j: roles.names[j] for j in roles.features}
-    unmapped = [
-        j
-        for j, name in names.items()
-        if "UN" in name and name.partition("|")[0].partition(":")[0] in HUMANN_TOTALS
-    ]
-    whole = set(names.values())
-    strata = [
-        j
-        for j, name in names.items()
-        if "|" in name
-        and name.partition("|")[0] in whole
-        and name.partition("|")[2].startswith(("g__", "s__", "unclassified"))
-        and not lineages.is_lineage(name)
-    ]
-    if roles.sheet.format == "humann":
-        strata = [j for j, name in names.items() if "|" in name]
-    roles.mark(UNMAPPED, unmapped)
-    roles.mark(STRATUM, strata)
-    return bool(unmapped or strata) or roles.sheet.format == "humann"
+    is_stated = roles.sheet.format == "humann"
+    unmapped = vendors.humann_totals(names)
+    strata = vendors.humann_strata(names, is_stated)
+    roles.mark(Reason.UNMAPPED, unmapped)
+    roles.mark(Reason.STRATUM, strata)
+    return bool(unmapped or strata) or is_stated
 
 
 def _annotated(roles: Roles, lines: Sequence[int]) -> dict[str, list[str]]:
@@ -184,8 +156,10 @@ def _keep_one_rank(roles: Roles, asked: str | None) -> str | None:
     """Where ranks are stacked, the one that is kept."""
     lines = roles.features
     names = [roles.names[j] for j in lines]
-    if roles.sheet.format == "metaphlan" or any("|s__" in name for name in names):
-        roles.mark(UNPROFILED, [j for j in lines if roles.names[j] in METAPHLAN_REST])
+    rest = vendors.metaphlan_rest(
+        dict(zip(lines, names, strict=True)), roles.sheet.format
+    )
+    roles.mark(Reason.UNPROFILED, rest)
     values = take(roles.values, lines, 1)
     stated = taxonomy.annotated_levels(_annotated(roles, lines))
     levels = taxonomy.stacked_levels(names, values, stated)
@@ -194,7 +168,7 @@ def _keep_one_rank(roles: Roles, asked: str | None) -> str | None:
     kept = taxonomy.rank_to_keep(levels, values, asked)
     rank = lineages.RANKS[min(kept, len(lineages.RANKS) - 1)]
     others = [j for j, level in zip(lines, levels, strict=True) if level != kept]
-    roles.mark(f"another rank than {rank}, which --rank chooses", others)
+    roles.mark(Reason.OTHER_RANK, others)
     return rank
 
 
@@ -210,7 +184,7 @@ def _leave_out_sum(roles: Roles) -> None:
             2 * own, np.nansum(rows, axis=1), rtol=1e-3
         ):
             return
-    roles.mark(SUM, [lines[largest]])
+    roles.mark(Reason.SUM, [lines[largest]])
 
 
 def _look_up(
@@ -251,7 +225,7 @@ def _drop_by_lineage(roles: Roles, patterns: Sequence[str]) -> None:
     if patterns and roles.features and (found := _lineages(roles)[0]):
         dropped = wildcard(patterns)
         pairs = zip(roles.features, found, strict=True)
-        roles.mark(DROPPED, [j for j, lineage in pairs if dropped(lineage)])
+        roles.mark(Reason.DROPPED, [j for j, lineage in pairs if dropped(lineage)])
 
 
 def _looks_like_abundances(values: Array) -> bool:
@@ -279,7 +253,7 @@ def _kind(roles: Roles, table: FeatureTable, is_humann: bool) -> tuple[str, str]
         return "taxa", "by its lineages" if table.lineages else "by its names"
     if named or roles.annotations.of_chemicals():
         return "other", "by its names or annotations"
-    if roles.sheet.format in TAXA_FORMATS and not is_humann:
+    if roles.sheet.format in vendors.TAXA_FORMATS and not is_humann:
         return "taxa", "by its format"
     limits = (word for j in roles.features for word in roles.undetected.get(j, ()))
     if not is_first or any(word.startswith("<") for word in limits):
@@ -289,17 +263,29 @@ def _kind(roles: Roles, table: FeatureTable, is_humann: bool) -> tuple[str, str]
     return "other", "by its values"
 
 
-def _left_out(roles: Roles) -> dict[str, list[str]]:
+def _left_out(roles: Roles, rank: str | None) -> dict[str, list[str]]:
     left_out = defaultdict(list)
     for j, reason in sorted(roles.reasons.items()):
-        if reason not in (IDS, NOTE):
-            left_out[reason].append(roles.names[j] or roles.sheet.column_place(j))
+        if reason not in (Reason.IDS, Reason.NOTE):
+            name = roles.names[j] or roles.sheet.column_place(j)
+            left_out[reason].append(name)
     for line in roles.annotations.all:
         if line.row != roles.naming.row and (line.filled >= 0.5 or line.title):
-            left_out[ANNOTATION].append(line.title or roles.sheet.row_place(line.row))
+            left_out[Reason.ANNOTATION].append(
+                line.title or roles.sheet.row_place(line.row)
+            )
     if roles.samples.siblings:
-        left_out[SIBLING] = list(roles.samples.siblings.values())
-    return dict(left_out)
+        left_out[Reason.SIBLING] = list(roles.samples.siblings.values())
+    return {why.sentence.format(rank=rank): names for why, names in left_out.items()}
+
+
+def _no_features(roles: Roles) -> list[str]:
+    """The lines that new samples' tables are to be read without, too."""
+    return [
+        roles.names[j]
+        for j, reason in sorted(roles.reasons.items())
+        if reason.role in (Role.METADATA, Role.TOTAL, Role.DROPPED)
+    ]
 
 
 def _metadata(roles: Roles) -> pd.DataFrame:
@@ -307,7 +293,7 @@ def _metadata(roles: Roles) -> pd.DataFrame:
     lines = [
         j
         for j, reason in sorted(roles.reasons.items())
-        if (reason == IDS or reason.startswith("metadata")) and roles.names[j]
+        if reason.role in (Role.IDS, Role.METADATA) and roles.names[j]
     ]
     names = [roles.names[j].split("  ")[0] for j in lines]
     cells = np.array([roles.cells(j) for j in lines], dtype=object)
@@ -351,7 +337,7 @@ def read_table(
     lines = roles.features
     if not lines or not roles.numbers[lines].any():
         found = "; ".join(
-            f"{why}: {listing(own, 3)}" for why, own in _left_out(roles).items()
+            f"{why}: {listing(own, 3)}" for why, own in _left_out(roles, rank).items()
         )
         raise InputError(
             f"{sheet.source} has no features with numbers (read as "
@@ -374,7 +360,8 @@ def read_table(
         has_taxonomy=has_taxonomy,
         metadata=_metadata(roles),
         strangers=list(samples.strangers.values()),
-        left_out=_left_out(roles),
+        left_out=_left_out(roles, rank),
+        no_features=_no_features(roles),
         kept=[roles.names[j] for j in sorted(roles.kept)],
         rank=rank,
     )

@@ -1,0 +1,152 @@
+"""What is known about each tool's export. The readers themselves name no tool."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+import pandas as pd
+
+from omicsgp import lineages
+from omicsgp.datasets.vocabulary import SUMMARY
+from omicsgp.errors import InputError, listing
+from omicsgp.helpers.cells import INSDC_MISSING, fold_text
+
+
+class Dialect(NamedTuple):
+    header: str  # how its header starts, in lower case with tabs between cells
+    name: str
+    orientation: str | None  # where it puts samples
+
+
+DIALECTS = {
+    "biom-tsv": Dialect(r"#\s*otu id\t", "BIOM table", "columns"),
+    "metaphlan": Dialect(r"#?\s*clade_name\t", "MetaPhlAn", "columns"),
+    "mothur": Dialect(r"label\tgroup\tnum", "mothur shared", "rows"),
+    "humann": Dialect(
+        r"#\s*(pathway|gene family|reaction)[^\t]*\t", "HUMAnN", "columns"
+    ),
+    "plain": Dialect("", "", None),
+}
+# Formats that are refused: how a line of theirs starts, and what to do instead.
+REFUSED = {
+    "#metabolomics workbench": (
+        "is an mwTab file. Save the lines between MS_METABOLITE_DATA_START and "
+        "MS_METABOLITE_DATA_END (or those for NMR) as a table of their own."
+    ),
+    "taxlevel\trankid\t": (
+        "is mothur's tax.summary. Give the .shared file as --table, and the "
+        "cons.taxonomy file as --taxonomy."
+    ),
+}
+TAXA_FORMATS = ("biom", "biom-tsv", "metaphlan", "mothur", "phyloseq")
+# What each tool adds to a sample's name in the heading of its values.
+QUANTITIES = {
+    "MetaPhlAn": r"_profile",
+    "Bracken": r"_num",
+    "MZmine": r" Peak (area|height)",
+    "HUMAnN": r"(_Abundance)?-(RPKs|CPM|RELAB)|_Abundance",
+}
+QUANTITY = re.compile(f"({'|'.join(QUANTITIES.values())})$")
+
+# Bracken
+
+
+def bracken_fractions(headings: Sequence[str]) -> dict[int, str]:
+    """The columns that give a sample's counts again, as fractions."""
+    known = set(headings)
+    return {
+        i: heading
+        for i, heading in enumerate(headings)
+        if heading.endswith("_frac") and heading.removesuffix("frac") + "num" in known
+    }
+
+
+# HUMAnN
+
+HUMANN_TOTALS = {"UNMAPPED", "READS_UNMAPPED", "UNINTEGRATED", "UNGROUPED"}
+
+
+def humann_totals(names: Mapping[int, str]) -> list[int]:
+    return [
+        line
+        for line, name in names.items()
+        if "UN" in name and name.partition("|")[0].partition(":")[0] in HUMANN_TOTALS
+    ]
+
+
+def humann_strata(names: Mapping[int, str], is_stated: bool) -> list[int]:
+    """It lists each function whole, and then by species after a bar."""
+    whole = set(names.values())
+
+    def is_stratum(name: str) -> bool:
+        function, _, taxon = name.partition("|")
+        is_by_species = taxon.startswith(("g__", "s__", "unclassified"))
+        return function in whole and is_by_species and not lineages.is_lineage(name)
+
+    barred = {line: name for line, name in names.items() if "|" in name}
+    return [line for line, name in barred.items() if is_stated or is_stratum(name)]
+
+
+# MetaPhlAn
+
+
+def metaphlan_rest(names: Mapping[int, str], format: str) -> list[int]:
+    """The lines for what it did not classify."""
+    if format != "metaphlan" and not any("|s__" in name for name in names.values()):
+        return []
+    return [line for line, name in names.items() if name in ("UNCLASSIFIED", "UNKNOWN")]
+
+
+# mothur
+
+
+def mothur_block(
+    rows: dict[int, str], wanted: str | None, source: str
+) -> dict[int, str]:
+    """The samples under one label, without the columns `label` and `numOtus`."""
+    labels = {line: row.partition("\t")[0].strip() for line, row in rows.items()}
+    blocks = [label for label in dict.fromkeys(labels.values()) if label != "label"]
+    chosen = wanted or (blocks[0] if len(blocks) == 1 else None)
+    if chosen not in blocks:
+        raise InputError(
+            f"{source} has the mothur labels {listing(blocks)}. Choose one with "
+            "--mothur-label."
+        )
+    block = {}
+    for line, row in rows.items():
+        if labels[line] in (chosen, "label") and row.count("\t") > 2:
+            _, sample, _, counts = row.split("\t", 3)
+            block[line] = f"{'sample' if labels[line] == 'label' else sample}\t{counts}"
+    return block
+
+
+# MS-DIAL
+
+
+def msdial_summaries(rows_above_ids: Iterable[Sequence[str]]) -> set[int]:
+    """It ends with each class's mean and SD, and says so above the class's label."""
+    return {
+        i for row in rows_above_ids for i, cell in enumerate(row) if cell in SUMMARY
+    }
+
+
+# QIIME 2
+
+# The file that holds the content of each type of QIIME 2 artifact.
+QIIME_ARTIFACTS = {
+    "FeatureTable": "feature-table.biom",
+    "FeatureData[Taxonomy]": "taxonomy.tsv",
+}
+# How the lineages of a bar plot's table start. Its metadata follows them.
+QIIME_ROOTS = ("d__", "k__", "D_0__", "Unas")
+
+
+def without_qiime_directives(frame: pd.DataFrame) -> pd.DataFrame:
+    """QIIME 2 declares, in a row `#q2:missing`, which words a column leaves out."""
+    first = frame.iloc[:, 0].map(fold_text)
+    for _, schemes in frame[first == "#q2:missing"].iterrows():
+        for j, scheme in enumerate(schemes):
+            if fold_text(scheme) == "insdc:missing":
+                is_term = frame.iloc[:, j].map(fold_text).isin(INSDC_MISSING)
+                frame.iloc[is_term.to_numpy(), j] = ""
+    return frame[~first.str.startswith("#q2:")]
