@@ -80,6 +80,12 @@ def test_qiime_metadata(tmp_path):
     assert read_metadata(tmp_path / "m", "x", ["a"])["x"].to_dict() == {"a": "1"}
 
 
+def test_a_backslash_may_end_a_quoted_cell(tmp_path):
+    (tmp_path / "m").write_text('id,folder,age\na,"D:\\raw\\",62\nb,"5\\" tube",7\n')
+    frame = read_metadata(tmp_path / "m", "age", ["a", "b"])
+    assert list(frame["folder"]) == ["D:\\raw\\", '5" tube']
+
+
 def test_metaphlan_keeps_one_rank(read):
     rows = {
         "UNKNOWN": 5,

@@ -10,31 +10,10 @@ import pandas as pd
 from omicsgp.arrays import Array
 from omicsgp.helpers.cells import MISSING, parse_number
 
+EXACT = 1e15  # smaller whole numbers lose nothing as floats
 CHUNK_CELLS = 100_000
 THREADS = 2  # NumPy and pandas parse one chunk while Python cuts the next
 _NA = [spelling for word in MISSING for spelling in (word, word.upper())] + ["NaN"]
-
-
-def _counts(text: bytes) -> Array | None:
-    """Tab-terminated cells of plain digits, which is the commonest large table.
-
-    They are summed up one decimal place at a time.
-    """
-    if text.translate(None, b"0123456789\t"):
-        return None
-    digits = np.frombuffer(text, np.uint8) - ord("0")  # a tab wraps to more than 9
-    last = np.flatnonzero(digits > 9) - 1
-    units = digits[last]
-    if units.max() > 9:  # an empty cell
-        return None
-    values = units.astype(float)
-    longer = np.flatnonzero(digits[last - 1] <= 9)
-    for place in range(1, 15):
-        values[longer] += 10.0**place * digits[last[longer] - place]
-        longer = longer[digits[last[longer] - place - 1] <= 9]
-        if not len(longer):
-            return values
-    return None
 
 
 def _with_points(text: str, decimal: str | None) -> str | None:
@@ -50,8 +29,10 @@ def _only_numbers(text: str, decimal: str | None) -> Array | None:
     if pointed is None:
         return None
     data = pointed.encode() + b"\t"
-    if (counts := _counts(data)) is not None:
-        return counts
+    if not data.translate(None, b"0123456789\t") and b"\t\t" not in b"\t" + data:
+        counts = np.fromstring(data, np.int64, sep="\t")  # the commonest large table
+        if counts.max() < EXACT:
+            return counts
     try:
         parsed = pd.read_csv(
             BytesIO(data.replace(b"\t", b"\n") + b"0"),

@@ -1,16 +1,16 @@
 """Delimited text and workbooks as numbered rows, with tabs between their cells."""
 
 import csv
-import math
+import logging
 import re
 import zipfile
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from io import BytesIO
 from itertools import chain
 from typing import Any
 
-from charset_normalizer import from_bytes
+from bs4.dammit import UnicodeDammit
 from python_calamine import CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
 from omicsgp.datasets.formats.base import SEPARATORS, ReadOptions, check_cells
@@ -21,11 +21,12 @@ from omicsgp.helpers.cells import NUMBER, fold_text
 
 # How well some rows, each a list of cells, suit the caller.
 Fitness = Callable[[list[list[str]]], float]
-# In order of preference: nearly any bytes are valid Windows-1252.
-ENCODINGS = {"utf_8": "utf-8", "utf_16": "utf-16", "cp1252": "windows-1252"}
 GLANCE = 4000  # characters of a row that detection looks at
 # R's write.table puts a backslash before a quote in a quoted cell.
 _ESCAPED_QUOTE = re.compile(r'\\"(?![\t,; ]"|$)')
+
+# Bytes that are no text get one message, which is ours.
+logging.getLogger("bs4").addHandler(logging.NullHandler())
 
 
 def fitness_as_table(rows: list[list[str]]) -> float:
@@ -65,74 +66,67 @@ def decode(data: bytes, encoding: str | None, source: str) -> tuple[str, str]:
             raise InputError(
                 f"{source} is not {encoding} text. Correct --encoding, or leave it out."
             ) from None
-    # A table is no prose, so it is not judged by how much it looks like some.
-    fitting = from_bytes(data, cp_isolation=list(ENCODINGS), threshold=math.inf)
-    best = min(fitting, key=lambda m: list(ENCODINGS).index(m.encoding), default=None)
-    if best is None or "\0" in str(best):
+    found = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
+    text = found.unicode_markup or ""
+    if "\0" in text or (text and found.contains_replacement_characters):
         raise InputError(
             f"{source} is not readable text, a workbook, BIOM, qza or an R file. Save "
             "it as CSV or xlsx, or name its encoding, such as --encoding utf-16-le for "
             "UTF-16 with no byte-order mark."
         )
-    return str(best), ENCODINGS[best.encoding]
+    return text, str(found.original_encoding)
 
 
-def _joined(cells: Sequence[str]) -> str:
-    return "\t".join(cell.replace("\t", " ") for cell in cells)
+def _with_quotes_doubled(line: str) -> str:
+    """Unless that leaves a quote open: a Windows folder ends in a backslash too."""
+    doubled = _ESCAPED_QUOTE.sub('""', line)
+    return line if doubled.count('"') % 2 else doubled
 
 
-def _split(line: str, separator: str) -> list[str]:
-    if separator == " " and '"' not in line:
-        return line.split()
-    return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-
-
-def _with_tabs(line: str, separator: str) -> str:
-    """Only the part up to the last quote needs the csv module."""
-    head = ""
-    if (quote := line.rfind('"')) >= 0:
-        end = line.find(separator, quote)
-        end = len(line) if end < 0 else end
-        head, line = _joined(_split(line[:end], separator)), line[end:]
+def _reader(lines: Iterable[str], separator: str, strict: bool = False) -> Any:
+    """A tab that separates nothing counts as a space."""
+    if separator != "\t":
+        lines = (line.replace("\t", " ") for line in lines)
     if separator == " ":
-        return "\t".join([head, *line.split()] if quote >= 0 else line.split())
-    if separator == "\t":
-        return head + line
-    if "\t" in line:
-        line = line.replace("\t", " ")
-    return head + line.replace(separator, "\t")
-
-
-def _goes_on(line: str, separator: str) -> bool:
-    """Whether a quoted cell is still open at the end of the line."""
-    opens = line.startswith('"') or f'{separator}"' in line
-    return opens and line.count('"') % 2 == 1 and not line.startswith("#")
+        lines = map(str.strip, lines)
+    ended = (f"{line}\n" for line in lines)
+    return csv.reader(ended, delimiter=separator, skipinitialspace=True, strict=strict)
 
 
 def _rows(
     lines: list[str], start: int, separator: str, source: str
 ) -> Iterator[tuple[int, str]]:
-    numbered = enumerate(lines[start:], start + 1)
+    # One line more, so that a quote left open in the last has somewhere to run on to.
+    numbered = enumerate([*lines[start:], ""], start + 1)
     for number, line in numbered:
-        lines[number - 1] = ""  # so that a large file is not held twice
+        if '"' not in line and separator != " ":  # twice as quick as the csv module
+            spaced = line if separator == "\t" else line.replace("\t", " ")
+            yield number, spaced.replace(separator, "\t")
+            continue
+        following = () if line.startswith("#") else (text for _, text in numbered)
         try:
-            if '"' in line and _goes_on(line, separator):
-                whole = chain([line], (f" {text}" for _, text in numbered))
-                cells = next(csv.reader(whole, delimiter=separator, strict=True))
-                yield number, _joined(cells)
-            else:
-                yield number, _with_tabs(line, separator)
+            reader = _reader(chain([line], following), separator)
+            cells = next(reader)
+            if reader.line_num > 1:  # a cell has line breaks, or a quote is left open
+                spanned = lines[number - 1 : number - 1 + reader.line_num]
+                next(_reader(spanned, separator, strict=True))
         except csv.Error:
             raise InputError(
                 f"{source}, line {number}: a quote is not closed. Close or remove it."
             ) from None
+        row = "\t".join(cells)
+        if "\n" in row or row.count("\t") >= len(cells):
+            row = "\t".join(map(cell_text, cells))
+        yield number, row
 
 
 def _separator(lines: list[str], fitness: Fitness) -> str:
     shown = [line[:GLANCE] for line in chain(lines[:40], lines[40:][-10:])]
 
     def score(name: str) -> float:
-        rows = [_split(line, SEPARATORS[name]) for line in shown if line.strip()]
+        rows = [
+            next(_reader([line], SEPARATORS[name])) for line in shown if line.strip()
+        ]
         found = fitness([[cell.strip() for cell in row[:60]] for row in rows])
         # Splitting at spaces also splits at tabs and within names, so it must win
         # clearly.
@@ -154,7 +148,7 @@ def _delimited(
     lines = text.rstrip("\x1a").split("\n")
     lines[0] = lines[0].lstrip("\ufeff")
     if "\\" in text:
-        lines = [_ESCAPED_QUOTE.sub('""', line) for line in lines]
+        lines = list(map(_with_quotes_doubled, lines))
     del text
     names_separator = re.fullmatch(r'"?sep=."?', lines[0])
     start = options.skip_rows or (1 if names_separator else 0)
