@@ -13,7 +13,7 @@ from benchmarks.accuracy import public_tasks
 from benchmarks.timing import print_table, race, spread
 from omicsgp import Dataset, Settings, cross_validate
 from omicsgp.evaluation.plan import splits_of
-from omicsgp.preprocessing import ViewScaler
+from omicsgp.features.preprocessing import ViewScaler
 
 STACK = Settings.of("recommended", models="gp-stack", rules="0.5")
 

@@ -3,13 +3,13 @@
 import numpy as np
 
 from omicsgp import Settings
-from omicsgp.arrays import Array
 from omicsgp.datasets.dataset import Dataset
-from omicsgp.decisions import RULES, RuleInputs
+from omicsgp.helpers.arrays import Array
 from omicsgp.pipeline.configurations import FitKey, build_grid
+from omicsgp.pipeline.decisions import RULES, RuleInputs
 from omicsgp.pipeline.models import REFERENCES
 from omicsgp.pipeline.training import TrainingSet
-from omicsgp.splits import Split, inner_folds
+from omicsgp.stats.splits import Split, inner_folds
 
 
 def _correlation(x: Array) -> Array:

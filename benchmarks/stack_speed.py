@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.timing import in_new_process, print_table, race, spread
 from omicsgp import Dataset, Settings, load_dataset, simulate
-from omicsgp.arrays import single_threaded
+from omicsgp.helpers.arrays import single_threaded
 from omicsgp.pipeline.training import TrainingSet
 
 RUN = ["run", "--dataset", "sinha", "--preset", "recommended"]

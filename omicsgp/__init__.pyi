@@ -31,6 +31,7 @@ from .evaluation.tasks import Task as Task
 from .evaluation.validation import validate as validate
 from .evaluation.verdict.sentences import Verdict as Verdict
 from .evaluation.verdict.sentences import verdict as verdict
+from .features.networks import Network as Network
 from .features.view import View as View
 from .gp.classifier import GPClassifier as GPClassifier
 from .gp.sparse_classifiers import EnsembleGPClassifier as EnsembleGPClassifier
@@ -39,13 +40,12 @@ from .gp.sparse_classifiers import StackedGPClassifier as StackedGPClassifier
 from .graphs.estimators import BootstrapEmbedding as BootstrapEmbedding
 from .graphs.estimators import EdgeEmbedding as EdgeEmbedding
 from .graphs.estimators import LionessEmbedding as LionessEmbedding
-from .networks import Network as Network
 from .outcomes.labelling import Labelling as Labelling
 from .outcomes.outcome import Outcome as Outcome
 from .pipeline.classifier import Classifier as Classifier
 from .pipeline.configurations import FitKey as FitKey
+from .pipeline.sampling import AdaLoRAS as AdaLoRAS
 from .report.build import write_report as write_report
-from .sampling import AdaLoRAS as AdaLoRAS
 from .settings import Settings as Settings
 
 __version__: str

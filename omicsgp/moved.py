@@ -8,6 +8,13 @@ from types import ModuleType
 
 MOVED = {
     "omicsgp.datasets.labels": "omicsgp.outcomes.labelling",
+    "omicsgp.networks": "omicsgp.features.networks",
+    "omicsgp.sampling": "omicsgp.pipeline.sampling",
+    # No export was defined in these, but a pickled estimator names them.
+    "omicsgp.arrays": "omicsgp.helpers.arrays",
+    "omicsgp.preprocessing": "omicsgp.features.preprocessing",
+    "omicsgp.prediction": "omicsgp.gp.prediction",
+    "omicsgp.ranking": "omicsgp.features.ranking",
 }
 
 

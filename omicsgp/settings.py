@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, fields, replace
 from typing import Any, NamedTuple
 
 from omicsgp.errors import InputError, choose, closest_first
-from omicsgp.names import distinct
+from omicsgp.helpers.names import distinct
 
 AXES = ("models", "graphs", "samplers", "rules")
 # The settings that only the models before gp-stack have a use for.

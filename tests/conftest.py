@@ -1,9 +1,9 @@
 import os
 
 import pytest
-from helpers import SMALL
 from hypothesis import settings
 from threadpoolctl import threadpool_limits
+from toys import SMALL
 from typer.testing import CliRunner
 
 from omicsgp import Settings, cross_validate, simulate

@@ -2,14 +2,13 @@ import inspect
 import re
 import subprocess
 import sys
-from pathlib import Path
 from typing import get_args, get_type_hints
 
 import numpy as np
 import pytest
-from helpers import sparse_abundances
 from imblearn.utils import estimator_checks as imblearn_checks
 from sklearn.utils.estimator_checks import parametrize_with_checks
+from toys import ROOT, sparse_abundances
 from writers import cohort
 
 import omicsgp
@@ -23,7 +22,6 @@ from omicsgp import (
     SparseGPClassifier,
 )
 
-ROOT = Path(__file__).parents[1]
 ESTIMATORS = [
     GPClassifier(),
     GPClassifier(inference="variational", inducing=15),
@@ -118,7 +116,7 @@ def test_a_type_checker_sees_real_types(tmp_path):
     (tmp_path / "program.py").write_text(program)
     command = [sys.executable, "-m", "mypy", tmp_path / "program.py"]
     said = subprocess.run(command, cwd=ROOT, capture_output=True, text=True).stdout
-    assert "tuple[omicsgp.datasets.dataset.View, ...]" in said
+    assert "tuple[omicsgp.features.view.View, ...]" in said
     assert 'no attribute "simulat"' in said
 
 

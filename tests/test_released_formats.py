@@ -6,17 +6,15 @@ Add fixtures for a new version; never rewrite old ones.
 import json
 import re
 from importlib import import_module
-from pathlib import Path
 
 import pandas as pd
 import pytest
+from toys import FIXTURES
 
 import omicsgp
 from omicsgp import load_model, open_run, predict, verdict, write_report
 from omicsgp.report.outline import report_elements
 from omicsgp.report.rendering import as_markdown
-
-FIXTURES = Path(__file__).with_name("fixtures")
 
 
 @pytest.mark.parametrize(
@@ -68,19 +66,30 @@ RELEASED_HOMES = {
     "datasets.labels": "Labelling",
     "datasets.named": "load_dataset",
     "datasets.simulated": "simulate",
-    "datasets.user_files": "load_tables MetadataFile TableFile",
+    "datasets.studies": "join_studies",
+    "datasets.user_files": "MetadataFile TableFile load_tables",
+    "deployment.contents": "Model Novelty ViewSchema",
+    "deployment.explaining": "explain",
     "deployment.model": "fit_model Model",
     "deployment.model_file": "load_model save_model",
     "deployment.predicting": "Policy predict",
-    "errors": "InputError",
+    "errors": "Failure InputError",
     "evaluation.audit": "audit",
     "evaluation.cluster": "Cluster",
-    "evaluation.executors": "Processes",
-    "evaluation.run": "cross_validate",
-    "evaluation.run_folder": "open_run Run",
+    "evaluation.executors": "Executor Processes",
+    "evaluation.run": "Progress cross_validate",
+    "evaluation.run_folder": "Run open_run",
+    "evaluation.tasks": "Scores Task",
+    "evaluation.validation": "validate",
+    "evaluation.verdict.sentences": "Verdict verdict",
     "gp.classifier": "GPClassifier",
-    "gp.sparse_classifiers": "EnsembleGPClassifier SparseGPClassifier",
+    "gp.sparse_classifiers": (
+        "EnsembleGPClassifier SparseGPClassifier StackedGPClassifier"
+    ),
     "graphs.estimators": "BootstrapEmbedding EdgeEmbedding LionessEmbedding",
+    "networks": "Network",
+    "pipeline.classifier": "Classifier",
+    "pipeline.configurations": "FitKey",
     "report.build": "write_report",
     "sampling": "AdaLoRAS",
     "settings": "Settings",

@@ -5,40 +5,30 @@ import re
 import sys
 import tomllib
 from importlib.metadata import packages_distributions
-from pathlib import Path
 
 import pytest
+from toys import ROOT
 from typer.main import get_command
 
 import omicsgp
 from omicsgp.cli import app
 from omicsgp.datasets.formats.opening import STRUCTURED
 from omicsgp.datasets.vendors import DIALECTS
-from omicsgp.decisions import RULES, THRESHOLD_METRICS
+from omicsgp.features.preprocessing import TRANSFORMS
 from omicsgp.gp.hybrid import INFERENCE
 from omicsgp.gp.kernels import KERNELS
 from omicsgp.gp.priors import PRIORS
 from omicsgp.graphs.embedding import GRAPHS
+from omicsgp.pipeline.decisions import RULES, THRESHOLD_METRICS
 from omicsgp.pipeline.models import MODELS
-from omicsgp.preprocessing import TRANSFORMS
-from omicsgp.recalibration import RECALIBRATIONS
-from omicsgp.sampling import SAMPLERS
+from omicsgp.pipeline.recalibration import RECALIBRATIONS
+from omicsgp.pipeline.sampling import SAMPLERS
 from omicsgp.settings import PRESETS
 
-ROOT = Path(__file__).parents[1]
 LAYERS = [
-    "helpers",
-    "stats",
-    "outcomes",
-    "gp",
-    "datasets",
-    "threats",
-    "pipeline",
-    "deployment",
-    "evaluation",
-    "report",
-    "cli",
-    "__main__",
+    *("helpers", "settings", "stats", "outcomes", "graphs", "features", "gp"),
+    *("datasets", "threats", "pipeline", "deployment", "evaluation", "report"),
+    *("simulations", "cli", "__main__"),
 ]
 PAGES = [ROOT / "README.md", ROOT / "data/README.md", *ROOT.glob("docs/*.md")]
 REFERENCE = (ROOT / "docs/commands.md").read_text() + (
@@ -99,6 +89,11 @@ def test_imports_point_one_way():
         for module, target in imports()
         if layer(target) > layer(module)
     ] == []
+
+
+def test_the_tests_do_not_import_the_benchmarks():
+    sources = [path.read_text() for path in (ROOT / "tests").rglob("*.py")]
+    assert not any(re.search(r"(?m)^(from|import) benchmarks", t) for t in sources)
 
 
 def test_only_the_audit_command_reaches_the_leaky_protocols():

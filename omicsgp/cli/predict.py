@@ -150,7 +150,7 @@ def predict(
     from omicsgp.deployment.new_metadata import NewMetadata
     from omicsgp.deployment.new_samples import read_new_samples
     from omicsgp.deployment.predicting import Policy, score_samples
-    from omicsgp.files import write_csv
+    from omicsgp.helpers.files import write_csv
 
     policy = Policy(prevalence, margin=margin, **costs)
     metadata = files.metadata_file()

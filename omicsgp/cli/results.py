@@ -34,7 +34,7 @@ def check(
     ] = 0.001,
 ) -> None:
     """Exit with status 1 if a metric moved or a row is gone."""
-    from omicsgp.report.regression import differences, read_summary
+    from omicsgp.report.reference_check import differences, read_summary
 
     expected = read_summary(against)
     problems = differences(read_summary(run), expected, tolerance)

@@ -9,8 +9,8 @@ from omicsgp.datasets.dataset import Dataset
 from omicsgp.datasets.reading.inputs import Inputs
 from omicsgp.errors import InputError
 from omicsgp.features.view import FeatureTable, rows_of
-from omicsgp.files import write_csv
-from omicsgp.names import distinct, file_name
+from omicsgp.helpers.files import write_csv
+from omicsgp.helpers.names import distinct, file_name
 
 
 def of_dataset(dataset: Dataset) -> Inputs:

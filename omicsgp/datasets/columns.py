@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from omicsgp.arrays import Array
 from omicsgp.datasets.choosing import find_column
 from omicsgp.datasets.dataset import Dataset
 from omicsgp.errors import InputError, listing
 from omicsgp.features.view import View
+from omicsgp.helpers.arrays import Array
 from omicsgp.helpers.cells import (
     ambiguous_mark,
     first_spellings,

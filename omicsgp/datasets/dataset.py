@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from omicsgp.arrays import Array
 from omicsgp.errors import choose
+from omicsgp.features.networks import Network
 from omicsgp.features.view import View
-from omicsgp.networks import Network
+from omicsgp.helpers.arrays import Array
 from omicsgp.outcomes.kinds import outcome_in
 from omicsgp.outcomes.outcome import Outcome
 

@@ -17,7 +17,7 @@ from urllib3.exceptions import InvalidHeader, MaxRetryError, ReadTimeoutError
 
 from omicsgp.datasets import cohorts
 from omicsgp.errors import InputError
-from omicsgp.files import write_bytes
+from omicsgp.helpers.files import write_bytes
 
 RETRIES = 2
 PAUSE = 0.5  # urllib3's back-off factor, in seconds

@@ -7,13 +7,13 @@ from collections.abc import Collection, Sequence
 import numpy as np
 import pandas as pd
 
-from omicsgp.arrays import Array
 from omicsgp.datasets.choosing import NOT_CHOSEN, chosen, find_column
 from omicsgp.datasets.dataset import Dataset
 from omicsgp.datasets.vocabulary import SUBJECT
 from omicsgp.errors import InputError, listing
 from omicsgp.features.recipe import Recipe
 from omicsgp.features.view import FeatureTable, View
+from omicsgp.helpers.arrays import Array
 from omicsgp.helpers.cells import fold_text, is_missing
 from omicsgp.outcomes.kinds import read_outcome
 from omicsgp.outcomes.labelling import Labelling

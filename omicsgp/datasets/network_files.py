@@ -11,7 +11,6 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
-from omicsgp import lineages
 from omicsgp.datasets.choosing import find_column
 from omicsgp.datasets.formats.base import ReadOptions
 from omicsgp.datasets.formats.containers import XLS, ZIP, unpack
@@ -21,9 +20,10 @@ from omicsgp.datasets.ids import respelled
 from omicsgp.datasets.reading.metadata import metadata_frame
 from omicsgp.datasets.vocabulary import Words
 from omicsgp.errors import InputError, listing
+from omicsgp.features import lineages
+from omicsgp.features.networks import Network, Node, clades_of, membership
 from omicsgp.features.view import View
 from omicsgp.helpers.cells import is_missing, parse_number
-from omicsgp.networks import Network, Node, clades_of, membership
 
 TAXONOMY = "taxonomy"
 FEWEST_MATCHED = 0.05  # of the network's nodes or of a view's features

@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from omicsgp.arrays import Array
 from omicsgp.datasets.dataset import Dataset
 from omicsgp.errors import InputError
 from omicsgp.features.view import View, relative_abundance
+from omicsgp.helpers.arrays import Array
 
 MODULE_SIZE = 10
 

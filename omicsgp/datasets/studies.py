@@ -12,7 +12,7 @@ from omicsgp.datasets.dataset import Dataset
 from omicsgp.datasets.ids import respelled
 from omicsgp.errors import InputError, listing
 from omicsgp.features.view import View
-from omicsgp.names import distinct
+from omicsgp.helpers.names import distinct
 
 MOST_SPANNING = 0.1  # the share of groups that may be in several studies
 LEAST_ABUNDANCE = 0.5  # of each study, in taxa that another study has too

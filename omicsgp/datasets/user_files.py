@@ -13,8 +13,8 @@ from omicsgp.datasets.reading.inputs import read_inputs
 from omicsgp.datasets.reading.reasons import GUESSED
 from omicsgp.datasets.reading.sources import MetadataFile, TableFile
 from omicsgp.errors import InputError, choose, listing
-from omicsgp.files import sha256
-from omicsgp.names import distinct
+from omicsgp.helpers.files import sha256
+from omicsgp.helpers.names import distinct
 from omicsgp.outcomes.labelling import Labelling
 from omicsgp.settings import names_in
 

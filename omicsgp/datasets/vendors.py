@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from omicsgp import lineages
 from omicsgp.datasets.vocabulary import SUMMARY
 from omicsgp.errors import InputError, listing
+from omicsgp.features import lineages
 from omicsgp.helpers.cells import INSDC_MISSING, fold_text
 
 

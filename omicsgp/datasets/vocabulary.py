@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from omicsgp.lineages import is_lineage
+from omicsgp.features.lineages import is_lineage
 
 GLANCE = 200  # names that are enough to judge a table by
 _UNIT_IN_BRACKETS = re.compile(r"[(\[][^()\[\]]*.$")

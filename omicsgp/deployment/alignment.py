@@ -5,14 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from omicsgp import lineages
-from omicsgp.arrays import Array
 from omicsgp.datasets.ids import Match, respelled
 from omicsgp.deployment.contents import ViewSchema
 from omicsgp.errors import InputError, listing
+from omicsgp.features import lineages
 from omicsgp.features.recipe import Recipe
 from omicsgp.features.taxa import summed_to
 from omicsgp.features.view import FeatureTable, View, relative_abundance
+from omicsgp.helpers.arrays import Array
 
 
 def lineages_and_rank(schema: ViewSchema) -> tuple[list[str], str | None]:

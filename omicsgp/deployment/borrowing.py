@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from omicsgp.arrays import single_threaded
 from omicsgp.datasets.dataset import Dataset
 from omicsgp.deployment.alignment import as_table, with_overlap
 from omicsgp.deployment.contents import Model
@@ -12,6 +11,7 @@ from omicsgp.deployment.model_file import load_model
 from omicsgp.deployment.recognition import seen_by
 from omicsgp.deployment.scoring import lent_log_odds, views_for
 from omicsgp.errors import InputError, listing
+from omicsgp.helpers.arrays import single_threaded
 from omicsgp.pipeline.configurations import primary_configuration
 from omicsgp.settings import Settings
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from omicsgp.arrays import Array
-from omicsgp.neighbours import nearest
+from omicsgp.helpers.arrays import Array
+from omicsgp.helpers.neighbours import nearest
 from omicsgp.outcomes.kinds import recorded_outcome
 from omicsgp.outcomes.outcome import Outcome
 from omicsgp.pipeline.classifier import Classifier

@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from omicsgp.arrays import Array, single_threaded
 from omicsgp.datasets.reading.sources import MetadataFile
 from omicsgp.deployment.contents import Model
 from omicsgp.deployment.new_samples import NewSamples, NewTable
@@ -23,7 +22,8 @@ from omicsgp.deployment.scoring import (
     training_blocks,
     values_for,
 )
-from omicsgp.names import short_name
+from omicsgp.features.display import short_name
+from omicsgp.helpers.arrays import Array, single_threaded
 
 QUANTILES = (0.125, 0.375, 0.625, 0.875)
 CANDIDATES = 60  # features that are tried for each sample

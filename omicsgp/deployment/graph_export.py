@@ -9,15 +9,16 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import triu
 
-from omicsgp.arrays import Array
 from omicsgp.datasets.dataset import Dataset
 from omicsgp.deployment.request import prepared
-from omicsgp.design import GRAPH
 from omicsgp.errors import InputError, choose
-from omicsgp.files import write_csv
+from omicsgp.features.design import GRAPH
+from omicsgp.features.display import short_name
 from omicsgp.graphs.embedding import GRAPHS, NETWORK
-from omicsgp.names import distinct, file_name, short_name
-from omicsgp.pipeline.training import TrainingSet
+from omicsgp.helpers.arrays import Array
+from omicsgp.helpers.files import write_csv
+from omicsgp.helpers.names import distinct, file_name
+from omicsgp.pipeline.training_rows import TrainingRows
 from omicsgp.settings import Settings
 
 TABLES = ("nodes.csv", "embeddings.csv", "networks.csv")
@@ -64,7 +65,7 @@ def write_networks(
     """
     graph = choose(GRAPHS, settings.graphs[0], "graph")
     dataset, settings = prepared(dataset, settings)
-    training = TrainingSet(replace(dataset, studies=None), settings)
+    training = TrainingRows(replace(dataset, studies=None), settings)
     preprocessor, design, _ = training.graph(settings.graphs[0])
     embedding = preprocessor.embedding
     assert embedding is not None
@@ -113,7 +114,7 @@ def write_known_network(
     Returns its edges, or its sets' members.
     """
     dataset, settings = prepared(dataset, settings)
-    training = TrainingSet(replace(dataset, studies=None), settings)
+    training = TrainingRows(replace(dataset, studies=None), settings)
     preprocessor, design, _ = training.graph(NETWORK)
     if preprocessor.network is None:
         raise InputError("--network links no two features that pass --min-prevalence.")

@@ -5,20 +5,21 @@ from dataclasses import replace
 
 import numpy as np
 
-from omicsgp.arrays import single_threaded
 from omicsgp.datasets.dataset import Dataset
-from omicsgp.decisions import RULES
 from omicsgp.deployment.contents import Model, Novelty, ViewSchema
 from omicsgp.deployment.model_file import load_model
 from omicsgp.deployment.recognition import checksums
 from omicsgp.deployment.request import prepared
 from omicsgp.errors import InputError, listing
+from omicsgp.features.preprocessing import ViewScaler
 from omicsgp.features.view import View
+from omicsgp.helpers.arrays import single_threaded
 from omicsgp.pipeline.configurations import first_configuration
+from omicsgp.pipeline.decisions import RULES
 from omicsgp.pipeline.models import MODELS, can_be_saved, check_size, checked
 from omicsgp.pipeline.provenance import provenance
-from omicsgp.pipeline.training import TrainingSet, groups_of
-from omicsgp.preprocessing import ViewScaler
+from omicsgp.pipeline.training import TrainingSet
+from omicsgp.pipeline.training_rows import groups_of
 from omicsgp.settings import Settings
 from omicsgp.threats.search import find_threats
 

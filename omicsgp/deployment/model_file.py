@@ -14,16 +14,17 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
-from omicsgp import arrays, networks, prediction, preprocessing, ranking, recalibration
 from omicsgp.datasets.formats.base import check_unpacked
 from omicsgp.datasets.formats.containers import refusing_damage
 from omicsgp.deployment.contents import Model, Novelty, ViewSchema
-from omicsgp.design import GRAPH, VIEW
 from omicsgp.errors import InputError
-from omicsgp.files import atomic
-from omicsgp.gp import inducing, kernels, posterior, sparse, stack
+from omicsgp.features import networks, preprocessing, ranked_views, ranking
+from omicsgp.features.design import GRAPH, VIEW
+from omicsgp.gp import inducing, kernels, posterior, prediction, sparse, stack
 from omicsgp.graphs import bootstrap, embedding, lioness
-from omicsgp.pipeline import classifier, ranked, side
+from omicsgp.helpers import arrays
+from omicsgp.helpers.files import atomic
+from omicsgp.pipeline import classifier, recalibration, side
 
 FORMAT_VERSION = 2
 HEADER = "model.json"
@@ -52,7 +53,7 @@ TYPES: dict[str, Any] = {
     "stack": stack.Stack,
     "stack-member": stack.Member,
     "stack-kernel": stack.Smooth,
-    "ranked-views": ranked.RankedViews,
+    "ranked-views": ranked_views.RankedViews,
     "normal-scores": ranking.NormalScores,
     "clades": ranking.Clades,
     "network-columns": ranking.NetworkColumns,

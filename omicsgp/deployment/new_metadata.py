@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from omicsgp.arrays import Array
 from omicsgp.datasets.choosing import chosen, find_column
 from omicsgp.datasets.columns import coded
 from omicsgp.datasets.formats.sheets import Sheet
@@ -21,6 +20,7 @@ from omicsgp.deployment.contents import Model
 from omicsgp.deployment.new_samples import NewSamples
 from omicsgp.deployment.recognition import seen_by
 from omicsgp.errors import InputError, listing
+from omicsgp.helpers.arrays import Array
 from omicsgp.helpers.cells import fold_text, has_no_class, is_missing
 from omicsgp.outcomes.labelling import Labelling
 from omicsgp.outcomes.outcome import Reading

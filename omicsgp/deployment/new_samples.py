@@ -7,7 +7,6 @@ from typing import TypeAlias
 
 import pandas as pd
 
-from omicsgp.arrays import Array
 from omicsgp.datasets.ids import reconcile
 from omicsgp.datasets.join import check_distinct
 from omicsgp.datasets.reading.roles import Evidence, wildcard
@@ -24,6 +23,7 @@ from omicsgp.deployment.recognition import seen_by
 from omicsgp.errors import InputError, listing
 from omicsgp.features.recipe import Recipe
 from omicsgp.features.view import FeatureTable, View
+from omicsgp.helpers.arrays import Array
 
 NewTable: TypeAlias = str | Path | TableFile | pd.DataFrame
 

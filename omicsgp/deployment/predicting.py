@@ -8,17 +8,17 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from omicsgp.arrays import Array, single_threaded
 from omicsgp.datasets.reading.sources import MetadataFile
-from omicsgp.decisions import cost_threshold, shift_prior
 from omicsgp.deployment.contents import Model
 from omicsgp.deployment.new_metadata import NewMetadata
 from omicsgp.deployment.new_samples import NewSamples, NewTable, read_new_samples
 from omicsgp.deployment.scoring import design_of, values_for
-from omicsgp.design import VIEW
 from omicsgp.errors import InputError, listing
+from omicsgp.features.design import VIEW
 from omicsgp.features.view import View
+from omicsgp.helpers.arrays import Array, single_threaded
 from omicsgp.outcomes.labelling import Labelling
+from omicsgp.pipeline.decisions import cost_threshold, shift_prior
 
 log = logging.getLogger(__name__)
 

@@ -11,12 +11,12 @@ from itertools import product
 import numpy as np
 from scipy.stats import poisson
 
-from omicsgp.arrays import Array
 from omicsgp.deployment.alignment import aligned, positions
 from omicsgp.deployment.contents import Model
 from omicsgp.deployment.scoring import restored, training_blocks, views_for
 from omicsgp.features.view import View
-from omicsgp.neighbours import COPY, FEWEST_FEATURES, NEIGHBOURS, nearest
+from omicsgp.helpers.arrays import Array
+from omicsgp.helpers.neighbours import COPY, FEWEST_FEATURES, NEIGHBOURS, nearest
 
 SAME = 1e-5  # a distance that is rounding error
 ABUNDANT = 20  # a sample's top taxa, which another draw of reads hardly changes

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import logit
 
-from omicsgp.arrays import Array
 from omicsgp.deployment.alignment import aligned, counterpart
 from omicsgp.deployment.contents import Model
-from omicsgp.design import Design
+from omicsgp.features.design import Design
+from omicsgp.features.preprocessing import ViewScaler
 from omicsgp.features.view import View
-from omicsgp.preprocessing import ViewScaler
+from omicsgp.helpers.arrays import Array
 
 CLIP = 1e-6
 

@@ -11,7 +11,6 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from omicsgp.arrays import Standardizer, single_threaded, varies
 from omicsgp.datasets.dataset import Dataset
 from omicsgp.errors import Failure, InputError
 from omicsgp.evaluation.plan import RunPlan
@@ -20,12 +19,13 @@ from omicsgp.evaluation.tables import by_repeat
 from omicsgp.evaluation.tasks import Task, run_task
 from omicsgp.features.view import View
 from omicsgp.graphs.embedding import GRAPHS, NO_GRAPH, most_prevalent
+from omicsgp.helpers.arrays import Standardizer, single_threaded, varies
 from omicsgp.pipeline.configurations import build_grid
 from omicsgp.pipeline.models import check_size, uses_graph
-from omicsgp.pipeline.training import TrainingSet, groups_of
+from omicsgp.pipeline.training_rows import TrainingRows, groups_of
 from omicsgp.settings import Settings
-from omicsgp.splits import cross_validation
 from omicsgp.stats.metrics import score
+from omicsgp.stats.splits import cross_validation
 
 DEFAULTS = {
     "models": "gp",
@@ -42,7 +42,7 @@ Tampered = tuple[Dataset, Settings]
 
 def _oversample_first(dataset: Dataset, settings: Settings) -> Tampered:
     """Synthetic rows made from all samples are then split like real ones."""
-    training = TrainingSet(dataset, settings, identity=("audit",))
+    training = TrainingRows(dataset, settings, identity=("audit",))
     design, y = training.rows(NO_GRAPH, settings.samplers[0])
     views = []
     for view, scaler, block in zip(
@@ -65,7 +65,7 @@ def _oversample_first(dataset: Dataset, settings: Settings) -> Tampered:
 
 def _graphs_by_label(dataset: Dataset, settings: Settings) -> Tampered:
     """Each sample's graph is built against its own class, and becomes one more view."""
-    training = TrainingSet(dataset, settings, identity=("audit",))
+    training = TrainingRows(dataset, settings, identity=("audit",))
     graph = GRAPHS[settings.graphs[0]]
     nodes = most_prevalent(training.abundance, graph.node_limit(settings.max_nodes))
     parts = []

@@ -11,7 +11,7 @@ from omicsgp.datasets.dataset import Dataset
 from omicsgp.errors import InputError
 from omicsgp.evaluation.manifest import FORMAT_VERSION
 from omicsgp.evaluation.run_folder import read_table
-from omicsgp.files import write_csv, write_json
+from omicsgp.helpers.files import write_csv, write_json
 from omicsgp.pipeline.configurations import Configuration, first_configuration
 from omicsgp.pipeline.provenance import provenance
 from omicsgp.settings import Settings

@@ -7,7 +7,6 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from omicsgp.arrays import Array
 from omicsgp.datasets.dataset import Dataset
 from omicsgp.evaluation.run_folder import COLUMNS_OF_CLASSES, Run
 from omicsgp.evaluation.verdict.selection import (
@@ -15,6 +14,7 @@ from omicsgp.evaluation.verdict.selection import (
     configurations,
     run_bootstrap,
 )
+from omicsgp.helpers.arrays import Array
 from omicsgp.outcomes.classes import Classes
 from omicsgp.outcomes.measure import AUROC
 from omicsgp.pipeline.configurations import CONFIGURATION, Configuration

@@ -14,11 +14,11 @@ from typing import Any
 
 import cloudpickle
 
-from omicsgp.arrays import single_threaded
 from omicsgp.datasets.dataset import Dataset
 from omicsgp.errors import Failure, InputError
 from omicsgp.evaluation.executors import Finished
 from omicsgp.evaluation.tasks import Task, run_task
+from omicsgp.helpers.arrays import single_threaded
 from omicsgp.pipeline.provenance import versions
 from omicsgp.settings import Settings
 

@@ -15,9 +15,9 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-from omicsgp.arrays import Array
 from omicsgp.datasets.dataset import Dataset
 from omicsgp.evaluation.plan import RunPlan
+from omicsgp.helpers.arrays import Array
 from omicsgp.stats.association import shuffle_test
 
 TOGETHER = "(all together)"

@@ -3,7 +3,7 @@
 from typing import Any
 
 from omicsgp.datasets.dataset import Dataset
-from omicsgp.names import file_name
+from omicsgp.helpers.names import file_name
 from omicsgp.pipeline.configurations import primary_configuration
 from omicsgp.pipeline.provenance import checksum, provenance
 from omicsgp.settings import AXES, Settings

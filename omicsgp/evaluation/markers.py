@@ -9,14 +9,14 @@ import numpy as np
 import pandas as pd
 from scipy.stats import false_discovery_control
 
-from omicsgp.arrays import Array
 from omicsgp.datasets.dataset import Dataset
+from omicsgp.features.display import marker_name
+from omicsgp.features.networks import clades_of
+from omicsgp.features.preprocessing import Log
 from omicsgp.features.view import View
-from omicsgp.names import marker_name
-from omicsgp.networks import clades_of
-from omicsgp.preprocessing import Log
-from omicsgp.splits import scored_studies
+from omicsgp.helpers.arrays import Array
 from omicsgp.stats.association import rank_test, with_both_classes
+from omicsgp.stats.splits import scored_studies
 
 KEPT = 20  # markers whose values a run folder holds
 BLOCK = 2000  # features described at once

@@ -6,12 +6,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from omicsgp.arrays import single_threaded
 from omicsgp.datasets.dataset import Dataset
 from omicsgp.evaluation.classes import class_tables
 from omicsgp.evaluation.run_folder import CLASSES, Run, open_run
 from omicsgp.evaluation.run_writing import in_folder
-from omicsgp.names import distinct, file_name
+from omicsgp.helpers.arrays import single_threaded
+from omicsgp.helpers.names import distinct, file_name
 
 
 def run_parts(

@@ -4,19 +4,19 @@ from collections.abc import Iterator
 from copy import copy
 from dataclasses import replace
 
-from omicsgp.arrays import Array, derive_seed
 from omicsgp.datasets.columns import read_covariates
 from omicsgp.datasets.dataset import Dataset
-from omicsgp.decisions import RULES
 from omicsgp.deployment.request import prepared
 from omicsgp.errors import InputError
 from omicsgp.evaluation.tasks import Task
+from omicsgp.helpers.arrays import Array, derive_seed
 from omicsgp.pipeline.configurations import build_grid
+from omicsgp.pipeline.decisions import RULES
 from omicsgp.pipeline.models import check_size
-from omicsgp.pipeline.training import groups_of
+from omicsgp.pipeline.training_rows import groups_of
 from omicsgp.settings import Settings
-from omicsgp.splits import Split
 from omicsgp.stats.intervals import Bootstrap
+from omicsgp.stats.splits import Split
 
 SHUFFLE_ATTEMPTS = 50
 

@@ -7,7 +7,6 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 
-from omicsgp.arrays import single_threaded
 from omicsgp.datasets.dataset import Dataset
 from omicsgp.evaluation.executors import Executor, in_process
 from omicsgp.evaluation.followups.checks import checks_table
@@ -23,6 +22,7 @@ from omicsgp.evaluation.tables import run_tables
 from omicsgp.evaluation.verdict.claim import unchecked_claim
 from omicsgp.evaluation.verdict.selection import primary
 from omicsgp.evaluation.work import Work
+from omicsgp.helpers.arrays import single_threaded
 from omicsgp.settings import Settings
 
 Progress: TypeAlias = Callable[[int, int], None]

@@ -18,9 +18,9 @@ from omicsgp.evaluation.tables import (
     SUMMARY_COLUMNS,
     ranked_features,
 )
-from omicsgp.files import TEXT_COLUMNS, read_csv
 from omicsgp.graphs.embedding import NO_GRAPH
-from omicsgp.names import file_name
+from omicsgp.helpers.files import TEXT_COLUMNS, read_csv
+from omicsgp.helpers.names import file_name
 from omicsgp.outcomes.kinds import recorded_outcome
 from omicsgp.outcomes.outcome import Outcome
 from omicsgp.pipeline.configurations import (

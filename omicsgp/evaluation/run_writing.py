@@ -20,8 +20,8 @@ from omicsgp.evaluation.run_folder import (
     read_manifest,
 )
 from omicsgp.evaluation.verdict.sentences import Verdict, verdict
-from omicsgp.files import PARTIAL, write_csv, write_json
-from omicsgp.locking import LOCK, locked
+from omicsgp.helpers.files import PARTIAL, write_csv, write_json
+from omicsgp.helpers.locking import LOCK, locked
 from omicsgp.pipeline.provenance import checksum
 
 VERDICT, WORK = "verdict.json", ".omicsgp-work"

@@ -6,20 +6,20 @@ from itertools import chain
 import numpy as np
 import pandas as pd
 
-from omicsgp.arrays import Array
 from omicsgp.datasets.dataset import Dataset
 from omicsgp.evaluation.covariates import covariate_tables
 from omicsgp.evaluation.markers import marker_tables
 from omicsgp.evaluation.plan import RunPlan, rule_for_shuffles
 from omicsgp.evaluation.tasks import Task, TaskResult
+from omicsgp.helpers.arrays import Array
 from omicsgp.outcomes.measure import AUROC
 from omicsgp.pipeline.configurations import CONFIGURATION, FitKey, Grid
 from omicsgp.pipeline.models import REFERENCES
-from omicsgp.splits import scored_studies
 from omicsgp.stats.association import with_both_classes
 from omicsgp.stats.intervals import Bootstrap
 from omicsgp.stats.metrics import METRICS, score
 from omicsgp.stats.significance import p_values
+from omicsgp.stats.splits import scored_studies
 
 TOP = 10  # features that count toward a feature's stability
 STATISTICS = ("mean", "sd", "pooled", "low", "high")

@@ -9,15 +9,16 @@ from typing import Any
 
 import numpy as np
 
-from omicsgp.arrays import Array, single_threaded
 from omicsgp.datasets.dataset import Dataset
-from omicsgp.decisions import Decision
-from omicsgp.design import Design
+from omicsgp.features.design import Design
+from omicsgp.helpers.arrays import Array, single_threaded
 from omicsgp.pipeline.configurations import FitKey, Grid
+from omicsgp.pipeline.decisions import Decision
 from omicsgp.pipeline.models import REFERENCES
-from omicsgp.pipeline.training import TrainingSet, raw_inputs
+from omicsgp.pipeline.training import TrainingSet
+from omicsgp.pipeline.training_rows import raw_inputs
 from omicsgp.settings import Settings
-from omicsgp.splits import Split
+from omicsgp.stats.splits import Split
 
 
 @dataclass(frozen=True, repr=False)

@@ -8,11 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from omicsgp.arrays import single_threaded
 from omicsgp.datasets.dataset import Dataset
 from omicsgp.datasets.reading.sources import MetadataFile, TableFile
 from omicsgp.datasets.user_files import checksums_of, named_views
-from omicsgp.decisions import Decision
 from omicsgp.deployment.contents import Model
 from omicsgp.deployment.new_metadata import NewMetadata
 from omicsgp.deployment.new_samples import NewTable, read_new_samples
@@ -29,14 +27,16 @@ from omicsgp.evaluation.run_folder import Run
 from omicsgp.evaluation.tables import Finished, score_tables
 from omicsgp.evaluation.tasks import Scores, Task
 from omicsgp.evaluation.verdict.claim import unchecked_claim
+from omicsgp.helpers.arrays import single_threaded
 from omicsgp.outcomes.labelling import Labelling
 from omicsgp.pipeline.configurations import build_grid
+from omicsgp.pipeline.decisions import Decision
 from omicsgp.pipeline.models import REFERENCES
 from omicsgp.pipeline.provenance import checksum
 from omicsgp.settings import Settings, names_in
-from omicsgp.splits import Split, scored_studies
 from omicsgp.stats.intervals import Bootstrap
 from omicsgp.stats.metrics import score
+from omicsgp.stats.splits import Split, scored_studies
 
 
 def _scored(model: Model, dataset: Dataset, policy: Policy) -> pd.DataFrame:

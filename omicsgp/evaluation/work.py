@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from omicsgp.arrays import Array
 from omicsgp.datasets.dataset import Dataset
-from omicsgp.decisions import Decision
 from omicsgp.evaluation.executors import Executor
 from omicsgp.evaluation.tasks import Scores, Task, TaskResult
-from omicsgp.files import write_text
+from omicsgp.helpers.arrays import Array
+from omicsgp.helpers.files import write_text
 from omicsgp.pipeline.configurations import FitKey
+from omicsgp.pipeline.decisions import Decision
 from omicsgp.pipeline.provenance import checksum
 from omicsgp.settings import Settings
 

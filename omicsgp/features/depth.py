@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from omicsgp.arrays import Array
 from omicsgp.features.view import View
+from omicsgp.helpers.arrays import Array
 
 MOST_READS = 1e9  # NumPy draws from no more
 GLANCE = 8  # rows that are enough to tell counts from percentages

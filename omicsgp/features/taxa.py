@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 from scipy.sparse import csr_array
 
-from omicsgp import lineages
-from omicsgp.arrays import Array
 from omicsgp.errors import InputError, listing
+from omicsgp.features import lineages
+from omicsgp.features.lineages import UNASSIGNED
 from omicsgp.features.view import FeatureTable
-from omicsgp.lineages import UNASSIGNED
+from omicsgp.helpers.arrays import Array
 
 
 def as_taxa(table: FeatureTable) -> FeatureTable:

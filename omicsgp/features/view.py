@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from omicsgp.arrays import Array
+from omicsgp.helpers.arrays import Array
 
 MOST_NAMES = 50
 

@@ -13,11 +13,11 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from omicsgp.arrays import Array
-from omicsgp.design import GRAPH, VIEW, Design
 from omicsgp.errors import InputError
+from omicsgp.features.design import GRAPH, VIEW, Design
 from omicsgp.gp.hybrid import HybridGP
-from omicsgp.prediction import Ensemble, Prediction
+from omicsgp.gp.prediction import Ensemble, Prediction
+from omicsgp.helpers.arrays import Array
 from omicsgp.settings import GPOptions
 
 

@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from omicsgp.arrays import Array
-from omicsgp.design import SIDE, VIEW, Design
 from omicsgp.errors import InputError, choose
+from omicsgp.features.design import SIDE, VIEW, Design
 from omicsgp.gp import laplace, mcmc, variational
 from omicsgp.gp.inducing import choose_points
 from omicsgp.gp.kernels import KERNELS, Kernel, SideKernel
 from omicsgp.gp.priors import PRIORS
 from omicsgp.gp.problem import GPFit, Problem
+from omicsgp.helpers.arrays import Array
 from omicsgp.settings import GPOptions
 
 INFERENCE: dict[str, Callable[[Problem], GPFit]] = {

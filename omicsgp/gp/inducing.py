@@ -10,10 +10,10 @@ import numpy as np
 from scipy.linalg import blas, lapack, solve_triangular
 from sklearn.cluster import kmeans_plusplus
 
-from omicsgp.arrays import Array
 from omicsgp.gp.kernels import Gram, Kernel
 from omicsgp.gp.posterior import cholesky, logistic_prediction
-from omicsgp.prediction import Prediction
+from omicsgp.gp.prediction import Prediction
+from omicsgp.helpers.arrays import Array
 
 JITTER = 1e-7  # times the prior variance
 

@@ -13,8 +13,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial.distance import squareform
 
-from omicsgp.arrays import Array, squared_distances
-from omicsgp.design import SIDE, Design
+from omicsgp.features.design import SIDE, Design
+from omicsgp.helpers.arrays import Array, squared_distances
 
 BORROWED_VARIANCE = 2.0
 

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
-from omicsgp.arrays import Array
 from omicsgp.gp.kernels import Gram, SymmetricGram, condensed
 from omicsgp.gp.posterior import SiteFactor, SitePosterior
 from omicsgp.gp.priors import PRIORS
 from omicsgp.gp.problem import GPFit, Optimum, Problem, maximize
+from omicsgp.helpers.arrays import Array
 
 MAX_STEPS = 200
 

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import ndtr
 from scipy.stats import kstwobign
 
-from omicsgp.arrays import Array
+from omicsgp.helpers.arrays import Array
 
 _SCALES = np.geomspace(0.5, 7.0, 22)
 _WEIGHTS = kstwobign.pdf(_SCALES / 2) * _SCALES

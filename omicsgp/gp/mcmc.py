@@ -8,10 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import approx_fprime
 
-from omicsgp.arrays import Array
 from omicsgp.gp import laplace
 from omicsgp.gp.posterior import SitePosterior
 from omicsgp.gp.problem import BOUND, GPFit, Problem
+from omicsgp.helpers.arrays import Array
 
 TARGET_ACCEPTANCE = 0.234
 

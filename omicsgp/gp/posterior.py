@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy.linalg import blas, lapack
 
-from omicsgp.arrays import UNSAVED, Array
 from omicsgp.gp.kernels import Gram, Kernel
 from omicsgp.gp.likelihood import expected_sigmoid
-from omicsgp.prediction import Prediction
+from omicsgp.gp.prediction import Prediction
+from omicsgp.helpers.arrays import UNSAVED, Array
 
 
 def cholesky(matrix: Array) -> Array:

@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from omicsgp.arrays import Array
+from omicsgp.helpers.arrays import Array
 
 Prior = Callable[[Array], tuple[float, Array]]
 

@@ -9,9 +9,9 @@ from typing import Any, Protocol
 import numpy as np
 from scipy.optimize import minimize
 
-from omicsgp.arrays import Array
 from omicsgp.gp.kernels import Kernel
-from omicsgp.prediction import Prediction
+from omicsgp.gp.prediction import Prediction
+from omicsgp.helpers.arrays import Array
 from omicsgp.settings import GPOptions
 
 BOUND = 10.0  # on each log hyperparameter; the priors keep the optimum well inside

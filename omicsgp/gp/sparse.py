@@ -12,11 +12,11 @@ import numpy as np
 from scipy.linalg import blas
 from scipy.special import expit, log_ndtr, logit, ndtr
 
-from omicsgp.arrays import Array
 from omicsgp.gp.hybrid import check_exact_size
 from omicsgp.gp.kernels import NO_SIDE, Gram, Kernel, SideKernel
 from omicsgp.gp.posterior import SiteFactor
-from omicsgp.prediction import Prediction
+from omicsgp.gp.prediction import Prediction
+from omicsgp.helpers.arrays import Array
 
 # (expected number of features, slab variance). The model averages over them, so that
 # nothing needs tuning.

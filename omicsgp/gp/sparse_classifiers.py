@@ -14,15 +14,15 @@ from sklearn.utils import Tags, check_consistent_length
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from omicsgp.arrays import Array
-from omicsgp.design import GRAPH, VIEW, Design
 from omicsgp.errors import InputError
+from omicsgp.features.design import GRAPH, VIEW, Design
+from omicsgp.features.ranking import NormalScores, stack_blocks
 from omicsgp.gp.classifier import BinaryGP, GPClassifier
+from omicsgp.gp.prediction import Ensemble, Prediction
 from omicsgp.gp.sparse import LOGIT_PER_PROBIT, SparsePosterior
 from omicsgp.gp.stack import Stack
+from omicsgp.helpers.arrays import Array
 from omicsgp.outcomes.classes import Classes
-from omicsgp.prediction import Ensemble, Prediction
-from omicsgp.ranking import NormalScores, stack_blocks
 from omicsgp.settings import GPOptions
 
 

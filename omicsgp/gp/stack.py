@@ -13,10 +13,10 @@ from scipy.optimize import minimize
 from scipy.spatial.distance import cdist, pdist, squareform
 from scipy.special import expit, logit, ndtr, softmax
 
-from omicsgp.arrays import Array, squared_distances
-from omicsgp.design import BORROWED, RANKS, SCORES, SETS, SIDE, Design
+from omicsgp.features.design import BORROWED, RANKS, SCORES, SETS, SIDE, Design
 from omicsgp.gp.hybrid import check_exact_size
 from omicsgp.gp.kernels import SideKernel, median_distance
+from omicsgp.gp.prediction import Prediction
 from omicsgp.gp.sparse import (
     LOGIT_PER_PROBIT,
     Component,
@@ -25,7 +25,7 @@ from omicsgp.gp.sparse import (
     Sites,
     propagate,
 )
-from omicsgp.prediction import Prediction
+from omicsgp.helpers.arrays import Array, squared_distances
 
 EXPECTED_FEATURES, SLAB = 40, 0.1
 SPARSE_SWEEPS, RANK_SWEEPS = Schedule(10, 0.6, 0.95), Schedule(6, 0.8, 0.97)

@@ -15,7 +15,6 @@ from typing import Generic, Protocol, TypeVar
 
 import numpy as np
 
-from omicsgp.arrays import Array
 from omicsgp.gp.inducing import (
     JITTER,
     InducingQ,
@@ -28,6 +27,7 @@ from omicsgp.gp.likelihood import expected_log_likelihood
 from omicsgp.gp.posterior import SiteFactor
 from omicsgp.gp.priors import PRIORS
 from omicsgp.gp.problem import GPFit, Optimum, Problem, maximize
+from omicsgp.helpers.arrays import Array
 
 STEP = 0.7
 MAX_SWEEPS = 300

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from omicsgp.arrays import Array
+from omicsgp.helpers.arrays import Array
 
 
 def diffuse(multiply: Callable[[Array], Array], signal: Array, steps: int) -> Array:

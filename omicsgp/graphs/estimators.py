@@ -13,10 +13,10 @@ from sklearn.base import (
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
 
-from omicsgp.arrays import Array, Standardizer
 from omicsgp.errors import InputError
 from omicsgp.graphs.bootstrap import Bootstrap
 from omicsgp.graphs.embedding import GRAPHS, Embedding, Graph
+from omicsgp.helpers.arrays import Array, Standardizer
 
 
 def _digest(row: Array) -> bytes:

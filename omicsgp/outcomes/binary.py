@@ -10,8 +10,8 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from omicsgp.arrays import Array
 from omicsgp.errors import InputError, counted, listing
+from omicsgp.helpers.arrays import Array
 from omicsgp.helpers.cells import has_no_class, is_missing, matcher, tally
 from omicsgp.outcomes.labelling import Labelling, named_values
 from omicsgp.outcomes.outcome import OTHER_CLASSES, Outcome, Reading, Wording

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from omicsgp.arrays import Array
 from omicsgp.errors import InputError, counted, in_words, listing
+from omicsgp.helpers.arrays import Array
 from omicsgp.helpers.cells import (
     first_spellings,
     fold_text,
@@ -23,9 +23,9 @@ from omicsgp.outcomes.binary import Binary, name_class
 from omicsgp.outcomes.labelling import Labelling, named_values
 from omicsgp.outcomes.outcome import OTHER_CLASSES, Outcome, Reading, Wording
 from omicsgp.settings import Settings
-from omicsgp.splits import Split, most_folds, scored_studies
 from omicsgp.stats.intervals import Bootstrap, Estimate
 from omicsgp.stats.multiclass import LEAST, class_metrics
+from omicsgp.stats.splits import Split, most_folds, scored_studies
 
 MOST_CLASSES = 20
 MOST_NAMED = 5  # in a question

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from omicsgp.arrays import Array
+from omicsgp.helpers.arrays import Array
 from omicsgp.stats.intervals import Bootstrap, Estimate, Statistic, averaged
 from omicsgp.stats.metrics import auroc, weighted_auroc
 

@@ -7,14 +7,19 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import pandas as pd
 
-from omicsgp.arrays import Array
+from omicsgp.helpers.arrays import Array
 from omicsgp.outcomes.labelling import Labelling
 from omicsgp.outcomes.measure import AUROC, Measure
 from omicsgp.settings import Settings
-from omicsgp.splits import Split, cross_validation, leave_one_study_out, smaller_class
 from omicsgp.stats.association import category_test, rank_test
 from omicsgp.stats.intervals import FEWEST, Bootstrap, Estimate
 from omicsgp.stats.significance import shuffle_labels
+from omicsgp.stats.splits import (
+    Split,
+    cross_validation,
+    leave_one_study_out,
+    smaller_class,
+)
 
 OTHER_CLASSES = "The studies have different classes. Give each the same ones."
 

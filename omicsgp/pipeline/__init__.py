@@ -1,4 +1,1 @@
-"""The one path from training rows to a classifier, shared by `run`, `audit` and `fit`.
-
-It sees arrays only.
-"""
+"""The one path from training rows to a classifier, for `run`, `audit` and `fit`."""

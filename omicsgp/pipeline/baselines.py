@@ -19,12 +19,12 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import LinearSVC
 
-from omicsgp.arrays import Array
-from omicsgp.design import Design
+from omicsgp.features.design import Design
+from omicsgp.gp.prediction import Prediction
+from omicsgp.helpers.arrays import Array
 from omicsgp.pipeline.learner import Fit
-from omicsgp.prediction import Prediction
 from omicsgp.settings import CONVENTIONS, Settings
-from omicsgp.splits import inner_folds
+from omicsgp.stats.splits import inner_folds
 
 BALANCED = 0.5  # the prior of a linear model whose classes weigh the same
 ROUGH_TREES = 100  # in the inner fits that only set a threshold

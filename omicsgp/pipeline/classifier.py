@@ -4,15 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from omicsgp.arrays import UNSAVED, Array
-from omicsgp.design import VIEW, Block, Design
+from omicsgp.features.design import VIEW, Block, Design
+from omicsgp.features.preprocessing import ViewScaler
+from omicsgp.features.ranked_views import RankedViews
+from omicsgp.features.ranking import NetworkColumns
+from omicsgp.gp.prediction import Ensemble
 from omicsgp.graphs.embedding import Embedding
-from omicsgp.pipeline.ranked import RankedViews
+from omicsgp.helpers.arrays import UNSAVED, Array
+from omicsgp.pipeline.recalibration import Calibrator
 from omicsgp.pipeline.side import SideInputs
-from omicsgp.prediction import Ensemble
-from omicsgp.preprocessing import ViewScaler
-from omicsgp.ranking import NetworkColumns
-from omicsgp.recalibration import Calibrator
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from omicsgp.arrays import Array
-from omicsgp.design import COVARIATES, VIEW, Design
-from omicsgp.prediction import Predictor
+from omicsgp.features.design import COVARIATES, VIEW, Design
+from omicsgp.gp.prediction import Predictor
+from omicsgp.helpers.arrays import Array
 from omicsgp.settings import Settings
 
 

@@ -5,9 +5,8 @@ from functools import partial
 
 import numpy as np
 
-from omicsgp.arrays import Array
-from omicsgp.decisions import RULES, THRESHOLD_METRICS
-from omicsgp.design import (
+from omicsgp.errors import InputError, choose
+from omicsgp.features.design import (
     COVARIATES,
     GRAPH,
     RANKS,
@@ -18,19 +17,20 @@ from omicsgp.design import (
     VIEW,
     Design,
 )
-from omicsgp.errors import InputError, choose
+from omicsgp.features.preprocessing import TRANSFORMS
 from omicsgp.gp.hybrid import HybridGP, check_exact_size, check_options
 from omicsgp.gp.kernels import SideKernel
+from omicsgp.gp.prediction import Predictor
 from omicsgp.gp.sparse import LOGIT_PER_PROBIT, SparsePosterior
 from omicsgp.gp.stack import Stack
 from omicsgp.graphs.embedding import GRAPHS, NETWORK, NO_GRAPH
+from omicsgp.helpers.arrays import Array
 from omicsgp.pipeline import baselines
+from omicsgp.pipeline.decisions import RULES, THRESHOLD_METRICS
 from omicsgp.pipeline.learner import Fit, Learner
 from omicsgp.pipeline.own_models import check_estimator, fit_own, import_estimator
-from omicsgp.prediction import Predictor
-from omicsgp.preprocessing import TRANSFORMS
-from omicsgp.recalibration import RECALIBRATIONS
-from omicsgp.sampling import SAMPLERS
+from omicsgp.pipeline.recalibration import RECALIBRATIONS
+from omicsgp.pipeline.sampling import SAMPLERS
 from omicsgp.settings import PRESETS, Settings
 
 # Rows that every run has. Both predict the training prevalence, with this threshold.

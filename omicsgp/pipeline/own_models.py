@@ -10,9 +10,9 @@ from typing import Any
 import cloudpickle
 from sklearn.base import clone
 
-from omicsgp.arrays import Array
-from omicsgp.design import Design
 from omicsgp.errors import InputError
+from omicsgp.features.design import Design
+from omicsgp.helpers.arrays import Array
 from omicsgp.pipeline.baselines import BALANCED, fit_estimator
 from omicsgp.pipeline.learner import Fit
 from omicsgp.settings import Settings

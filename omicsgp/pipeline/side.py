@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from omicsgp.arrays import Array
-from omicsgp.design import BORROWED, COVARIATES, STUDY, Block
+from omicsgp.features.design import BORROWED, COVARIATES, STUDY, Block
+from omicsgp.features.ranking import NormalScores
 from omicsgp.features.view import View
 from omicsgp.gp.sparse import LOGIT_PER_PROBIT
-from omicsgp.ranking import NormalScores
+from omicsgp.helpers.arrays import Array
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,6 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from omicsgp.arrays import Array
 from omicsgp.evaluation.run_folder import Run
 from omicsgp.evaluation.verdict.claim import claim_of
 from omicsgp.evaluation.verdict.selection import (
@@ -18,6 +17,7 @@ from omicsgp.evaluation.verdict.selection import (
     primary,
     run_bootstrap,
 )
+from omicsgp.helpers.arrays import Array
 from omicsgp.pipeline.configurations import Configuration
 from omicsgp.report.document import Element, Group, Paragraph, Plot, Table, interval
 from omicsgp.report.plotting import COLOURS, GUIDE, new_figure

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from omicsgp.evaluation.audit_folder import Audit
 from omicsgp.evaluation.verdict.phrases import METRIC_NAMES, MIXED_GROUPS
-from omicsgp.files import write_text
+from omicsgp.helpers.files import write_text
 from omicsgp.outcomes.measure import AUROC
 from omicsgp.report.document import Element, Heading, Paragraph, Plot, Table
 from omicsgp.report.plotting import COLOURS, GUIDE, new_figure, save

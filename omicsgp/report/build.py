@@ -9,8 +9,8 @@ from typing import TypeVar
 from omicsgp.errors import InputError
 from omicsgp.evaluation.audit_folder import ABOUT, Audit, open_audit
 from omicsgp.evaluation.run_folder import MANIFEST, Run, open_run
-from omicsgp.files import write_text
-from omicsgp.names import distinct, file_name
+from omicsgp.helpers.files import write_text
+from omicsgp.helpers.names import distinct, file_name
 from omicsgp.report.outline import report_elements
 from omicsgp.report.rendering import as_html, as_markdown, write_assets
 

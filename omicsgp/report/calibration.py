@@ -7,7 +7,6 @@ from functools import partial
 import pandas as pd
 from matplotlib.figure import Figure
 
-from omicsgp.decisions import RULES
 from omicsgp.evaluation.run_folder import Run
 from omicsgp.evaluation.verdict.phrases import METRIC_NAMES
 from omicsgp.evaluation.verdict.selection import (
@@ -18,6 +17,7 @@ from omicsgp.evaluation.verdict.selection import (
     title,
 )
 from omicsgp.pipeline.configurations import CONFIGURATION, Configuration
+from omicsgp.pipeline.decisions import RULES
 from omicsgp.report.document import (
     Element,
     Heading,

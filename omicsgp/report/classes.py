@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from omicsgp.arrays import Array
 from omicsgp.evaluation.classes import joint
 from omicsgp.evaluation.run_folder import Run
 from omicsgp.evaluation.verdict.claim import Answer, claim_of
 from omicsgp.evaluation.verdict.classes import pairs_apart
 from omicsgp.evaluation.verdict.selection import distinguishing, primary, run_bootstrap
+from omicsgp.helpers.arrays import Array
 from omicsgp.report.accuracy import FALSE_RATES, roc_axes, roc_band
 from omicsgp.report.calibration import CAPTION, reliability_panels
 from omicsgp.report.document import (

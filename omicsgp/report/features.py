@@ -8,7 +8,8 @@ from matplotlib.figure import Figure
 from omicsgp.evaluation.run_folder import Run
 from omicsgp.evaluation.tables import TOP
 from omicsgp.evaluation.verdict.claim import Answer, claim_of
-from omicsgp.names import distinct, marker_name
+from omicsgp.features.display import marker_name
+from omicsgp.helpers.names import distinct
 from omicsgp.report.document import Element, Group, Heading, Paragraph, Plot, Table
 from omicsgp.report.plotting import COLOURS, new_figure, wrapped
 

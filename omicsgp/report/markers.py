@@ -12,7 +12,7 @@ from matplotlib.ticker import LogLocator, NullLocator
 from omicsgp.evaluation.run_folder import Run
 from omicsgp.evaluation.verdict.claim import Answer, claim_of
 from omicsgp.evaluation.verdict.selection import primary
-from omicsgp.names import marker_name
+from omicsgp.features.display import marker_name
 from omicsgp.report.document import Element, Group, Heading, Paragraph, Plot, Table
 from omicsgp.report.plotting import class_style, new_figure, wrapped
 

@@ -14,8 +14,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 
-from omicsgp.arrays import Array
-from omicsgp.files import write_bytes
+from omicsgp.helpers.arrays import Array
+from omicsgp.helpers.files import write_bytes
 from omicsgp.report.document import Plot
 
 # Okabe and Ito's colours. Lines and markers differ too, so that colour never carries

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from omicsgp.files import write_csv, write_json, write_text
+from omicsgp.helpers.files import write_csv, write_json, write_text
 from omicsgp.report.document import Element, Heading, Paragraph, Plot, Table, flattened
 from omicsgp.report.plotting import save
 

@@ -13,7 +13,7 @@ from omicsgp.datasets.cohorts import COHORTS, LABEL, PAPER_COHORTS
 from omicsgp.evaluation.run_folder import Run
 from omicsgp.evaluation.verdict.phrases import METRIC_NAMES
 from omicsgp.evaluation.verdict.selection import configurations, fitted_rows
-from omicsgp.files import read_csv
+from omicsgp.helpers.files import read_csv
 from omicsgp.pipeline.configurations import CONFIGURATION, Configuration
 from omicsgp.report.calibration import CAPTION, reliability_figure
 from omicsgp.report.document import (

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import chi2, chi2_contingency, mannwhitneyu, norm, rankdata
 
-from omicsgp.arrays import Array
+from omicsgp.helpers.arrays import Array
 from omicsgp.stats.significance import shuffle_labels
 
 SHUFFLES = 1999

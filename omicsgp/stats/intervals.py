@@ -17,10 +17,10 @@ import numpy as np
 import pandas as pd
 from scipy.stats import norm, t
 
-from omicsgp.arrays import Array
-from omicsgp.splits import smaller_class
+from omicsgp.helpers.arrays import Array
 from omicsgp.stats.association import with_both_classes
 from omicsgp.stats.metrics import METRICS, weighted_metrics
+from omicsgp.stats.splits import smaller_class
 
 REPLICATES = 1000
 TRAINING_ALLOWANCE = np.sqrt(2)

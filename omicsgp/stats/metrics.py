@@ -4,7 +4,7 @@ share them.
 
 import numpy as np
 
-from omicsgp.arrays import Array
+from omicsgp.helpers.arrays import Array
 
 METRICS = (
     *("accuracy", "balanced_accuracy", "precision", "recall", "f1", "mcc"),

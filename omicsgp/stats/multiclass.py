@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from omicsgp.arrays import Array
+from omicsgp.helpers.arrays import Array
 from omicsgp.stats.intervals import Bootstrap, Estimate, averaged
 from omicsgp.stats.metrics import weighted_auroc
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 from scipy.stats import t
 
-from omicsgp.arrays import Array
+from omicsgp.helpers.arrays import Array
 
 
 def corrected_t_test(

@@ -9,13 +9,13 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from omicsgp.arrays import Array
 from omicsgp.datasets.columns import categories, complete_categories, typed
 from omicsgp.datasets.dataset import Dataset
 from omicsgp.datasets.vocabulary import BATCH, BOOKKEEPING
 from omicsgp.errors import InputError, listing
 from omicsgp.features.recipe import Recipe
 from omicsgp.features.view import View, relative_abundance
+from omicsgp.helpers.arrays import Array
 from omicsgp.helpers.cells import fold_text
 from omicsgp.outcomes.classes import MOST_CLASSES
 from omicsgp.stats.association import rank_test

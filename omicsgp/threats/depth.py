@@ -5,10 +5,10 @@ from functools import partial
 
 import numpy as np
 
-from omicsgp.arrays import Array
 from omicsgp.datasets.dataset import Dataset
 from omicsgp.features.depth import MOST_READS, rarefied_view
 from omicsgp.features.view import View, relative_abundance
+from omicsgp.helpers.arrays import Array
 from omicsgp.stats.association import rank_test
 from omicsgp.threats.threat import Threat
 

@@ -13,14 +13,14 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.stats import binom
 
-from omicsgp.arrays import Array
 from omicsgp.datasets.columns import categories
 from omicsgp.datasets.dataset import Dataset
 from omicsgp.datasets.vocabulary import SUBJECT
 from omicsgp.errors import InputError, listing
+from omicsgp.features.preprocessing import ViewScaler
 from omicsgp.features.view import View
-from omicsgp.neighbours import COPY, FEWEST_FEATURES, nearest
-from omicsgp.preprocessing import ViewScaler
+from omicsgp.helpers.arrays import Array
+from omicsgp.helpers.neighbours import COPY, FEWEST_FEATURES, nearest
 from omicsgp.threats.threat import Threat, together
 
 PREVALENCE = 0.1

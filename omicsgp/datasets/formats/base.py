@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from omicsgp.errors import InputError, choose
-from omicsgp.lineages import RANKS
+from omicsgp.features.lineages import RANKS
 
 MAX_CELLS = 500_000_000
 MAX_BYTES = 4 * 2**30

@@ -7,7 +7,7 @@ from itertools import chain
 import numpy as np
 import pandas as pd
 
-from omicsgp.arrays import Array
+from omicsgp.helpers.arrays import Array
 from omicsgp.helpers.cells import MISSING, parse_number
 
 EXACT = 1e15  # smaller whole numbers lose nothing as floats

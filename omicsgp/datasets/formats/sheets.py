@@ -11,10 +11,10 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_bool_dtype, is_numeric_dtype
 
-from omicsgp.arrays import Array
 from omicsgp.datasets.formats.base import check_cells
 from omicsgp.datasets.formats.numbers import parse_cells
 from omicsgp.datasets.vocabulary import SAMPLE_ID
+from omicsgp.helpers.arrays import Array
 from omicsgp.helpers.cells import fold_text
 
 

@@ -9,6 +9,7 @@ import pandas as pd
 from omicsgp.datasets.choosing import chosen, find_column
 from omicsgp.datasets.formats.sheets import Sheet
 from omicsgp.datasets.join import check_distinct
+from omicsgp.datasets.reading.kind import OF_COVARIATES
 from omicsgp.datasets.reading.metadata import (
     by_sample,
     id_columns,
@@ -32,7 +33,7 @@ from omicsgp.datasets.reading.sources import (
     open_table,
     open_taxonomy,
 )
-from omicsgp.datasets.reading.tables import OF_COVARIATES, read_table
+from omicsgp.datasets.reading.tables import read_table
 from omicsgp.errors import InputError, closest_first
 from omicsgp.features.recipe import Recipe
 from omicsgp.features.taxa import summed_to

@@ -7,8 +7,6 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from omicsgp import lineages
-from omicsgp.arrays import Array
 from omicsgp.datasets import vendors
 from omicsgp.datasets.formats.base import ReadOptions
 from omicsgp.datasets.formats.sheets import count
@@ -31,6 +29,8 @@ from omicsgp.datasets.vocabulary import (
     kind_of_names,
     shape,
 )
+from omicsgp.features import lineages
+from omicsgp.helpers.arrays import Array
 from omicsgp.helpers.cells import NUMBER, fold_text, has_no_class, matcher
 
 # Not text, but a number that needs a remedy: infinity, or one with marks for thousands.

@@ -11,7 +11,6 @@ from itertools import compress
 
 import numpy as np
 
-from omicsgp.arrays import Array
 from omicsgp.datasets.formats.sheets import Sheet, count
 from omicsgp.datasets.ids import respelled
 from omicsgp.datasets.vendors import QUANTITY, bracken_fractions, msdial_summaries
@@ -34,6 +33,7 @@ from omicsgp.datasets.vocabulary import (
     shape,
 )
 from omicsgp.errors import InputError
+from omicsgp.helpers.arrays import Array
 from omicsgp.helpers.cells import NUMBER, fold_text
 
 ORIENTATIONS = ("rows", "columns")

@@ -1,136 +1,27 @@
 """From a sheet whose samples are found to a table of features."""
 
-import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from omicsgp import lineages
-from omicsgp.arrays import Array
 from omicsgp.datasets import vendors
 from omicsgp.datasets.formats.base import ReadOptions
-from omicsgp.datasets.formats.sheets import TextCells
-from omicsgp.datasets.ids import respelled
-from omicsgp.datasets.reading import taxonomy
+from omicsgp.datasets.reading.faults import (
+    check_headers,
+    check_widths,
+    check_words,
+    decimal_mark,
+)
+from omicsgp.datasets.reading.kind import kind_of_table
+from omicsgp.datasets.reading.ranks import drop_by_lineage, keep_one_rank, lineages_of
 from omicsgp.datasets.reading.reasons import Reason, Role
-from omicsgp.datasets.reading.roles import Evidence, Roles, take, wildcard
+from omicsgp.datasets.reading.roles import Evidence, Roles, take
 from omicsgp.datasets.reading.samples import Samples
-from omicsgp.datasets.vocabulary import GLANCE, kind_of_names
 from omicsgp.errors import InputError, listing
 from omicsgp.features.view import FeatureTable
-from omicsgp.helpers.cells import NUMBER, ambiguous_mark
-
-OF_COVARIATES = "a table of covariates"
-
-
-def _place(roles: Roles, i: int, j: int) -> str:
-    """A cell as the user would find it in the file."""
-    samples = roles.samples
-    line, row, column = i, samples.ids[samples.rows.searchsorted(i)], roles.names[j]
-    if roles.sheet.turned:
-        line, row, column = j, column, row
-    return (
-        f"{roles.sheet.source}, line {roles.sheet.line(line)}, row {row!r}, column "
-        f"{column!r}"
-    )
-
-
-def _check_widths(roles: Roles) -> None:
-    """In a row with too few or too many cells, values may have moved."""
-    sheet, text = roles.sheet, roles.sheet.cells
-    if not isinstance(text, TextCells):
-        return
-    top, body = roles.naming.row, roles.samples.rows.tolist()
-    if sheet.turned:
-        top, body = max(roles.top, 0), roles.features
-    for i in body:
-        if text.filled[i] > text.written[top] or text.written[i] < text.filled[top]:
-            raise InputError(
-                f"{sheet.source}, line {text.lines[i]}: {text.written[i]} cells, but "
-                f"the header on line {text.lines[top]} has {text.written[top]} (read "
-                f"as {sheet.description}). Mend the line, or give --separator or "
-                "--skip-rows."
-            )
-
-
-def _check_headers(roles: Roles) -> None:
-    """A second block may have been pasted below the first, under its own header."""
-    lines = roles.features
-    names = [roles.names[j] for j in lines]
-    for line in roles.annotations.all:
-        cells = [line.cells[j] for j in lines]
-        is_later = line.is_text and line.row > roles.samples.rows[0]
-        if is_later and cells != names and 2 * len({*cells} & {*names}) > len(names):
-            raise InputError(
-                f"{roles.sheet.source}, {roles.sheet.row_place(line.row)}, names the "
-                "features again, and otherwise. Put all samples under one header."
-            )
-
-
-def _check_words(roles: Roles) -> None:
-    for j in roles.features:
-        if j not in roles.words:
-            continue
-        i, word = next(iter(roles.words[j].items()))
-        remedy = f"Correct it, or give --missing {word[:60]!r} if it means no value"
-        if not word.strip("0123456789.,+-"):
-            remedy = "Use one decimal mark, and state it with --decimal"
-        raise InputError(
-            f"{_place(roles, i, j)}: {word[:60]!r} is not a finite number. {remedy}."
-        )
-
-
-def _marked(roles: Roles, text: TextCells, mark: str) -> Iterator[tuple[int, int, str]]:
-    """The features' cells that have this mark in a number."""
-    lines, places = roles.samples.rows.tolist(), roles.features
-    if roles.sheet.turned:
-        lines, places = places, lines
-    in_a_number = re.compile(rf"\{mark}\d+(e[+-]?\d+)?%?\s*(\t|$)", re.IGNORECASE)
-    for line in lines:
-        if mark in text.rows[line] and in_a_number.search(text.rows[line]):
-            cells = text.row(line)
-            for place in places:
-                if mark in cells[place] and NUMBER.match(cells[place]):
-                    i, j = (place, line) if roles.sheet.turned else (line, place)
-                    yield i, j, cells[place]
-
-
-def _has_counts(roles: Roles) -> bool:
-    """Whether half of the first values are whole numbers, zeros aside."""
-    values = roles.values[:GLANCE, roles.features[:GLANCE]]
-    values = values[values > 0]
-    return bool(2 * (values % 1 == 0).sum() >= len(values))
-
-
-def _decimal_mark(roles: Roles) -> str:
-    """Each mark was read as a decimal one. This refuses where that is in doubt."""
-    text = roles.sheet.cells
-    if not isinstance(text, TextCells):
-        return "point"
-    comma = next(_marked(roles, text, ","), None)
-    # Semicolons go with decimal commas, so there it is a point that is in doubt. So it
-    # is among counts, where only the large ones would have it.
-    if comma is None and text.separator != "semicolon" and not _has_counts(roles):
-        return "point"
-    point = next(_marked(roles, text, "."), None)
-    mark, first = (",", comma) if comma else (".", point)
-    is_usual = comma is not None and text.separator == "semicolon"
-    marked = (cell for _, _, cell in _marked(roles, text, mark))
-    if first and not is_usual and ambiguous_mark(marked, mark):
-        raise InputError(
-            f"{_place(roles, *first[:2])}: {first[2]!r} could have a decimal mark or a "
-            "thousands mark. Say which mark is the decimal one with --decimal point or "
-            "--decimal comma."
-        )
-    if comma and point:
-        raise InputError(
-            f"{_place(roles, *comma[:2])}: {comma[2]!r} has a comma, but {point[2]!r} "
-            "has a point. Use one decimal mark, and state it with --decimal."
-        )
-    return "comma" if comma else "point"
 
 
 def _leave_out_strata(roles: Roles) -> bool:
@@ -142,34 +33,6 @@ def _leave_out_strata(roles: Roles) -> bool:
     roles.mark(Reason.UNMAPPED, unmapped)
     roles.mark(Reason.STRATUM, strata)
     return bool(unmapped or strata) or is_stated
-
-
-def _annotated(roles: Roles, lines: Sequence[int]) -> dict[str, list[str]]:
-    """The annotations of these lines, by title."""
-    return {
-        line.title or f"{line.row}": [line.cells[j] for j in lines]
-        for line in roles.annotations.all
-    }
-
-
-def _keep_one_rank(roles: Roles, asked: str | None) -> str | None:
-    """Where ranks are stacked, the one that is kept."""
-    lines = roles.features
-    names = [roles.names[j] for j in lines]
-    rest = vendors.metaphlan_rest(
-        dict(zip(lines, names, strict=True)), roles.sheet.format
-    )
-    roles.mark(Reason.UNPROFILED, rest)
-    values = take(roles.values, lines, 1)
-    stated = taxonomy.annotated_levels(_annotated(roles, lines))
-    levels = taxonomy.stacked_levels(names, values, stated)
-    if levels is None:
-        return None
-    kept = taxonomy.rank_to_keep(levels, values, asked)
-    rank = lineages.RANKS[min(kept, len(lineages.RANKS) - 1)]
-    others = [j for j, level in zip(lines, levels, strict=True) if level != kept]
-    roles.mark(Reason.OTHER_RANK, others)
-    return rank
 
 
 def _leave_out_sum(roles: Roles) -> None:
@@ -185,82 +48,6 @@ def _leave_out_sum(roles: Roles) -> None:
         ):
             return
     roles.mark(Reason.SUM, [lines[largest]])
-
-
-def _look_up(
-    roles: Roles, lines: Sequence[int], given: Mapping[str, str]
-) -> list[str] | None:
-    """The lineages that a taxonomy has for the features, if it knows half of them."""
-    names = [roles.names[j] for j in lines]
-    for ids in (names, *_annotated(roles, lines).values()) if given else ():
-        pairs = respelled(ids, given).pairs
-        if 2 * len(pairs) >= len(set(ids)) > len(ids) / 2:
-            return [given[pairs[name]] if name in pairs else "" for name in ids]
-    return None
-
-
-def _own_lineages(roles: Roles, lines: Sequence[int]) -> list[str] | None:
-    """From an annotation, or from the names."""
-    annotated = _annotated(roles, lines)
-    if found := taxonomy.annotated_lineages(annotated):
-        return found
-    names = [roles.names[j] for j in lines]
-    found = list(map(lineages.of_name, names))
-    if levels := taxonomy.annotated_levels(annotated):
-        for k, level in enumerate(levels):
-            found[k] = found[k] or lineages.from_ranks({level: names[k]})
-    return found if 2 * sum(map(bool, found)) > len(found) else None
-
-
-def _lineages(roles: Roles) -> tuple[list[str] | None, bool]:
-    """The features' lineages, and whether they are from --taxonomy."""
-    lines, evidence = roles.features, roles.evidence
-    if given := _look_up(roles, lines, evidence.taxonomy):
-        return given, True
-    own = _own_lineages(roles, lines)
-    return own or _look_up(roles, lines, evidence.former_taxonomy), False
-
-
-def _drop_by_lineage(roles: Roles, patterns: Sequence[str]) -> None:
-    if patterns and roles.features and (found := _lineages(roles)[0]):
-        dropped = wildcard(patterns)
-        pairs = zip(roles.features, found, strict=True)
-        roles.mark(Reason.DROPPED, [j for j, lineage in pairs if dropped(lineage)])
-
-
-def _looks_like_abundances(values: Array) -> bool:
-    """Whole numbers, or samples that sum to one constant or to at most 100."""
-    totals = np.nansum(values, axis=1)
-    totals = totals[totals > 0]
-    if len(totals) and totals.max() <= 100.5:
-        return True
-    if len(totals) > 1 and totals.min() >= 0.995 * totals.max():
-        return True
-    return not (np.rint(values) < values).any() and not (np.rint(values) > values).any()
-
-
-def _kind(roles: Roles, table: FeatureTable, is_humann: bool) -> tuple[str, str]:
-    """`taxa` or `other`, and the evidence."""
-    named = "taxa" if table.lineages else kind_of_names(table.features)
-    is_first = not roles.evidence.is_further
-    if roles.is_covariates:
-        return "other", OF_COVARIATES
-    if np.fmin.reduce(table.values, axis=None) < 0:
-        return "other", "it has negative values"
-    if is_humann and is_first:
-        return "taxa", "by its format"
-    if named == "taxa":
-        return "taxa", "by its lineages" if table.lineages else "by its names"
-    if named or roles.annotations.of_chemicals():
-        return "other", "by its names or annotations"
-    if roles.sheet.format in vendors.TAXA_FORMATS and not is_humann:
-        return "taxa", "by its format"
-    limits = (word for j in roles.features for word in roles.undetected.get(j, ()))
-    if not is_first or any(word.startswith("<") for word in limits):
-        return "other", "nothing says that it has taxa"
-    if _looks_like_abundances(table.values):
-        return "taxa", "by its values"
-    return "other", "by its values"
 
 
 def _left_out(roles: Roles, rank: str | None) -> dict[str, list[str]]:
@@ -327,13 +114,13 @@ def read_table(
     """Stacked ranks are cut to one, but nothing is summed or scaled yet."""
     roles = Roles(samples, options, evidence)
     sheet = roles.sheet
-    _check_widths(roles)
+    check_widths(roles)
     is_humann = _leave_out_strata(roles)
-    rank = _keep_one_rank(roles, options.rank) if roles.features else None
+    rank = keep_one_rank(roles, options.rank) if roles.features else None
     _leave_out_sum(roles)
-    _drop_by_lineage(roles, options.drop)
-    _check_headers(roles)
-    _check_words(roles)
+    drop_by_lineage(roles, options.drop)
+    check_headers(roles)
+    check_words(roles)
     lines = roles.features
     if not lines or not roles.numbers[lines].any():
         found = "; ".join(
@@ -344,12 +131,12 @@ def read_table(
             f"{sheet.description}; {found}). Check it, or give --keep or --separator."
         )
     described = [sheet.description, samples.description]
-    if not options.decimal and _decimal_mark(roles) == "comma":
+    if not options.decimal and decimal_mark(roles) == "comma":
         described[0] += ", decimal commas"
     if len(roles.annotations.all) > 1 and roles.naming.title:
         described.append(f"names from {roles.naming.title!r}")
     names = [roles.names[j] for j in lines]
-    own_lineages, has_taxonomy = _lineages(roles)
+    own_lineages, has_taxonomy = lineages_of(roles)
     table = FeatureTable(
         name,
         samples.ids,
@@ -365,7 +152,7 @@ def read_table(
         kept=[roles.names[j] for j in sorted(roles.kept)],
         rank=rank,
     )
-    kind, grounds = _kind(roles, table, is_humann)
+    kind, grounds = kind_of_table(roles, table, is_humann)
     warnings = [*samples.warnings, *_warnings(roles, table)]
     if table.features != names:
         renamed = [

@@ -5,14 +5,14 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from omicsgp import lineages
-from omicsgp.arrays import Array
 from omicsgp.datasets.formats.sheets import Sheet
 from omicsgp.datasets.vocabulary import LEVEL, LINEAGE
 from omicsgp.errors import InputError
+from omicsgp.features import lineages
+from omicsgp.features.lineages import RANKS, SPECIES
 from omicsgp.features.taxa import sums
+from omicsgp.helpers.arrays import Array
 from omicsgp.helpers.cells import fold_text
-from omicsgp.lineages import RANKS, SPECIES
 
 COMPLETE = 0.99  # the share of the abundance that a complete rank accounts for
 _CODES = {"d": 0, "domain": 0, "superkingdom": 0}

@@ -5,9 +5,9 @@ from dataclasses import replace
 import pandas as pd
 from scipy.special import expit
 
-from omicsgp.arrays import Array
 from omicsgp.evaluation.followups.reruns import Reruns
 from omicsgp.evaluation.plan import RunPlan
+from omicsgp.helpers.arrays import Array
 
 
 def _paired(plan: RunPlan, repeats: dict[str, list[Array]]) -> pd.DataFrame:

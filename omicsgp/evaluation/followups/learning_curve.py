@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from omicsgp.arrays import derive_seed
 from omicsgp.evaluation.followups.reruns import Reruns
 from omicsgp.evaluation.plan import RunPlan
-from omicsgp.splits import Split, can_train
+from omicsgp.helpers.arrays import derive_seed
+from omicsgp.stats.splits import Split, can_train
 
 SHARES = (0.25, 0.5, 0.75, 1)
 

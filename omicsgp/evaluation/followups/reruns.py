@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from omicsgp.arrays import Array
 from omicsgp.datasets.dataset import Dataset
 from omicsgp.deployment.borrowing import with_borrowed
 from omicsgp.deployment.model_file import load_model
@@ -14,10 +13,11 @@ from omicsgp.evaluation.tables import Finished, by_repeat
 from omicsgp.evaluation.tasks import Task
 from omicsgp.evaluation.work import Work
 from omicsgp.graphs.embedding import NO_GRAPH
+from omicsgp.helpers.arrays import Array
 from omicsgp.pipeline.configurations import Configuration, FitKey
 from omicsgp.settings import Settings
-from omicsgp.splits import Split
 from omicsgp.stats.intervals import Estimate
+from omicsgp.stats.splits import Split
 
 MOST_FOR_STACK = 2000  # samples; beyond that, covariates alone get logistic regression
 

@@ -8,8 +8,8 @@ import pandas as pd
 from omicsgp.errors import InputError
 from omicsgp.evaluation.followups.reruns import Reruns, splits_that_fit
 from omicsgp.evaluation.plan import RunPlan
-from omicsgp.pipeline.training import groups_of
-from omicsgp.splits import Split, apart, can_train, scored_studies
+from omicsgp.pipeline.training_rows import groups_of
+from omicsgp.stats.splits import Split, apart, can_train, scored_studies
 
 OUTSIDE = -1  # the repeat of the fit that is tested on the other studies
 

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from omicsgp.decisions import RULES
 from omicsgp.evaluation.run_folder import Run
 from omicsgp.graphs.embedding import NO_GRAPH
 from omicsgp.pipeline.configurations import CONFIGURATION, Configuration
+from omicsgp.pipeline.decisions import RULES
 from omicsgp.pipeline.models import MODELS, REFERENCES
-from omicsgp.splits import smaller_class
 from omicsgp.stats.significance import corrected_t_test, holm
+from omicsgp.stats.splits import smaller_class
 
 FOREST = "random-forest"
 

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from omicsgp.arrays import Array
 from omicsgp.evaluation.run_folder import Run
+from omicsgp.helpers.arrays import Array
 from omicsgp.pipeline.configurations import CONFIGURATION, Configuration
 from omicsgp.pipeline.models import REFERENCES
 from omicsgp.stats.intervals import TRAINING_ALLOWANCE, Bootstrap

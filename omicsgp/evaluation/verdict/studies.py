@@ -10,8 +10,8 @@ from omicsgp.evaluation.verdict.opening import also_reads
 from omicsgp.evaluation.verdict.phrases import with_interval
 from omicsgp.evaluation.verdict.selection import run_bootstrap
 from omicsgp.pipeline.configurations import Configuration
-from omicsgp.splits import smaller_class
 from omicsgp.stats.intervals import FEWEST
+from omicsgp.stats.splits import smaller_class
 
 FAR_APART = 0.1  # of prevalence
 

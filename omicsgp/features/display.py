@@ -1,0 +1,20 @@
+"""What a feature is called in a table or a figure."""
+
+from omicsgp.features import lineages
+
+LONG_ID = 30  # as long as a hash or a sequence
+
+
+def short_name(feature: str, lineage: str = "") -> str:
+    """A feature for display: its taxon where it has one, with any ID that is short."""
+    if own := lineages.of_name(feature):
+        return lineages.taxon(own)
+    if not lineage or (taxon := lineages.taxon(lineage)).startswith(feature):
+        return feature
+    return taxon if len(feature) >= LONG_ID else f"{taxon} [{feature}]"
+
+
+def marker_name(feature: str, lineage: str, kind: str) -> str:
+    """As `short_name`, but a group of features says that it is one."""
+    prefixes = {"clade": "all ", "set": "set: ", "neighbourhood": "around "}
+    return prefixes.get(kind, "") + short_name(feature, lineage)

@@ -1,0 +1,72 @@
+"""From raw views to the stack's blocks, fitted on training rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from omicsgp.features.design import Block
+from omicsgp.features.networks import Walk
+from omicsgp.features.preprocessing import ViewScaler
+from omicsgp.features.ranking import Clades, NetworkColumns, NormalScores, stack_blocks
+from omicsgp.features.view import View
+from omicsgp.helpers.arrays import Array
+
+
+@dataclass(frozen=True)
+class RankedViews:
+    names: tuple[str, ...]
+    scalers: tuple[ViewScaler, ...]  # they only select columns and fill their gaps
+    scores: tuple[NormalScores, ...]
+    clades: tuple[Clades, ...]
+    network: NetworkColumns | None
+
+    @classmethod
+    def fit(
+        cls, views: Sequence[View], scalers: Sequence[ViewScaler], walk: Walk | None
+    ) -> "tuple[RankedViews, tuple[Block, ...]]":
+        """With the blocks of these rows themselves."""
+        fitted = [
+            NormalScores.fit(scaler.select(view.values))
+            for view, scaler in zip(views, scalers, strict=True)
+        ]
+        clades = tuple(
+            Clades.fit(i, view.values, view.lineages, scalers[i].kept)
+            for i, view in enumerate(views)
+            if view.kind == "taxa" and view.lineages
+        )
+        network = None
+        if walk is not None:
+            scores = np.hstack([own[1] for own in fitted])
+            network = NetworkColumns.fit(walk, True, scores)
+        names = tuple(view.name for view in views)
+        self = cls(
+            names, tuple(scalers), tuple(own[0] for own in fitted), clades, network
+        )
+        values = [view.values for view in views]
+        return self, self._blocks(values, [own[1:] for own in fitted])
+
+    def apply(self, views: Sequence[Array]) -> tuple[Block, ...]:
+        steps = zip(self.scores, self.scalers, views, strict=True)
+        ranked = [scores.apply(scaler.select(x)) for scores, scaler, x in steps]
+        return self._blocks(views, ranked)
+
+    def _blocks(
+        self, views: Sequence[Array], ranked: Sequence[Sequence[Array]]
+    ) -> tuple[Block, ...]:
+        sets = [clades.apply(views[clades.view]) for clades in self.clades]
+        if self.network is not None:
+            sets.append(self.network.apply(np.hstack([own[0] for own in ranked])))
+        return stack_blocks(self.names, ranked, sets)
+
+    def set_names(self) -> list[tuple[str, str, str]]:
+        """The name, view and kind of each column that is no single feature."""
+        found = [
+            (name, self.names[clades.view], "clade")
+            for clades in self.clades
+            for name in clades.names
+        ]
+        if self.network is not None:
+            kind = "set" if self.network.walk.of_sets else "neighbourhood"
+            found += [(name, "network", kind) for name in self.network.walk.names]
+        return found

@@ -1,0 +1,218 @@
+"""What a report's first page, and the terminal, tell a reader."""
+
+import re
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.dummy import DummyClassifier
+from sklearn.metrics import roc_curve
+from toys import FIXTURES, SMALL
+
+from omicsgp import (
+    Settings,
+    cross_validate,
+    fit_model,
+    join_studies,
+    open_run,
+    simulate,
+    validate,
+    verdict,
+)
+from omicsgp.cli.summary import say_run
+from omicsgp.helpers.files import write_json
+from omicsgp.report.document import Plot, Table, flattened
+from omicsgp.report.outline import report_elements
+from omicsgp.report.rendering import as_markdown
+from omicsgp.report.uncertainty import _confidently_wrong
+from omicsgp.stats.metrics import sensitivities
+
+QUICK = Settings.of("recommended", models="gp-stack", folds=3, repeats=1)
+CLEAR = SMALL | {"metabolite_shift": 2.5}
+
+
+def page(run):
+    """Its text, and its tables and figures by name. Nothing is drawn yet."""
+    elements = list(report_elements([run], []))
+    every = list(flattened(elements, hidden=True))
+    tables, plots = (
+        {
+            own.name.removeprefix(f"{run.name}-"): own
+            for own in every
+            if isinstance(own, kind)
+        }
+        for kind in (Table, Plot)
+    )
+    return as_markdown(elements), tables, plots
+
+
+def drawn_text(plot):
+    return {
+        own.get_text() for own in plot.draw().findobj(lambda a: hasattr(a, "get_text"))
+    }
+
+
+@pytest.fixture(scope="module")
+def clear():
+    return cross_validate(simulate(**CLEAR), replace(QUICK, covariates="Age"))
+
+
+def test_the_page_opens_with_the_question_the_answer_and_the_markers(clear):
+    text = page(clear)[0]
+    order = [
+        "tell case from control?",
+        "There is signal",
+        "Checks passed",
+        "simulated-roc",
+        "Specificity at probability 0.5",
+        "### Markers",
+        "do not validate",
+        "Every configuration",
+    ]
+    assert sorted(order, key=text.index) == order
+    assert "metabolite_0" in verdict(clear).sentences[0]
+    assert "relative abundance" in text
+    assert "pseudocount" in text
+    assert not re.findall(r"positives|\.csv|\.json|CSV|in advance", text)
+
+
+def test_sensitivity_and_specificity_have_their_counts(clear):
+    calls = page(clear)[1]["sensitivity"].data.set_index("measure")
+    held_out = clear.predictions.query("model == 'gp-stack' and rule == '0.5'")
+    right = held_out.query("y == predicted")["y"].value_counts()
+    for name, y in (("Sensitivity", 1), ("Specificity", 0)):
+        row = calls.loc[f"{name} at probability 0.5"]
+        assert [row["count"], row["of"]] == pytest.approx(
+            [right[y], (held_out["y"] == y).sum()]
+        )
+    false, true, _ = roc_curve(held_out["y"], held_out["probability"])
+    assert calls.loc["Sensitivity at 90% specificity", "value"] == pytest.approx(
+        true[false <= 0.1].max()
+    )
+
+
+def test_the_weighted_roc_curve_is_scikit_learns():
+    rng = np.random.default_rng(0)
+    y, p, weights = np.arange(50) % 2, rng.random(50).round(1), rng.integers(1, 4, 50)
+    false, true, _ = roc_curve(y, p, sample_weight=weights)
+    rates = np.linspace(0.013, 0.987, 20)
+    found = sensitivities(y, p, weights[None].astype(float), rates)
+    np.testing.assert_allclose(found[:, 0], np.interp(rates, false, true))
+
+
+def test_with_no_signal_no_marker_is_shown_but_the_released_files_are_written():
+    data = simulate(**SMALL, taxon_shift=0, metabolite_shift=0, regrouped=0)
+    text, tables, plots = page(cross_validate(data, QUICK))
+    assert "No marker is shown" in text
+    assert not re.findall(r"(taxon|metabolite)_\d", text)
+    assert "features" in tables.keys() & plots.keys()
+
+
+def test_a_version_1_folder_gives_every_released_file_and_a_first_page():
+    text, tables, plots = page(open_run(FIXTURES / "v1/run"))
+    assert "made before omicsgp had checks" in text
+    assert set(plots) >= {
+        "roc",
+        "heatmap",
+        "curves",
+        "reliability",
+        "uncertainty",
+        "features",
+        "elbo",
+    }
+    assert set(tables) >= {
+        *(
+            "sensitivity",
+            "grid",
+            "comparisons",
+            "covariates",
+            "calibration",
+            "confusion",
+        ),
+        *("uncertainty", "coverage", "confidently-wrong", "features", "kernel-shares"),
+    }
+
+
+def test_a_control_near_the_prevalence_is_not_called_confidently_wrong(clear):
+    y = np.arange(100) < 81
+    probability = np.where(y, 0.9, 0.85)
+    probability[-1] = 0.97
+    samples = pd.DataFrame(
+        {
+            "sample": range(100),
+            "y": y.astype(int),
+            "probability": probability,
+            "right": y,
+            "entropy": 0,
+        }
+    )
+    assert list(_confidently_wrong(clear, samples)[1].data["sample"]) == [99]
+
+
+def test_a_constant_model_is_explained():
+    run = cross_validate(
+        simulate(**SMALL), replace(QUICK, models=[("flat", DummyClassifier())])
+    )
+    assert "flat gave every sample the same probability" in verdict(run).sentences[-1]
+
+
+def test_studies_validation_and_follow_ups_have_their_figures():
+    studies = {
+        name: simulate(**CLEAR, seed=i) for i, name in enumerate(("north", "south"))
+    }
+    settings = replace(QUICK, adjust="Age", learning_curve=True)
+    text, _, plots = page(cross_validate(join_studies(studies), settings))
+    assert "What the omics add" in text
+    assert {"north (n = 60)", "mean"} <= drawn_text(plots["studies"])
+    assert {"north", "Trained on"} <= drawn_text(plots["transfer"])
+    assert {"south", "metabolite 01"} <= drawn_text(plots["study-markers"])
+    assert "Training samples" in drawn_text(plots["learning-curve"])
+    south = studies["south"]
+    tables = [
+        pd.DataFrame(view.values, south.samples, view.features) for view in south.views
+    ]
+    text = page(validate(fit_model(studies["north"]), tables, south.metadata))[0]
+    assert "applied unchanged" in text
+    assert "| corrected |" in text
+
+
+def test_three_classes_have_their_own_page():
+    data = simulate(**CLEAR)
+    y = np.where(data.y, 2, np.arange(60) % 2)
+    text, tables, plots = page(
+        cross_validate(
+            replace(data, y=y, classes=("one", "two", "ill")),
+            Settings.of("recommended", models="gp-stack", folds=3, repeats=1),
+        )
+    )
+    assert "tell one, two and ill apart?" in text
+    assert list(tables["pairs"].data["told_apart"]) == [False, True, True]
+    assert list(tables["confusion"].data.filter(like="called").sum(axis=1)) == list(
+        np.bincount(y)
+    )
+    assert "metabolite 01" in drawn_text(plots["ill-abundance"]) | drawn_text(
+        plots["ill-abundance-next"]
+    )
+    assert all(
+        "two" in {own.strip() for own in drawn_text(plots[name])}
+        for name in ("roc", "confusion", "reliability")
+    )
+
+
+@pytest.mark.parametrize("is_terminal", [False, True])
+def test_the_summary_opens_with_the_verdict_and_a_pipe_keeps_its_columns(
+    clear, capsys, monkeypatch, tmp_path, is_terminal
+):
+    write_json(tmp_path / "verdict.json", vars(verdict(clear)))
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: is_terminal)
+    say_run(clear, tmp_path)
+    said = capsys.readouterr().out
+    assert said.startswith("There is signal.")
+    header = next(
+        line for line in said.splitlines() if line.startswith("model  ")
+    ).split()
+    assert header[:3] == (
+        ["model", "rule", "AUROC"] if is_terminal else ["model", "graph", "sampler"]
+    )

@@ -1,0 +1,292 @@
+"""The verdict's checks, on cohorts that are built to fool it."""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+from sklearn.metrics import roc_auc_score
+
+from omicsgp import Settings, cross_validate, fit_model, load_dataset, open_run, verdict
+from omicsgp.evaluation.followups import checks
+from omicsgp.outcomes.measure import AUROC
+from omicsgp.pipeline import models
+from omicsgp.pipeline.training import TrainingSet
+from omicsgp.simulations import traps
+from omicsgp.simulations.traps import Cohort
+from omicsgp.stats.association import category_test, rank_test
+from omicsgp.stats.intervals import Bootstrap
+from omicsgp.threats.search import find_threats
+
+QUICK = Settings.of("recommended", models="gp-stack", rules="0.5", folds=3, repeats=1)
+STRONG = [
+    (traps.depth, 5, "depth", "--rarefy"),
+    (traps.depth_in_fractions, 5, "depth", "--rarefy"),
+    (traps.copies, 1, "copies", "--group"),
+    (traps.subjects, 0.7, "subjects", "--group code"),
+    (traps.batch, 0.85, "batch", "--study tray"),
+    (traps.feature, 1, "feature", "--drop a"),
+]
+
+
+def run_on(data, **changes):
+    return cross_validate(data, replace(QUICK, **changes))
+
+
+def statuses(run):
+    return run.tables["checks"].set_index("check")["status"].to_dict()
+
+
+def fired(data, **changes):
+    found = find_threats(data, replace(QUICK, **changes))
+    return {name: threat for name, threat in found.items() if threat}
+
+
+@pytest.mark.parametrize(("trap", "level", "check", "option"), STRONG)
+def test_each_check_stops_a_false_yes_and_lets_a_true_one_pass(
+    trap, level, check, option, monkeypatch
+):
+    needs = traps.TRAPS[trap][1]
+    empty = trap(Cohort(0, effect=False), level)
+    fooled = run_on(empty, **needs)
+    row = fooled.tables["checks"].set_index("check").loc[check]
+    first = verdict(fooled).sentences[0]
+    assert (verdict(fooled).signal, row["status"]) == ("doubtful", "failed")
+    assert f"AUROC is {fooled.summary['auroc_pooled'][0]:.2f}, but" in first
+    assert f"it is {row['auroc']:.2f}" in first
+    assert option in first
+    true = run_on(trap(Cohort(0, effect=True), level), **needs)
+    assert (verdict(true).signal, statuses(true)[check]) == ("yes", "noted")
+
+    monkeypatch.setattr(
+        checks, "find_threats", lambda *given: find_threats(*given) | {check: None}
+    )
+    unchecked = run_on(empty, **needs)
+    assert verdict(unchecked).signal == "yes"
+    pd.testing.assert_frame_equal(unchecked.summary, fooled.summary)
+
+
+def test_clean_cohorts_rarely_set_off_anything():
+    cohorts = [Cohort(seed, effect=seed % 2) for seed in range(30)]
+    found = [fired(own.dataset(age=own.rng.integers(20, 60, 100))) for own in cohorts]
+    assert sum(map(len, found)) <= 2  # the test of depth has a level of 1%
+
+
+def test_a_threat_is_only_noted_where_no_signal_is_claimed():
+    data = traps.batch(Cohort(0, effect=False), 0.5)
+    run = run_on(data, batch="tray")
+    assert (verdict(run).signal, statuses(run)["batch"]) == ("no", "noted")
+    assert run.tables["checks"]["auroc"].isna().all()
+
+
+def test_two_threats_cannot_cover_for_each_other():
+    cohort = Cohort(0, effect=False)
+    cohort.reads *= np.where(cohort.y, 5, 1)
+    run = run_on(traps.subjects(cohort, 0.7))
+    assert [statuses(run)[name] for name in ("depth", "subjects")] == ["noted"] * 2
+    assert statuses(run)["together"] == "failed"
+    assert verdict(run).signal == "doubtful"
+
+
+def test_cases_from_another_study_are_doubted_without_being_asked():
+    data = traps.batch(Cohort(0, effect=False), 1)
+    named = replace(data, metadata=data.metadata.rename(columns={"tray": "Study"}))
+    first = verdict(run_on(named)).sentences[0]
+    assert first.startswith("The signal is doubtful")
+    assert "cannot be told from the batch" in first
+
+
+def test_a_column_that_follows_the_disease_is_only_listed():
+    cohort = Cohort(0, effect=True)
+    run = run_on(cohort.dataset(stage=cohort.y * cohort.rng.integers(1, 4, 100)))
+    assert verdict(run).signal == "yes"
+    assert "follow the label: 'stage'" in " ".join(verdict(run).sentences)
+
+
+def test_subjects_are_found_by_name_by_id_and_under_no_groups():
+    data = traps.subjects(Cohort(0, effect=False), 0.7)
+    subject = data.metadata["code"].to_numpy()
+    ids = [f"P{own}_v{i % 4}" for i, own in enumerate(subject)]
+    by_id = fired(replace(data, samples=ids, metadata=None))["subjects"]
+    assert "the start of the sample IDs" in by_id.finding
+    both = replace(data, metadata=data.metadata.assign(Mouse=subject))
+    assert fired(both)["subjects"].advice == "Use --group Mouse."
+    declared = replace(both, groups=subject, group="Mouse")
+    assert not fired(declared)
+    split = run_on(declared, use_groups=False)
+    assert verdict(split).signal == "doubtful"
+    assert "Leave --no-groups out" in verdict(split).sentences[0]
+
+
+def test_a_few_cages_are_a_threat_only_if_they_follow_the_label():
+    cohort, rows = Cohort(0, effect=False), np.arange(100)
+    assert not fired(cohort.dataset(cage=rows % 5))
+    assert "subjects" in fired(cohort.dataset(cage=rows // 20))
+
+
+def test_a_remedys_groups_merge_with_the_declared_ones():
+    data = traps.copies(Cohort(0, effect=False), 1)
+    chained = replace(data, groups=((np.arange(100) + 1) // 2 % 25).astype(str))
+    assert len(set(fired(chained)["copies"].remedy(chained).groups)) == 1
+
+
+def test_samples_with_many_copies_each_are_found():
+    data = Cohort(0, effect=False).dataset()
+    view = data.views[0].take(np.arange(100) // 10)
+    noise = np.random.default_rng(0).lognormal(0, 0.01, view.values.shape)
+    data = replace(
+        data, views=(replace(view, values=view.values * noise, totals=None),)
+    )
+    assert len(set(fired(data)["copies"].remedy(data).groups)) == 10
+
+
+def test_a_taxon_may_tell_all():
+    cohort = Cohort(0, effect=False)
+    cohort.logs[:, 30] += 30 * (cohort.y - 1)
+    data = cohort.dataset()
+    assert roc_auc_score(data.y, data.views[0].values[:, 30]) > 0.95
+    assert not fired(data)
+    names = [*data.views[0].features]
+    names[30] = "Run order"
+    assert "feature" in fired(
+        replace(data, views=(replace(data.views[0], features=names),))
+    )
+
+
+def test_auroc_within_batches_counts_only_their_pairs():
+    rng = np.random.default_rng(0)
+    y, p, batch = (
+        rng.integers(2, size=60),
+        rng.random(60).round(1),
+        rng.integers(9, size=60),
+    )
+    pairs = (y[:, None] > y) & (batch[:, None] == batch)
+    expected = (np.sign(p[:, None] - p)[pairs].mean() + 1) / 2
+    found = AUROC.estimate(Bootstrap(y, np.arange(60), 0, batches=batch), [p])
+    assert found.value == pytest.approx(expected)
+
+
+def test_association_is_judged_within_studies():
+    rng = np.random.default_rng(0)
+    study = np.arange(200) // 100
+    y = (rng.random(200) < 0.2 + 0.6 * study).astype(int)
+    x = rng.normal(3 * study[:, None], size=(200, 400))
+    assert rank_test(x, y)[1].max() < 1e-4
+    assert stats.kstest(rank_test(x, y, study)[1], "uniform").pvalue > 0.01
+    assert category_test(study, y) < 1e-4
+    assert category_test(study, y, study) == 1
+
+
+def test_the_checks_are_saved_work(tmp_path, monkeypatch):
+    def interrupt(done, total):
+        if done == 5:
+            raise KeyboardInterrupt
+
+    data = traps.depth(Cohort(0, effect=False), 5)
+    cross_validate(data, QUICK, tmp_path / "whole")
+    with pytest.raises(KeyboardInterrupt):
+        cross_validate(data, QUICK, tmp_path / "run", progress=interrupt)
+    fits, honest = [], TrainingSet.train
+    monkeypatch.setattr(TrainingSet, "train", lambda *a: fits.append(1) or honest(*a))
+    cross_validate(data, QUICK, tmp_path / "run")
+    assert len(fits) == 1
+    for name in ("checks.csv", "verdict.json"):
+        whole, resumed = (tmp_path / own / name for own in ("whole", "run"))
+        assert whole.read_bytes() == resumed.read_bytes()
+    saved = json.loads((tmp_path / "run/verdict.json").read_text())
+    assert saved == vars(verdict(open_run(tmp_path / "run")))
+    assert saved["primary"]["model"] == "gp-stack"
+
+
+def test_a_check_whose_fits_fail_does_not_pass(monkeypatch):
+    honest, calls = models.LEARNERS["gp-stack"], []
+
+    def flaky(*arguments):
+        calls.append(1)
+        return 1 / 0 if len(calls) > 3 else honest.fit(*arguments)
+
+    monkeypatch.setitem(models.LEARNERS, "gp-stack", replace(honest, fit=flaky))
+    run = run_on(traps.depth(Cohort(0, effect=True), 5))
+    assert verdict(run).signal == "doubtful"
+    assert "a fit failed" in verdict(run).sentences[0]
+    assert run.failures[0].startswith("a check: gp-stack")
+
+
+def test_fit_warns(caplog):
+    fit_model(traps.depth(Cohort(0, effect=False), 5))
+    assert "times deeper for case" in caplog.text
+
+
+@pytest.mark.usefixtures("undrawn")
+def test_every_warning_reaches_the_report(cli):
+    data = traps.subjects(Cohort(0, effect=False), 0.7)
+    view = data.views[0]
+    counts = pd.DataFrame(
+        view.values * view.totals[:, None], data.samples, view.features
+    )
+    counts.round().rename_axis("id").to_csv("t.csv")
+    metadata = data.metadata.rename(columns={"code": "Subject"}).assign(dx=data.y)
+    metadata.iloc[1:].rename_axis("id").to_csv("m.csv")
+    said = cli(
+        "run --table t.csv --metadata m.csv --label dx --positive 1 --model gp-stack "
+        "--folds 3 --repeats 1 --jobs 1 --out run"
+    )
+    assert "The signal is doubtful" in said.stdout
+    cli("report run --out report")
+    page = Path("report/report.md").read_text()
+    warnings = [
+        line[9:] for line in said.stderr.splitlines() if line[:9] == "Warning: "
+    ]
+    assert len(warnings) == 2
+    assert all(warning in page for warning in warnings)
+
+
+@pytest.mark.slow
+def test_kostic_gets_no_yes_for_recognising_infants(store):
+    data = load_dataset("kostic", store=store)
+    renamed = data.metadata.rename(columns={"Subject": "code"})
+    hidden = replace(data, groups=None, group=None, metadata=renamed)
+    for run in (run_on(hidden, folds=5), run_on(data, folds=5, use_groups=False)):
+        assert run.summary["auroc_low"][0] > 0.5
+        assert statuses(run)["subjects"] == "failed"
+
+
+def test_counts_per_million_do_not_hide_the_depth():
+    data = traps.depth(Cohort(0, effect=False), 5)
+    scaled = (1e6 * data.views[0].values).round()
+    totals = scaled.sum(axis=1)
+    view = replace(data.views[0], values=scaled / totals[:, None], totals=totals)
+    assert statuses(run_on(replace(data, views=(view,))))["depth"] == "failed"
+
+
+def test_a_harmless_column_does_not_hide_a_harmful_one():
+    data = traps.batch(Cohort(0, effect=False), 1)
+    records = pd.DataFrame(
+        {"seq_run": data.y, "plate": np.arange(100) % 2}, data.samples
+    )
+    run = run_on(replace(data, metadata=records.astype(str)), batch="plate")
+    assert [statuses(run)[own] for own in ("batch", "other batch")] == [
+        "noted",
+        "failed",
+    ]
+    data = traps.subjects(Cohort(0, effect=False), 0.7)
+    named = data.metadata.assign(subject=np.maximum(np.arange(100), 1).astype(str))
+    assert statuses(run_on(replace(data, metadata=named)))["subjects"] == "failed"
+
+
+def test_the_middle_one_of_three_depths_is_checked_too():
+    cohort, y = Cohort(0, effect=False), np.arange(100) % 3
+    cohort.reads *= 10.0 ** (y - 1)
+    data = replace(cohort.dataset(), y=y, classes=("low", "middle", "high"))
+    assert verdict(run_on(data).classes["middle"]).signal == "doubtful"
+
+
+def test_omics_that_fill_the_gaps_of_a_covariate_add_nothing():
+    cohort = Cohort(0, effect=False)
+    sex = cohort.y ^ (cohort.rng.random(100) < 0.1)
+    cohort.logs[:, :20] += 2 * sex[:, None] * cohort.rng.normal(size=20)
+    data = cohort.dataset(sex=np.where(np.arange(100) % 3, "", sex.astype(str)))
+    assert statuses(run_on(data, adjust="sex"))["covariates"] == "failed"
