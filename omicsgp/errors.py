@@ -29,7 +29,8 @@ def by_reason(left_out: Mapping[str, str]) -> list[str]:
     for sample, reason in left_out.items():
         samples[reason].append(sample)
     return [
-        f"{len(own)} left out, {why}: {listing(own)}" for why, own in samples.items()
+        f"{len(names)} left out, {why}: {listing(names)}"
+        for why, names in samples.items()
     ]
 
 

@@ -239,8 +239,8 @@ class Settings(GPOptions, GridOptions):
     @classmethod
     def from_record(cls, record: Mapping[str, Any]) -> "Settings":
         """The settings in a file's `record`. Own models stay mere names in them."""
-        own = [name for name in names_in(record["models"]) if ":" in name]
-        described = dict.fromkeys(own, "") | dict(record.get("estimators", {}))
+        imported = [name for name in names_in(record["models"]) if ":" in name]
+        described = dict.fromkeys(imported, "") | dict(record.get("estimators", {}))
         return cls(**{**record, "estimators": described})
 
     def record(self) -> dict[str, Any]:

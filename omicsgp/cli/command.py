@@ -63,8 +63,10 @@ def _call(target: Callable[..., Any], values: dict[str, Any]) -> Any:
     for name, parameter in inspect.signature(target).parameters.items():
         group: Any = parameter.annotation
         if settings := _settings_of(group):
-            typed = [own for own in settings.names if values[own] is not None]
-            arguments[name] = {own: values[own] for own in typed}
+            typed = [
+                setting for setting in settings.names if values[setting] is not None
+            ]
+            arguments[name] = {setting: values[setting] for setting in typed}
         elif is_dataclass(parameter.annotation):
             arguments[name] = _call(group, values)
         else:

@@ -190,9 +190,9 @@ class DataOptions:
             # File names such as table.qza recur, so the content is part of the name.
             stamp = checksum([dataset.digest(), sorted(dataset.checksums.values())])[:6]
             return folder_name(f"{dataset.name[:30]}-{stamp}", changed)
-        own: Changes = {"views": comma_list(self.views)} if self.views else {}
-        own |= typed(self.files.per_table)
-        return folder_name(dataset.name, own | typed(self.labels) | changed)
+        choices: Changes = {"views": comma_list(self.views)} if self.views else {}
+        choices |= typed(self.files.per_table)
+        return folder_name(dataset.name, choices | typed(self.labels) | changed)
 
 
 def simulated_mark(simulated: bool) -> str:

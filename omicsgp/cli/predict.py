@@ -170,7 +170,8 @@ def predict(
     if facts is not None:
         if _wants_labels(facts):
             y = [
-                own if isinstance(own, int) else None for own in facts.outcome().values
+                value if isinstance(value, int) else None
+                for value in facts.outcome().values
             ]
             groups, seen = facts.groups(), facts.seen(new)
             table = table.assign(y=pd.array(y, "Int64"), group=groups, seen=seen)

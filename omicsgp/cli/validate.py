@@ -60,14 +60,14 @@ def _outside(
         frame = pd.DataFrame(values, named.samples, view.features)
         tables.append(TableFile(frame, name=named.name))
     metadata = named.metadata.assign(**{GROUPS: named.subjects})
-    own = Labelling(
+    outside = Labelling(
         named.label,
         list(named.positive),
         list(named.negative),
         GROUPS,
         classes=named.classes,
     )
-    return tables, MetadataFile.of(metadata), own
+    return tables, MetadataFile.of(metadata), outside
 
 
 def validate(

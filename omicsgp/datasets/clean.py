@@ -35,8 +35,8 @@ def _roles(tables: Sequence[FeatureTable]) -> pd.DataFrame:
         rows += [(table.name, feature, "feature") for feature in table.features]
         rows += [
             (table.name, name, why)
-            for why, own in table.left_out.items()
-            for name in own
+            for why, names in table.left_out.items()
+            for name in names
         ]
     return pd.DataFrame(rows, columns=["view", "name", "role"])
 
@@ -44,7 +44,7 @@ def _roles(tables: Sequence[FeatureTable]) -> pd.DataFrame:
 def _clean_tables(inputs: Inputs, samples: list[str]) -> dict[str, pd.DataFrame]:
     metadata = inputs.metadata[inputs.metadata.index.isin(samples)]
     is_id = [list(column) == list(metadata.index) for _, column in metadata.items()]
-    metadata = metadata.loc[:, [not own for own in is_id]].rename_axis("sample")
+    metadata = metadata.loc[:, [not flag for flag in is_id]].rename_axis("sample")
     clean = {
         "metadata": metadata.reset_index(allow_duplicates=True),
         "roles": _roles(inputs.tables),

@@ -121,11 +121,11 @@ def covariate_view(dataset: Dataset, names: Sequence[str]) -> View:
         name: [] if column.dtype == float else sorted(column.dropna().unique())
         for name, column in table.items()
     }
-    for name, own in levels.items():
-        if len(own) > max(len(table) / 2, 20):
+    for name, words in levels.items():
+        if len(words) > max(len(table) / 2, 20):
             raise InputError(
-                f"The covariate {name!r} has {len(own)} different words, such as "
-                f"{listing(own, 3)}. --adjust takes numbers, or a few categories."
+                f"The covariate {name!r} has {len(words)} different words, such as "
+                f"{listing(words, 3)}. --adjust takes numbers, or a few categories."
             )
     values = [coded(column_of(dataset, n, "--adjust"), levels[n]) for n in levels]
     recipe = {"levels": list(levels.values())}

@@ -74,12 +74,12 @@ def respelled(names: Collection[str], known: Collection[str]) -> Match:
     alike: dict[str, list[str]] = defaultdict(list)
     for name in dict.fromkeys(known):
         alike[_key(name)].append(name)
-    own: dict[str, list[str]] = defaultdict(list)
+    names_by_key: dict[str, list[str]] = defaultdict(list)
     for name in dict.fromkeys(names):
         if _key(name) in alike:
-            own[_key(name)].append(name)
+            names_by_key[_key(name)].append(name)
     doubts = []
-    for key, here in own.items():
+    for key, here in names_by_key.items():
         there = alike[key]
         found = [(a, b) for a in here for b in there if a != b and _is_respelling(a, b)]
         # Beside an exact match, a name in another case or with other zeros is another
@@ -162,7 +162,7 @@ def affixed(names: Sequence[str], known: Sequence[str]) -> Match:
     if 2 * len(forward.pairs) > len(known):
         return forward
     backward = _cut_to_match(known, names)
-    pairs = {name: own for own, name in backward.pairs.items()}
+    pairs = {name: known_name for known_name, name in backward.pairs.items()}
     # Where two known names are cut to one, it stands for neither.
     if (
         len(pairs) <= len(forward.pairs)
@@ -179,5 +179,7 @@ def reconcile(
     """Sample IDs in their known spelling, and a warning if any had to change."""
     match = respelled(names, known)
     if 2 * len(match.pairs) < min(len(names), len(known)):
-        match = max(match, affixed(names, known), key=lambda own: len(own.pairs))
+        match = max(
+            match, affixed(names, known), key=lambda candidate: len(candidate.pairs)
+        )
     return [match.pairs.get(name, name) for name in names], match.note(source, other)

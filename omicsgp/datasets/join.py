@@ -35,8 +35,8 @@ def check_distinct(table: FeatureTable, used: Collection[str]) -> None:
 
 def _unusable(table: FeatureTable, labelled: Collection[str]) -> dict[str, str]:
     """Why this table rules samples out."""
-    own = set(table.samples)
-    absent = [sample for sample in labelled if sample not in own]
+    in_table = set(table.samples)
+    absent = [sample for sample in labelled if sample not in in_table]
     if 2 * len(absent) > len(labelled):
         raise InputError(
             f"Only {len(labelled) - len(absent)} of the {len(labelled)} labelled "

@@ -163,7 +163,7 @@ def load_dataset(
     names = names_in(name.lower())
     if len(names) > 1:
         given = views, labelling, store, rank
-        return join_studies({own: load_dataset(own, *given) for own in names})
+        return join_studies({cohort: load_dataset(cohort, *given) for cohort in names})
     name = "".join(names)
     choose({**cohorts.COHORTS, **OFFLINE}, name, "dataset")
     if not isinstance(views, slice):

@@ -68,9 +68,9 @@ def _tree_clades(text: str, source: str) -> Sets:
     if starts or token != ";":
         raise InputError(f"{source} is no whole Newick tree: its brackets do not pair.")
     return {
-        f"{label or 'clade'} ({own[0]} to {own[-1]})": own
-        for label, own in clades[:-1]
-        if own
+        f"{label or 'clade'} ({members[0]} to {members[-1]})": members
+        for label, members in clades[:-1]
+        if members
     }
 
 
@@ -114,8 +114,8 @@ def _spellings(view: View) -> dict[str, list[int]]:
     known = defaultdict(list)
     for j, feature in enumerate(view.features):
         names = {feature}
-        if own := lineages.of_name(feature):
-            names |= {own.rpartition(";")[2], own.rpartition("__")[2]}
+        if lineage := lineages.of_name(feature):
+            names |= {lineage.rpartition(";")[2], lineage.rpartition("__")[2]}
         for name in {name.replace("_", " ") for name in names}:
             known[name].append(j)
     return known
@@ -128,8 +128,8 @@ def _matched(names: Collection[str], views: Sequence[View]) -> dict[str, list[No
     for view in views:
         known = _spellings(view)
         pairs = respelled(list(spaced.values()), known).pairs
-        for name, own in spaced.items():
-            for j in known[pairs[own]] if own in pairs else ():
+        for name, spelling in spaced.items():
+            for j in known[pairs[spelling]] if spelling in pairs else ():
                 found[name].append((view.name, view.features[j]))
     return dict(found)
 
@@ -169,9 +169,9 @@ def _read(path: Path, column: str | None, views: Sequence[View]) -> Sets | Edges
 
 
 def _network_of_sets(sets: Mapping[str, Sequence[Node]], description: str) -> Network:
-    nodes = list(dict.fromkeys(node for own in sets.values() for node in own))
+    nodes = list(dict.fromkeys(node for members in sets.values() for node in members))
     at = {node: i for i, node in enumerate(nodes)}
-    numbered = {name: [at[node] for node in own] for name, own in sets.items()}
+    numbered = {name: [at[node] for node in members] for name, members in sets.items()}
     names, matrix = membership(numbered, len(nodes))
     return Network(nodes, matrix, names, f"{description}, in {len(names)} sets")
 
@@ -180,7 +180,9 @@ def _network_of_edges(
     edges: Edges, matched: Mapping[str, list[Node]], description: str
 ) -> Network:
     """Edges have no direction, and one that repeats has its largest weight."""
-    nodes = list(dict.fromkeys(node for own in matched.values() for node in own))
+    nodes = list(
+        dict.fromkeys(node for features in matched.values() for node in features)
+    )
     at = {node: i for i, node in enumerate(nodes)}
     weights: dict[tuple[int, int], float] = {}
     for a, b, weight in edges:
@@ -201,14 +203,14 @@ def _taxonomy(views: Sequence[View]) -> Network:
         raise InputError("--network taxonomy needs lineages. Give --taxonomy FILE.")
     known = [lineage for view in views for lineage in view.lineages or ()]
     clades = clades_of(enumerate(known))
-    sets = {name: [nodes[j] for j in own] for name, own in clades.items()}
+    sets = {name: [nodes[j] for j in members] for name, members in clades.items()}
     return _network_of_sets(sets, f"the taxonomy of {len(nodes)} features")
 
 
 def _from_file(path: Path, column: str | None, views: Sequence[View]) -> Network:
     content = _read(path, column, views)
     groups = content.values() if isinstance(content, dict) else (e[:2] for e in content)
-    names = list(dict.fromkeys(name for own in groups for name in own))
+    names = list(dict.fromkeys(name for group in groups for name in group))
     if not names:
         raise InputError(f"{path} has no edges and no sets. Check the file.")
     matched = _matched(names, views)
@@ -226,8 +228,8 @@ def _from_file(path: Path, column: str | None, views: Sequence[View]) -> Network
     if not isinstance(content, dict):
         return _network_of_edges(content, matched, description)
     sets = {
-        name: [node for member in own for node in matched.get(member, ())]
-        for name, own in content.items()
+        name: [node for member in members for node in matched.get(member, ())]
+        for name, members in content.items()
     }
     return _network_of_sets(sets, description)
 

@@ -59,10 +59,10 @@ def with_studies(dataset: Dataset, column: str | None) -> Dataset:
 
 def _counterparts(datasets: Sequence[Dataset]) -> list[list[View]]:
     """The views of one name, or where no name recurs in all, of one position."""
-    named = [{view.name: view for view in own.views} for own in datasets]
-    if shared := [name for name in named[0] if all(name in own for own in named)]:
-        return [[own[name] for own in named] for name in shared]
-    return list(map(list, zip(*(own.views for own in datasets), strict=False)))
+    named = [{view.name: view for view in dataset.views} for dataset in datasets]
+    if shared := [name for name in named[0] if all(name in views for views in named)]:
+        return [[views[name] for views in named] for name in shared]
+    return list(map(list, zip(*(dataset.views for dataset in datasets), strict=False)))
 
 
 def _spelled_alike(views: Sequence[View]) -> list[list[str]]:
@@ -86,13 +86,13 @@ def _joined(views: Sequence[View]) -> View | str:
     if len({(view.kind, view.negatives > 0) for view in views}) > 1:
         return "its tables differ in kind, or only some are transformed"
     names = _spelled_alike(views)
-    counts = Counter(name for own in names for name in own)
+    counts = Counter(name for view_names in names for name in view_names)
     features = [name for name, count in counts.items() if count == len(views)]
     overlap = f"{len(features)} of its {len(counts)} features are in every study"
     enough = LEAST_SHARED * min(map(len, names))
     if first.kind == "taxa":
-        for view, own in zip(views, names, strict=True):
-            is_shared = np.array([counts[name] > 1 for name in own])
+        for view, view_names in zip(views, names, strict=True):
+            is_shared = np.array([counts[name] > 1 for name in view_names])
             share = view.values[:, is_shared].sum(axis=1).mean()
             if is_shared.sum() < enough and share < LEAST_ABUNDANCE:
                 return f"only {overlap}"
@@ -101,10 +101,10 @@ def _joined(views: Sequence[View]) -> View | str:
         return f"only {overlap}"
     parts = []
     lineages: dict[str, str] = {}
-    for view, own in zip(views, names, strict=True):
-        position = pd.Index(own).get_indexer(features)
+    for view, view_names in zip(views, names, strict=True):
+        position = pd.Index(view_names).get_indexer(features)
         parts.append(np.where(position >= 0, view.values[:, position], 0))
-        lineages |= dict(zip(own, view.lineages or (), strict=False))
+        lineages |= dict(zip(view_names, view.lineages or (), strict=False))
     totals = [view.totals for view in views if view.totals is not None]
     rest = (
         "the rest are 0 where absent" if first.kind == "taxa" else "only those are used"
@@ -123,17 +123,17 @@ def _views(studies: Mapping[str, Dataset]) -> tuple[tuple[View, ...], list[str]]
     """The joined views, and a warning for each that is left out."""
     counterparts = _counterparts(list(studies.values()))
     views, warnings = [], []
-    for own in counterparts:
-        if isinstance(joined := _joined(own), View):
+    for same_view in counterparts:
+        if isinstance(joined := _joined(same_view), View):
             views.append(joined)
         else:
-            warnings.append(f"the view {own[0].name} is left out: {joined}.")
+            warnings.append(f"the view {same_view[0].name} is left out: {joined}.")
     if not views:
         raise InputError(
             f"The studies have no view in common: {' '.join(warnings)} Name their "
             "features alike, as with --rank genus."
         )
-    paired = {id(view) for own in counterparts for view in own}
+    paired = {id(view) for same_view in counterparts for view in same_view}
     for name, dataset in studies.items():
         warnings += [
             f"the view {view.name} of {name} is left out: not every study has it."
@@ -159,32 +159,36 @@ def join_studies(datasets: Sequence[Dataset] | Mapping[str, Dataset]) -> Dataset
     Dataset
     """
     if not isinstance(datasets, Mapping):
-        names = distinct(own.name for own in datasets)
+        names = distinct(dataset.name for dataset in datasets)
         datasets = dict(zip(names, datasets, strict=True))
     if len(datasets) < 2:
         raise InputError("Give at least two studies to join.")
-    studies = {name: own.in_step() for name, own in datasets.items()}
+    studies = {name: dataset.in_step() for name, dataset in datasets.items()}
     every = list(studies.values())
     views, warnings = _views(studies)
     outcome, on_classes = every[0].outcome.joined([study.outcome for study in every])
     warnings += on_classes
-    source = [name for name, own in studies.items() for _ in own.samples]
+    source = [name for name, dataset in studies.items() for _ in dataset.samples]
     study = [
-        [name] * len(own.y) if own.studies is None else own.studies
-        for name, own in studies.items()
+        [name] * len(dataset.y) if dataset.studies is None else dataset.studies
+        for name, dataset in studies.items()
     ]
-    samples = [sample for own in every for sample in own.samples]
+    samples = [sample for dataset in every for sample in dataset.samples]
     if len(set(samples)) < len(samples):
         samples = list(map("{}:{}".format, source, samples))
-    subjects = [f"{name}:{s}" for name, own in studies.items() for s in own.subjects]
+    subjects = [
+        f"{name}:{s}" for name, dataset in studies.items() for s in dataset.subjects
+    ]
     grouped = dict.fromkeys(
-        own.group or "group" for own in every if own.groups is not None
+        dataset.group or "group" for dataset in every if dataset.groups is not None
     )
     frames = [
-        pd.DataFrame(index=own.samples) if own.metadata is None else own.metadata
-        for own in every
+        pd.DataFrame(index=dataset.samples)
+        if dataset.metadata is None
+        else dataset.metadata
+        for dataset in every
     ]
-    metadata = pd.concat(own.loc[:, ~own.columns.duplicated()] for own in frames)
+    metadata = pd.concat(frame.loc[:, ~frame.columns.duplicated()] for frame in frames)
     return Dataset(
         "+".join(studies),
         samples,
@@ -193,14 +197,16 @@ def join_studies(datasets: Sequence[Dataset] | Mapping[str, Dataset]) -> Dataset
         group=" or ".join(grouped) or None,
         left_out={
             f"{name}:{sample}": why
-            for name, own in studies.items()
-            for sample, why in own.left_out.items()
+            for name, dataset in studies.items()
+            for sample, why in dataset.left_out.items()
         },
-        warnings=(*warnings, *(w for own in every for w in own.warnings)),
-        checksums={path: c for own in every for path, c in own.checksums.items()},
+        warnings=(*warnings, *(w for dataset in every for w in dataset.warnings)),
+        checksums={
+            path: c for dataset in every for path, c in dataset.checksums.items()
+        },
         metadata=metadata.fillna("").set_axis(samples),
-        simulated=any(own.simulated for own in every),
-        doi=", doi:".join(filter(None, (own.doi for own in every))) or None,
+        simulated=any(dataset.simulated for dataset in every),
+        doi=", doi:".join(filter(None, (dataset.doi for dataset in every))) or None,
         studies=np.concatenate(study),
         **outcome.dataset_fields(),
     )

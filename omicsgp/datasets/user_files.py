@@ -46,7 +46,7 @@ def named_views(
 def checksums_of(
     tables: Iterable[TableFile], metadata: MetadataFile | None
 ) -> dict[str, str]:
-    paths = [own for file in tables for own in (file.path, file.options.taxonomy)]
+    paths = [path for file in tables for path in (file.path, file.options.taxonomy)]
     paths.append(metadata.path if metadata else None)
     return {str(p): sha256(Path(p)) for p in paths if isinstance(p, str | Path)}
 
@@ -64,7 +64,7 @@ def read_dataset(
     name = next(iter(files))
     dataset = join(name, inputs.tables, inputs.metadata, labelling, inputs.source)
     warnings = [
-        f"the table {own} is not used; --views chooses the tables." for own in unused
+        f"the table {view} is not used; --views chooses the tables." for view in unused
     ]
     return replace(
         dataset,

@@ -17,21 +17,21 @@ from omicsgp.helpers.arrays import Array
 
 def lineages_and_rank(schema: ViewSchema) -> tuple[list[str], str | None]:
     """The model's rank is the one that was chosen, or else that of its names."""
-    own = list(map(lineages.of_name, schema.features))
-    deepest = max(map(lineages.rank_of, own))
+    in_names = list(map(lineages.of_name, schema.features))
+    deepest = max(map(lineages.rank_of, in_names))
     rank = lineages.RANKS[deepest] if deepest >= 0 else None
-    return schema.lineages or own, Recipe.of(schema).rank or rank
+    return schema.lineages or in_names, Recipe.of(schema).rank or rank
 
 
 def at_the_models_rank(table: FeatureTable, schema: ViewSchema) -> FeatureTable:
     """A finer table is summed, and taxa are then matched by lineage."""
-    own, rank = lineages_and_rank(schema)
+    trained, rank = lineages_and_rank(schema)
     if not table.lineages or not rank:
         return table
     deepest = max(map(lineages.rank_of, table.lineages))
     if deepest < lineages.RANKS.index(rank):
         return table
-    name_of = dict(zip(own, schema.features, strict=True))
+    name_of = dict(zip(trained, schema.features, strict=True))
     as_named = len(respelled(table.features, schema.features).pairs)
     cut = {
         lineages.cut(lineage, lineages.RANKS.index(rank)) for lineage in table.lineages
@@ -56,9 +56,9 @@ def _other_taxa(table: FeatureTable, schema: ViewSchema, position: Array) -> lis
     if not table.lineages or not schema.lineages:
         return []
     pairs = [
-        (own, table.lineages[j])
-        for own, j in zip(schema.lineages, position, strict=True)
-        if j >= 0 and own and table.lineages[j]
+        (trained_lineage, table.lineages[j])
+        for trained_lineage, j in zip(schema.lineages, position, strict=True)
+        if j >= 0 and trained_lineage and table.lineages[j]
     ]
     differ = sum(
         a.split(";")[-1] not in b and b.split(";")[-1] not in a for a, b in pairs
@@ -152,4 +152,6 @@ def counterpart(views: Sequence[View], schema: ViewSchema) -> View:
             f"The model reads {schema.name}, of the kind {schema.kind}, and no view "
             "here is of that kind."
         )
-    return max(candidates, key=lambda own: (positions(own.features, schema) >= 0).sum())
+    return max(
+        candidates, key=lambda view: (positions(view.features, schema) >= 0).sum()
+    )

@@ -31,11 +31,11 @@ class Novelty:
     def fit(
         cls, rows: Array, widths: tuple[int, ...], groups: Array | None
     ) -> "Novelty":
-        own = np.arange(len(rows)) if groups is None else groups
+        units = np.arange(len(rows)) if groups is None else groups
         return cls(
             rows,
             widths,
-            float(np.quantile(cls(rows, widths, 0).nearest(rows, own), QUANTILE)),
+            float(np.quantile(cls(rows, widths, 0).nearest(rows, units), QUANTILE)),
         )
 
     def nearest(self, x: Array, groups: Array | None = None) -> Array:

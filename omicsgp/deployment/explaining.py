@@ -40,10 +40,14 @@ class _Explainer:
     def __init__(self, model: Model) -> None:
         self.model = model
         self.scalers = model.classifier.preprocessor.scalers
-        self.columns = [(v, j) for v, own in enumerate(self.scalers) for j in own.kept]
+        self.columns = [
+            (v, j) for v, scaler in enumerate(self.scalers) for j in scaler.kept
+        ]
         self.rows = model.novelty.rows
         training = list(self._training_values())
-        kept = [own.select(x) for own, x in zip(self.scalers, training, strict=True)]
+        kept = [
+            scaler.select(x) for scaler, x in zip(self.scalers, training, strict=True)
+        ]
         self.typical = np.quantile(np.hstack(kept), QUANTILES, axis=0, method="nearest")
         covariates = None
         if model.covariates:
@@ -76,7 +80,7 @@ class _Explainer:
         return place
 
     def _of_features(
-        self, values: list[Array], covariates: Array | None, own: float
+        self, values: list[Array], covariates: Array | None, actual: float
     ) -> Iterator[dict[str, Any]]:
         z = np.hstack([s.apply(x) for s, x in zip(self.scalers, values, strict=True)])[
             0
@@ -102,13 +106,13 @@ class _Explainer:
                 ),
                 "feature": feature,
                 "view": schema.name,
-                "log_odds_change": own - other,
+                "log_odds_change": actual - other,
                 "value": values[view][0, j],
                 **self._place(column, z[column]),
             }
 
     def _of_covariates(
-        self, values: list[Array], covariates: Array, own: float
+        self, values: list[Array], covariates: Array, actual: float
     ) -> Iterator[dict[str, Any]]:
         """Each is compared with a missing value, which counts as the average."""
         schema = self.model.covariates
@@ -122,7 +126,7 @@ class _Explainer:
                 "name": name,
                 "feature": name,
                 "view": schema.name,
-                "log_odds_change": own - self._log_odds(values, changed)[0],
+                "log_odds_change": actual - self._log_odds(values, changed)[0],
                 "value": levels[int(value)] if levels and value >= 0 else value,
             }
 
@@ -130,10 +134,10 @@ class _Explainer:
         self, values: list[Array], covariates: Array | None
     ) -> list[dict[str, Any]]:
         """For one sample, so that no other can change its explanation."""
-        own = self._log_odds(values, covariates)[0]
-        found = list(self._of_features(values, covariates, own))
+        actual = self._log_odds(values, covariates)[0]
+        found = list(self._of_features(values, covariates, actual))
         if covariates is not None:
-            found += self._of_covariates(values, covariates, own)
+            found += self._of_covariates(values, covariates, actual)
         found.sort(key=lambda row: -round(abs(row["log_odds_change"]), 9))
         return [{"rank": rank} | row for rank, row in enumerate(found[:SHOWN], 1)]
 
@@ -149,12 +153,12 @@ def explain_samples(
     with single_threaded():
         explainers = {name: _Explainer(model.parts[name]) for name in set(called)}
         for i in rows:
-            own = (
+            inputs = (
                 [x[[i]] for x in values],
                 None if covariates is None else covariates[[i]],
             )
             sample = {"sample": new.samples[i], "class": called[i]}
-            found += [sample | row for row in explainers[called[i]].strongest(*own)]
+            found += [sample | row for row in explainers[called[i]].strongest(*inputs)]
     return pd.DataFrame(found, columns=[*COLUMNS, "class"] if any(called) else COLUMNS)
 
 

@@ -80,10 +80,10 @@ def _fit_part(dataset: Dataset, settings: Settings) -> Model:
     }
     schemas = tuple(map(_schema, dataset.views, training.scalers))
     covariates = None
-    if own := dataset.covariates:
-        unknown = np.full(len(own.features), np.nan)
+    if given := dataset.covariates:
+        unknown = np.full(len(given.features), np.nan)
         covariates = ViewSchema(
-            own.name, own.kind, own.features, unknown, None, own.recipe
+            given.name, given.kind, given.features, unknown, None, given.recipe
         )
     lender = load_model(settings.borrow) if settings.borrow else None
     parts = about, schemas, classifier, decision.threshold, novelty

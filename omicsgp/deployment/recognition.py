@@ -27,20 +27,23 @@ Found = tuple[Array, Array]  # the nearest training rows, and their distances
 
 def checksums(names: Iterable[str]) -> Array:
     """Of each name, without the study that joining may have put before it."""
-    own = (str(name).rpartition(":")[2].casefold() for name in names)
-    return np.array([zlib.crc32(name.encode()) for name in own])
+    bare = (str(name).rpartition(":")[2].casefold() for name in names)
+    return np.array([zlib.crc32(name.encode()) for name in bare])
 
 
 def _by_abundant_taxa(known: Array, x: Array) -> Found:
     """A sample with too few taxa is near to nothing."""
     count = min(NEIGHBOURS, len(known))
     rows, distances = np.zeros((len(x), count), int), np.full((len(x), count), np.inf)
-    for i, own in enumerate(x):
-        top = np.argsort(-own, kind="stable")[: min(ABUNDANT, np.count_nonzero(own))]
+    for i, sample in enumerate(x):
+        top = np.argsort(-sample, kind="stable")[
+            : min(ABUNDANT, np.count_nonzero(sample))
+        ]
         if len(top) >= FEWEST_FEATURES:
-            offset = own[top[-1]] / 2
+            offset = sample[top[-1]] / 2
             logs = [
-                np.log(np.maximum(v[..., top], 0) + offset) for v in (known, own[None])
+                np.log(np.maximum(v[..., top], 0) + offset)
+                for v in (known, sample[None])
             ]
             rows[i], distances[i] = (part[0] for part in nearest(*logs))
     return rows, distances
@@ -71,11 +74,11 @@ def _searches(model: Model, views: Sequence[View]) -> Iterator[Found]:
             yield rows[:, :1], distances[:, :1]
 
 
-def _namesakes(own: Array, known: Array, closest: Array) -> Array:
+def _namesakes(new_names: Array, known: Array, closest: Array) -> Array:
     """Those with a known name, if far more of them are closest to it than by chance."""
-    is_known = np.isin(own, known)
-    hits = int((known[closest] == own).sum())
-    expected = sum((known == name).mean() for name in own[is_known])
+    is_known = np.isin(new_names, known)
+    hits = int((known[closest] == new_names).sum())
+    expected = sum((known == name).mean() for name in new_names[is_known])
     is_clear = poisson.sf(hits - 1, TIMES_CHANCE * expected) < LEVEL
     return is_known & bool(is_clear and hits >= LEAST_SHARE * is_known.sum())
 
@@ -88,8 +91,8 @@ def seen_by(model: Model, views: Sequence[View], *names: Iterable[str]) -> Array
     seen = np.zeros(len(views[0].values), dtype=bool)
     for rows, distances in _searches(model, views):
         seen |= distances[:, 0] < np.maximum(COPY * distances[:, -1], SAME)
-        for own, known in product(map(checksums, names), model.names):
-            seen |= _namesakes(own, known, rows[:, 0])
+        for new_names, known in product(map(checksums, names), model.names):
+            seen |= _namesakes(new_names, known, rows[:, 0])
     if model.borrowed is not None:
         seen |= seen_by(model.borrowed, views_for(model.borrowed, views), *names)
     return seen

@@ -31,8 +31,8 @@ def design_of(
     borrowed = None
     if model.borrowed is not None:
         views = [
-            View(own.name, own.kind, own.features, x, lineages=own.lineages)
-            for own, x in zip(model.views, values, strict=True)
+            View(schema.name, schema.kind, schema.features, x, lineages=schema.lineages)
+            for schema, x in zip(model.views, values, strict=True)
         ]
         borrowed = lent_log_odds(model.borrowed, views)
     return model.classifier.preprocessor.apply(values, covariates, borrowed)

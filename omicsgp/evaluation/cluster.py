@@ -33,11 +33,11 @@ def _work(request: tuple[Dataset, Settings, dict[str, str]], packed: bytes) -> b
     rebuild their types.
     """
     dataset, settings, expected = request
-    task, own = pickle.loads(packed), versions()
+    task, installed = pickle.loads(packed), versions()
     if differing := [
-        f"{name} {own[name]}, not {v}"
+        f"{name} {installed[name]}, not {v}"
         for name, v in expected.items()
-        if name != "python" and own[name] != v
+        if name != "python" and installed[name] != v
     ]:
         return pickle.dumps(task.lost(f"its worker has {'; '.join(differing)}"))
     # For good: a task that lifted the cap would lift it for the worker's other threads.

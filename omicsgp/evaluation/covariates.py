@@ -38,7 +38,7 @@ def _test(known: pd.DataFrame, is_number: bool) -> tuple[str, float]:
     if is_number:
         means = by_group["value"].mean()
         return "Mann-Whitney", mannwhitneyu(means[y == 1], means[y == 0]).pvalue
-    counts = pd.crosstab(y, by_group["value"].agg(lambda own: own.mode().iloc[0]))
+    counts = pd.crosstab(y, by_group["value"].agg(lambda values: values.mode().iloc[0]))
     if counts.shape[1] == 1:
         return "Fisher", 1.0
     # Beyond 2 × 2 the p-value is simulated: with a small class, the chi-squared
@@ -67,11 +67,11 @@ def _association(
         return found
     commonest = values.mode().iloc[0]
     for side, label in (("positives", 1), ("negatives", 0)):
-        own = known.loc[known["y"] == label, "value"]
+        in_class = known.loc[known["y"] == label, "value"]
         if is_number:
-            found[side] = f"median {own.median():.4g}"
+            found[side] = f"median {in_class.median():.4g}"
         else:
-            found[side] = f"{(own == commonest).mean():.0%} {commonest}"
+            found[side] = f"{(in_class == commonest).mean():.0%} {commonest}"
     found["test"], found["p_value"] = _test(known, is_number)
     return found
 

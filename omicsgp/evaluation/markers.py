@@ -92,9 +92,9 @@ def _plain(view: View, kind: str, dataset: Dataset) -> pd.DataFrame:
     blocks = [slice(j, j + BLOCK) for j in range(0, len(view.features), BLOCK)]
     parts = [
         _described(
-            view.values[:, own], None if offset is None else offset[own], dataset
+            view.values[:, block], None if offset is None else offset[block], dataset
         )
-        for own in blocks
+        for block in blocks
     ]
     lineages = view.lineages or [""] * len(view.features)
     table = pd.concat(parts, ignore_index=True)
@@ -110,8 +110,8 @@ def marker_tables(
     evidence = pd.DataFrame(columns=[*KEY, *EVIDENCE]) if features is None else features
     evidence = evidence.assign(kind=evidence.get("kind", "feature"))[[*KEY, *EVIDENCE]]
     evidence = evidence.astype(dict.fromkeys(EVIDENCE, float)).drop_duplicates(KEY)
-    measured = [own for own in _measured(dataset, evidence) if own[0].features]
-    table = pd.concat([_plain(*own, dataset) for own in measured], ignore_index=True)
+    measured = [pair for pair in _measured(dataset, evidence) if pair[0].features]
+    table = pd.concat([_plain(*pair, dataset) for pair in measured], ignore_index=True)
     table = table[table["varies"]]
     table = table.assign(fdr=false_discovery_control(table["p_value"]))
     # A set of a known network has evidence, but no values of its own.
@@ -128,9 +128,11 @@ def marker_tables(
     values = []
     for row in table.dropna(subset="auroc").head(KEPT).itertuples():
         view = views[row.view, row.kind]
-        own = view.values[:, view.features.index(row.feature)]
+        marker_values = view.values[:, view.features.index(row.feature)]
         marker = {"rank": row.rank, "name": row.name}
-        values.append(pd.DataFrame(marker | {"sample": dataset.samples, "value": own}))
+        values.append(
+            pd.DataFrame(marker | {"sample": dataset.samples, "value": marker_values})
+        )
     if not values:
         return {}
     tables = {
@@ -143,8 +145,8 @@ def marker_tables(
 
 
 def _by_study(values: list[pd.DataFrame], y: Array, studies: Array) -> pd.DataFrame:
-    x = np.nan_to_num(np.column_stack([own["value"] for own in values]))
-    markers = pd.concat([own[["rank", "name"]].head(1) for own in values])
+    x = np.nan_to_num(np.column_stack([marker["value"] for marker in values]))
+    markers = pd.concat([marker[["rank", "name"]].head(1) for marker in values])
     parts = []
     for study in scored_studies(y, studies):
         auroc, p_value = rank_test(x[studies == study], y[studies == study])

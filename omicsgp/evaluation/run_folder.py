@@ -234,7 +234,7 @@ def _from_version_1(manifest: dict[str, Any], settings: Settings) -> None:
 
 def class_folders(folder: Path, manifest: dict[str, Any]) -> dict[str, Path]:
     named = manifest.get("class_folders", {})
-    return {name: folder / CLASSES / file_name(own) for name, own in named.items()}
+    return {name: folder / CLASSES / file_name(part) for name, part in named.items()}
 
 
 def _read_classes(folder: Path, manifest: dict[str, Any]) -> Run:
@@ -244,7 +244,7 @@ def _read_classes(folder: Path, manifest: dict[str, Any]) -> Run:
         for name, rows in manifest["tables"].items()
     }
     runs = {
-        name: open_run(own) for name, own in class_folders(folder, manifest).items()
+        name: open_run(part) for name, part in class_folders(folder, manifest).items()
     }
     return Run(folder.resolve().name, manifest, tables, runs)
 
@@ -260,7 +260,9 @@ def _read_run(folder: Path, manifest: dict[str, Any]) -> Run:
     for name, rows in manifest["tables"].items():
         columns = list(COLUMNS.get(name, ()))
         if is_first_version:
-            columns = [own for own in columns if not own.startswith("specificity")]
+            columns = [
+                column for column in columns if not column.startswith("specificity")
+            ]
         if name == "summary" and settings.permutations:
             columns += ["p_value", "p_value_adjusted"]
         tables[name] = read_table(folder / f"{name}.csv", columns, rows)

@@ -46,15 +46,15 @@ def _clear(folder: Path) -> None:
     if manifest := read_manifest(folder):
         for file in _written(folder, manifest):
             file.unlink(missing_ok=True)
-        for own in class_folders(folder, manifest).values():
-            if read_manifest(own):
-                with locked(own):
-                    _clear(own)
-                    (own / MANIFEST).unlink()
-                (own / LOCK).unlink(missing_ok=True)
+        for part in class_folders(folder, manifest).values():
+            if read_manifest(part):
+                with locked(part):
+                    _clear(part)
+                    (part / MANIFEST).unlink()
+                (part / LOCK).unlink(missing_ok=True)
             with suppress(OSError):  # the user keeps something of their own there
-                own.rmdir()
-                own.parent.rmdir()
+                part.rmdir()
+                part.parent.rmdir()
     shutil.rmtree(folder / WORK, ignore_errors=True)
 
 

@@ -164,7 +164,9 @@ def _features(dataset: Dataset, grid: Grid, finished: Finished) -> pd.DataFrame:
     key = min(keys, key=lambda key: key.sampler != "none")
     names = [(name, v.name, "feature") for v in dataset.views for name in v.features]
     lineages = [
-        own for v in dataset.views for own in v.lineages or [""] * len(v.features)
+        lineage
+        for v in dataset.views
+        for lineage in v.lineages or [""] * len(v.features)
     ]
     fits = [result[key].arrays for result in results]
     sets = [list(map(tuple, found["sets"].tolist())) for found in fits]
@@ -217,12 +219,14 @@ def _studies(grid: Grid, finished: Finished, bootstrap: Bootstrap) -> pd.DataFra
     for key, rule in _fits_and_rules(grid):
         repeats = [] if key.model in REFERENCES else by_repeat(finished, key, rule)
         for study in scored_studies(y, studies) if repeats else ():
-            own = studies == study
-            within = Bootstrap(y[own], bootstrap.groups[own], bootstrap.seed, 1)
-            probability = [repeats[0][0][own]]
+            in_study = studies == study
+            within = Bootstrap(
+                y[in_study], bootstrap.groups[in_study], bootstrap.seed, 1
+            )
+            probability = [repeats[0][0][in_study]]
             rows.append(
                 {**key._asdict(), "rule": rule, "study": study}
-                | {"samples": int(own.sum()), "positives": int(y[own].sum())}
+                | {"samples": int(in_study.sum()), "positives": int(y[in_study].sum())}
                 | AUROC.columns(within, probability)
                 | {"brier": within.brier(probability)}
             )
@@ -272,8 +276,10 @@ def run_tables(
     tables = score_tables(dataset, grid, finished, plan.bootstrap)
     if plan.settings.permutations:
         summary = tables["summary"]
-        own, adjusted = p_values(
+        unadjusted, adjusted = p_values(
             summary["auroc_pooled"].to_numpy(float), shuffled_aurocs()
         )
-        tables["summary"] = summary.assign(p_value=own, p_value_adjusted=adjusted)
+        tables["summary"] = summary.assign(
+            p_value=unadjusted, p_value_adjusted=adjusted
+        )
     return tables | covariate_tables(plan), failures

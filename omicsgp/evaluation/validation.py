@@ -71,16 +71,16 @@ def _finished(
     prevalence = policy.prevalence or model.classifier.prior
     finished = []
     for split in _splits(dataset):
-        own = {name: column.to_numpy()[split.test] for name, column in table.items()}
+        tested = {name: column.to_numpy()[split.test] for name, column in table.items()}
         result = {}
         for key, (rule,) in grid.items():
             if key.model in REFERENCES:
                 stated = np.full(len(split.test), prevalence)
                 result[key] = Scores({rule: Decision(stated, REFERENCES[key.model])})
             else:
-                decision = Decision(own["probability"], own["threshold"][0])
+                decision = Decision(tested["probability"], tested["threshold"][0])
                 more = {
-                    name: own[name]
+                    name: tested[name]
                     for name in ("latent_mean", "latent_sd", "unfamiliar")
                 }
                 result[key] = Scores({rule: decision}, more)
@@ -92,9 +92,9 @@ def _prevalence(model: Model, dataset: Dataset, policy: Policy) -> pd.DataFrame:
     """The scores as the model gives them, and restated for this cohort's prevalence."""
     rows = []
     for name, prevalence in (("as trained", None), ("corrected", dataset.y.mean())):
-        own = _scored(model, dataset, replace(policy, prevalence=prevalence))
+        scored = _scored(model, dataset, replace(policy, prevalence=prevalence))
         found = score(
-            dataset.y, own["probability"].to_numpy(), own["predicted"].to_numpy()
+            dataset.y, scored["probability"].to_numpy(), scored["predicted"].to_numpy()
         )
         rows.append(
             {"probabilities": name, "prevalence": prevalence or model.classifier.prior}
@@ -125,7 +125,9 @@ def _complete(
         bootstrap = _bootstrap(dataset, settings)
         tables = score_tables(dataset, build_grid(settings), finished, bootstrap)
         if model.covariates:  # they may be all that it goes by
-            tables = {name: own for name, own in tables.items() if "marker" not in name}
+            tables = {
+                name: table for name, table in tables.items() if "marker" not in name
+            }
         tables["prevalence"] = _prevalence(model, dataset, policy)
         run = replace(run, tables=tables)
         is_claimed = unchecked_claim(run).has_signal

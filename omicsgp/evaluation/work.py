@@ -26,8 +26,10 @@ def _arrays(lists: dict[str, list[float]]) -> dict[str, Array]:
 
 def _scores(saved: dict[str, Any]) -> Scores:
     decisions = {
-        rule: Decision(np.array(own["probability"]), own["threshold"], own["note"])
-        for rule, own in saved["decisions"].items()
+        rule: Decision(
+            np.array(decision["probability"]), decision["threshold"], decision["note"]
+        )
+        for rule, decision in saved["decisions"].items()
     }
     return Scores(
         decisions,
@@ -87,8 +89,12 @@ class Work:
 
         def missing() -> Iterator[Task]:
             for task in tasks:
-                good = [key for key, own in saved.load(task).items() if not own.error]
-                grid = {key: own for key, own in task.grid.items() if key not in good}
+                good = [
+                    key for key, scores in saved.load(task).items() if not scores.error
+                ]
+                grid = {
+                    key: rules for key, rules in task.grid.items() if key not in good
+                }
                 if grid:
                     self.progress(self.done, self.total)
                     yield replace(task, grid=grid)

@@ -75,7 +75,7 @@ class Design:
 
     def with_synthetic(self, made: "Design") -> "Design":
         blocks = tuple(
-            own._replace(values=np.vstack([own.values, other.values]))
-            for own, other in zip(self.blocks, made.blocks, strict=True)
+            block._replace(values=np.vstack([block.values, other.values]))
+            for block, other in zip(self.blocks, made.blocks, strict=True)
         )
         return Design(blocks, self.groups, synthetic=made.real)

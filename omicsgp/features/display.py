@@ -7,8 +7,8 @@ LONG_ID = 30  # as long as a hash or a sequence
 
 def short_name(feature: str, lineage: str = "") -> str:
     """A feature for display: its taxon where it has one, with any ID that is short."""
-    if own := lineages.of_name(feature):
-        return lineages.taxon(own)
+    if named_lineage := lineages.of_name(feature):
+        return lineages.taxon(named_lineage)
     if not lineage or (taxon := lineages.taxon(lineage)).startswith(feature):
         return feature
     return taxon if len(feature) >= LONG_ID else f"{taxon} [{feature}]"

@@ -37,10 +37,10 @@ def membership(
     """
     named: dict[tuple[int, ...], str] = {}
     for name, members in sets.items():
-        if len(own := tuple(sorted(set(members)))) > 1:
-            named.setdefault(own, name)
-    rows = np.array([j for own in named for j in own], dtype=int)
-    columns = np.repeat(np.arange(len(named)), [len(own) for own in named] or 0)
+        if len(distinct_members := tuple(sorted(set(members)))) > 1:
+            named.setdefault(distinct_members, name)
+    rows = np.array([j for key in named for j in key], dtype=int)
+    columns = np.repeat(np.arange(len(named)), [len(key) for key in named] or 0)
     matrix = csr_array((np.ones(len(rows)), (rows, columns)), (size, len(named)))
     return tuple(named.values()), matrix
 

@@ -30,6 +30,8 @@ class RankedViews:
             NormalScores.fit(scaler.select(view.values))
             for view, scaler in zip(views, scalers, strict=True)
         ]
+        scorers = tuple(scorer for scorer, _, _ in fitted)
+        ranked = [(scores, ranks) for _, scores, ranks in fitted]
         clades = tuple(
             Clades.fit(i, view.values, view.lineages, scalers[i].kept)
             for i, view in enumerate(views)
@@ -37,14 +39,12 @@ class RankedViews:
         )
         network = None
         if walk is not None:
-            scores = np.hstack([own[1] for own in fitted])
+            scores = np.hstack([scores for scores, _ in ranked])
             network = NetworkColumns.fit(walk, True, scores)
         names = tuple(view.name for view in views)
-        self = cls(
-            names, tuple(scalers), tuple(own[0] for own in fitted), clades, network
-        )
+        self = cls(names, tuple(scalers), scorers, clades, network)
         values = [view.values for view in views]
-        return self, self._blocks(values, [own[1:] for own in fitted])
+        return self, self._blocks(values, ranked)
 
     def apply(self, views: Sequence[Array]) -> tuple[Block, ...]:
         steps = zip(self.scores, self.scalers, views, strict=True)
@@ -56,7 +56,7 @@ class RankedViews:
     ) -> tuple[Block, ...]:
         sets = [clades.apply(views[clades.view]) for clades in self.clades]
         if self.network is not None:
-            sets.append(self.network.apply(np.hstack([own[0] for own in ranked])))
+            sets.append(self.network.apply(np.hstack([scores for scores, _ in ranked])))
         return stack_blocks(self.names, ranked, sets)
 
     def set_names(self) -> list[tuple[str, str, str]]:

@@ -93,7 +93,7 @@ def stack_blocks(
     """In the order that the stack reads. `ranked` has each view's scores and ranks."""
     views = list(zip(names, ranked, strict=True))
     return (
-        *(Block(name, SCORES, own[0]) for name, own in views),
+        *(Block(name, SCORES, scores) for name, (scores, _) in views),
         *(Block("sets", SETS, values) for values in sets),
-        *(Block(name, RANKS, own[1]) for name, own in views),
+        *(Block(name, RANKS, ranks) for name, (_, ranks) in views),
     )

@@ -206,7 +206,7 @@ class SparsePosterior:
             Gram(self.kernel, self.theta, self.kernel.distances(self.rows, b)).matrix
             for b in (self.rows, x)
         )
-        own = self.kernel.diagonal(self.theta, x)
+        prior_variance = self.kernel.diagonal(self.theta, x)
         width = sum(self.kernel.widths)
         rows, x = self.rows[:, :width], x[:, :width]
         parts = []
@@ -214,7 +214,7 @@ class SparsePosterior:
             joint, weighted = Joint(rows, k, sites), x * sites.variance
             between = cross + rows @ weighted.T
             mean = x @ sites.mean + joint.alpha @ between
-            prior = own + np.einsum("ij,ij->i", weighted, x)
+            prior = prior_variance + np.einsum("ij,ij->i", weighted, x)
             variance = np.maximum(prior - joint.factor.explained(between), 0)
             probability = ndtr(mean / np.sqrt(1 + variance))
             parts.append(

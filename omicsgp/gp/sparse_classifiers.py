@@ -116,9 +116,11 @@ class _RankThenStack:
     stack: Stack
 
     def predict(self, x: Array) -> Prediction:
-        views = Design.of_columns(x, [len(own.rank.ordered) for own in self.scores])
+        views = Design.of_columns(
+            x, [len(scores.rank.ordered) for scores in self.scores]
+        )
         pairs = zip(self.scores, views.blocks, strict=True)
-        ranked = [own.apply(view.values) for own, view in pairs]
+        ranked = [scores.apply(view.values) for scores, view in pairs]
         blocks = stack_blocks([view.name for view in views.blocks], ranked)
         return self.stack.predict(Design(blocks).matrix())
 
@@ -169,19 +171,21 @@ class StackedGPClassifier(BinaryGP):
         if not self.estimators_:
             return []
         x = validate_data(self, X, dtype=np.float64, reset=False)
-        return [own._predict(x) for own in self.estimators_]
+        return [estimator._predict(x) for estimator in self.estimators_]
 
     def predict_proba(self, X: ArrayLike) -> Array:
         """Each row's probability of each of `classes_`."""
         if each := self._each(X):
-            return Classes.joint([own.probability for own in each])
+            return Classes.joint([prediction.probability for prediction in each])
         return super().predict_proba(X)
 
     def latent_mean_and_variance(self, X: ArrayLike) -> tuple[Array, Array]:
         """Posterior moments of the log odds; for several classes, a column each."""
         if each := self._each(X):
-            means = np.column_stack([own.latent_mean for own in each])
-            return means, np.column_stack([own.latent_sd**2 for own in each])
+            means = np.column_stack([prediction.latent_mean for prediction in each])
+            return means, np.column_stack(
+                [prediction.latent_sd**2 for prediction in each]
+            )
         return super().latent_mean_and_variance(X)
 
     def __sklearn_tags__(self) -> Tags:
@@ -193,10 +197,10 @@ class StackedGPClassifier(BinaryGP):
         _check_no_graph(design, self.views)
         fitted = [NormalScores.fit(view.values) for view in design.blocks]
         names = [view.name for view in design.blocks]
-        blocks = stack_blocks(names, [own[1:] for own in fitted])
+        blocks = stack_blocks(names, [fit[1:] for fit in fitted])
         stack, sparse, held_out = Stack.fit(Design(blocks, self._groups), y)
         self.held_out_probability_ = held_out
         self.inclusion_probability_ = sparse.inclusion
         self.effect_ = LOGIT_PER_PROBIT * sparse.effect
-        scores = tuple(own[0] for own in fitted)
+        scores = tuple(fit[0] for fit in fitted)
         return Ensemble((_RankThenStack(scores, stack),), ((VIEW,),))

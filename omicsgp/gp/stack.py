@@ -153,9 +153,9 @@ class Member:
 
 def _base_without_each(y: Array, groups: Array | None) -> Array:
     """The log odds of the prevalence without each row, or without its group."""
-    own = np.arange(len(y)) if groups is None else groups
-    positives = y.sum() - np.bincount(own, y)[own]
-    rows = len(y) - np.bincount(own)[own]
+    units = np.arange(len(y)) if groups is None else groups
+    positives = y.sum() - np.bincount(units, y)[units]
+    rows = len(y) - np.bincount(units)[units]
     return logit((positives + 0.5) / (rows + 1))
 
 
@@ -182,8 +182,8 @@ def fit_pool(centred: Array, base: float, y: Array) -> Array:
 
 
 def _columns(design: Design, roles: Sequence[str]) -> Array:
-    own = design.only(roles)
-    return own.matrix() if own.blocks else np.empty((design.real, 0))
+    chosen = design.only(roles)
+    return chosen.matrix() if chosen.blocks else np.empty((design.real, 0))
 
 
 @dataclass(frozen=True)
@@ -218,8 +218,10 @@ class Stack:
         if design.width(BORROWED):
             side = SideKernel(borrowed=1), _columns(design, [BORROWED])
             smooth = Smooth.fit([], 0, False, *side)
-            borrower, _, own = Member.fit(smooth, x[:, :0], y, groups, RANK_SWEEPS)
-            centred = np.column_stack([centred, own])
+            borrower, _, borrowed_log_odds = Member.fit(
+                smooth, x[:, :0], y, groups, RANK_SWEEPS
+            )
+            centred = np.column_stack([centred, borrowed_log_odds])
         base = float(logit(y.mean()))
         centred -= _base_without_each(y, groups)[:, None]
         weights = fit_pool(centred, base, y)
@@ -242,8 +244,15 @@ class Stack:
         if self.borrower is not None:
             borrowed = side_rows[:, [side.covariates]]
             moments.append(self.borrower.moments([], none, borrowed))
-        centred = np.array([_log_odds(*own) for own in moments]) - self.base
+        centred = (
+            np.array([_log_odds(*member_moments) for member_moments in moments])
+            - self.base
+        )
         log_odds = self.base + self.weights @ centred
-        sd = LOGIT_PER_PROBIT * self.weights @ np.sqrt([own[1] for own in moments])
+        sd = (
+            LOGIT_PER_PROBIT
+            * self.weights
+            @ np.sqrt([member_moments[1] for member_moments in moments])
+        )
         mean = log_odds * np.sqrt(1 + np.pi * sd**2 / 8)
         return Prediction(expit(log_odds), mean, sd)

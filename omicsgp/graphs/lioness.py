@@ -43,9 +43,9 @@ class Lioness:
         (l₀r₀ᵀ + l₁r₁ᵀ) + l₂r₂ᵀ.
         """
         n = self.rows
-        # The weights are own·r + other·r', where r'_uv = (r_uv +
+        # The weights are whole·r + other·r', where r'_uv = (r_uv +
         # update·shift_u·shift_v)·rescale_u·rescale_v.
-        own, other, update = (
+        whole, other, update = (
             (n, 1 - n, -n / (n - 1)) if training else (-n, n + 1, n / (n + 1))
         )
         shift = (rows - self.mean) / self.norm
@@ -53,7 +53,7 @@ class Lioness:
         after = before + update * shift**2
         rescale = 1 / np.sqrt(np.where(after > CONSTANT * before, after, np.inf))
         right = np.stack([np.ones_like(shift), rescale, shift * rescale], axis=1)
-        return right * np.array([[own], [other], [other * update]]), right
+        return right * np.array([[whole], [other], [other * update]]), right
 
     def _strip(self, left: Array, right: Array, nodes: Array, out: Array) -> Array:
         """Signed edge weights from `nodes` to every node, with no self-loops."""
@@ -92,10 +92,10 @@ class Lioness:
             np.flatnonzero(np.diff(held // (BATCH_CELLS // m + 1))) + 1,
         ):
             strips, used = [], 0
-            for own, left, right in zip(
+            for is_present, left, right in zip(
                 present[batch], *self._updates(values[batch], training), strict=True
             ):
-                (nodes,) = own.nonzero()
+                (nodes,) = is_present.nonzero()
                 strip = self._strip(left, right, nodes, room[used : used + len(nodes)])
                 strips.append((nodes, np.abs(strip, out=strip)))
                 used += len(nodes)

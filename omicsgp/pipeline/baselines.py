@@ -95,8 +95,8 @@ def _out_of_bag(forest: RandomForestClassifier, x: Array) -> Array:
     votes = np.array(
         [tree.predict_proba(x, check_input=False)[:, 1] for tree in forest]
     )
-    for own, drawn in zip(votes, forest.estimators_samples_, strict=True):
-        own[drawn] = np.nan
+    for tree_votes, drawn in zip(votes, forest.estimators_samples_, strict=True):
+        tree_votes[drawn] = np.nan
     return np.nanmean(votes, axis=0)
 
 

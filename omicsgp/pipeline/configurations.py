@@ -46,7 +46,7 @@ class Configuration(NamedTuple):
     def rows(self, table: pd.DataFrame) -> pd.DataFrame:
         pairs = self._asdict().items()
         return table[
-            np.all([table[name].to_numpy() == own for name, own in pairs], axis=0)
+            np.all([table[name].to_numpy() == value for name, value in pairs], axis=0)
         ]
 
 
@@ -79,4 +79,4 @@ def primary_configuration(
     first = first_configuration(PRESETS[settings.preset])
     choices = [preferred or first, first._replace(model=FIRST_MODELS[settings.preset])]
     listed = configurations_in(build_grid(settings))
-    return next((own for own in choices if own in listed), listed[0])
+    return next((choice for choice in choices if choice in listed), listed[0])

@@ -61,7 +61,9 @@ class SideInputs:
         steps = []
         if covariates is not None:
             pairs = zip(covariates.values.T, covariates.recipe["levels"], strict=True)
-            steps = [Category.fit(x) if own else Number.fit(x) for x, own in pairs]
+            steps = [
+                Category.fit(x) if levels else Number.fit(x) for x, levels in pairs
+            ]
         return cls(
             tuple(steps),
             None if borrowed is None else float(borrowed.mean()),

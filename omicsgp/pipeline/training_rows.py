@@ -139,7 +139,9 @@ class TrainingRows:
         ranked = preprocessor.ranked
         starts = np.cumsum([0, *(len(view.features) for view in self.views)])[:-1]
         scalers = zip(starts, (ranked or preprocessor).scalers, strict=True)
-        columns = np.array([j for start, own in scalers for j in start + own.kept])
+        columns = np.array(
+            [j for start, scaler in scalers for j in start + scaler.kept]
+        )
         return {
             "columns": columns,
             "sets": np.array(ranked.set_names() if ranked else []),

@@ -75,17 +75,21 @@ def _calls(run: Run, fixed: Configuration, band: list[Estimate]) -> pd.DataFrame
     y = by_study.y[scored]
     pooled = replace(by_study, y=y, groups=by_study.groups[scored], studies=None)
     names, rows = run.outcome.names, []
-    for own in configurations(fitted_rows(run)):
-        if own[:3] != fixed[:3] or (own.rule not in THRESHOLDS and own != fixed):
+    for configuration in configurations(fitted_rows(run)):
+        if configuration[:3] != fixed[:3] or (
+            configuration.rule not in THRESHOLDS and configuration != fixed
+        ):
             continue
         columns = (
-            by_repeat(run, own, name)[:, scored]
+            by_repeat(run, configuration, name)[:, scored]
             for name in ("probability", "predicted")
         )
         found = pooled.metrics(list(zip(*columns, strict=True)))
-        thresholds = set(own.rows(run.predictions)["threshold"])
-        place = THRESHOLDS.get(own.rule, f"under the {own.rule} rule")
-        if len(thresholds) == 1 and own.rule == "0.5":
+        thresholds = set(configuration.rows(run.predictions)["threshold"])
+        place = THRESHOLDS.get(
+            configuration.rule, f"under the {configuration.rule} rule"
+        )
+        if len(thresholds) == 1 and configuration.rule == "0.5":
             place = f"at probability {thresholds.pop():.2g}"
         rows.append(_row(f"Sensitivity {place}", found["recall"], y.sum(), names[0]))
         rows.append(

@@ -61,7 +61,10 @@ def reliability_panels(panels: Mapping[str, pd.DataFrame], observed: str) -> Fig
 
 
 def reliability_figure(run: Run, chosen: list[Configuration]) -> Figure:
-    panels = {own.label: own.rows(run.predictions) for own in chosen}
+    panels = {
+        configuration.label: configuration.rows(run.predictions)
+        for configuration in chosen
+    }
     figure = reliability_panels(panels, _share_of(run))
     figure.suptitle(wrapped(f"Reliability: {title(run)}", 45, 2))
     return figure

@@ -40,17 +40,17 @@ def class_runs(run: Run) -> dict[str, Run]:
     """Each under a name of its own, for its files."""
     folders = run.manifest["class_folders"]
     return {
-        name: replace(own, name=f"{run.name}-{folders[name]}")
-        for name, own in run.classes.items()
+        name: replace(part, name=f"{run.name}-{folders[name]}")
+        for name, part in run.classes.items()
     }
 
 
 def _roc_figure(run: Run, repeats: Array) -> Figure:
     figure = new_figure(4, 3.1 + 0.2 * ((len(run.classes) + 1) // 2))
     axes = roc_axes(figure)
-    for k, (name, own) in enumerate(run.classes.items()):
+    for k, (name, part) in enumerate(run.classes.items()):
         curve = [
-            point.value for point in roc_band(run_bootstrap(own), repeats[:, :, k])
+            point.value for point in roc_band(run_bootstrap(part), repeats[:, :, k])
         ]
         style = {
             "color": class_style(k)["color"],
@@ -110,7 +110,7 @@ def classes_section(run: Run) -> list[Element]:
 
 def class_markers_section(run: Run) -> list[Element]:
     members = [
-        own.tables["samples"].set_index("sample")["y"] for own in run.classes.values()
+        part.tables["samples"].set_index("sample")["y"] for part in run.classes.values()
     ]
     codes = pd.concat(members, axis=1, ignore_index=True).idxmax(axis=1)
     classes = pd.Series(

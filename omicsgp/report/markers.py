@@ -42,7 +42,10 @@ def _top_values(run: Run, count: int) -> list[tuple[pd.Series, pd.Series]]:
     """Each marker's row, and its values by sample."""
     rows = run.tables["markers"].set_index("rank")
     groups = list(run.tables["marker_values"].groupby("rank"))[:count]
-    return [(rows.loc[rank], own.set_index("sample")["value"]) for rank, own in groups]
+    return [
+        (rows.loc[rank], rows_of_rank.set_index("sample")["value"])
+        for rank, rows_of_rank in groups
+    ]
 
 
 def _on_its_scale(axes: Axes, values: pd.Series, is_share: bool) -> pd.Series:
@@ -58,9 +61,9 @@ def _on_its_scale(axes: Axes, values: pd.Series, is_share: bool) -> pd.Series:
     floor = least / max((most / least) ** 0.18, 2)
     ticks = LogLocator(numticks=5).tick_values(least, most)
     labels = {
-        own: f"{own:g}%" if is_share else f"{own:g}"
-        for own in ticks
-        if least <= own <= most
+        tick: f"{tick:g}%" if is_share else f"{tick:g}"
+        for tick in ticks
+        if least <= tick <= most
     }
     if (values == 0).any():
         labels[floor] = "0"
@@ -85,19 +88,19 @@ def _abundances(
         )
         heights = _on_its_scale(axes, values, marker["view"] in taxa)
         for k, name in enumerate(names):
-            own = heights[classes.index[classes == name]].dropna()
-            x = k + rng.uniform(-0.3, 0.3, len(own))
+            of_class = heights[classes.index[classes == name]].dropna()
+            x = k + rng.uniform(-0.3, 0.3, len(of_class))
             label = wrapped(name, 28)
             axes.scatter(
                 x,
-                own,
+                of_class,
                 size,
                 alpha=0.6,
                 linewidths=0,
                 label=f" {label}",
                 **class_style(k),
             )
-            axes.hlines(own.median(), k - 0.4, k + 0.4, "black", linewidth=1.2)
+            axes.hlines(of_class.median(), k - 0.4, k + 0.4, "black", linewidth=1.2)
         axes.set_title(wrapped(marker["name"], 26, 2), fontsize=8.5)
         axes.tick_params(labelsize=7.5)
     legend = axes.get_legend_handles_labels()
@@ -118,9 +121,9 @@ def abundance_plots(run: Run, classes: pd.Series, count: int) -> Group:
         ),
     }
     plots = [
-        Plot(f"{run.name}-{name}", caption, partial(_abundances, run, classes, own))
-        for name, (own, caption) in halves.items()
-        if own
+        Plot(f"{run.name}-{name}", caption, partial(_abundances, run, classes, half))
+        for name, (half, caption) in halves.items()
+        if half
     ]
     return Group("row", plots)
 
@@ -138,12 +141,12 @@ def _heat_map(run: Run, classes: pd.Series, probability: pd.Series) -> Figure:
         above.bar(at, probability[order].iloc[at], 1, color=colour, label=label)
     above.set(ylim=(0, 1), ylabel="Probability")
     above.tick_params(bottom=False)
-    ranks = [own[order].rank(pct=True, na_option="top") for _, own in top]
+    ranks = [values[order].rank(pct=True, na_option="top") for _, values in top]
     image = below.imshow(
         ranks, "cividis", vmin=0, vmax=1, aspect="auto", interpolation="none"
     )
     below.set_yticks(
-        range(len(top)), [wrapped(own["name"], 38) for own, _ in top], fontsize=8
+        range(len(top)), [wrapped(marker["name"], 38) for marker, _ in top], fontsize=8
     )
     below.set(
         xticks=[], xlabel="Samples, by their held-out probability", frame_on=False

@@ -67,8 +67,8 @@ def _reading(view: dict[str, Any]) -> Iterator[str]:
             "already transformed and no log is taken."
         )
     parts = [
-        f"{own['count']} as {own['reason']} ({listing(own['names'][:3])})"
-        for own in view.get("left_out", ())
+        f"{group['count']} as {group['reason']} ({listing(group['names'][:3])})"
+        for group in view.get("left_out", ())
     ]
     if parts:
         yield f"Rows or columns left out of {view['name']}: {'; '.join(parts)}."

@@ -87,8 +87,8 @@ def _detail(run: Run) -> Iterator[Element]:
     if run.classes:
         yield from input_section(run)
         yield from findings + class_models_section(run)
-        for name, own in class_runs(run).items():
-            parts = [*_answer(own), *_sections(own, accuracy_section, *FURTHER)]
+        for name, part in class_runs(run).items():
+            parts = [*_answer(part), *_sections(part, accuracy_section, *FURTHER)]
             yield Group("fold", parts, f"{name} against the rest")
     else:
         yield from _sections(run, *FURTHER, input_section, features_section)

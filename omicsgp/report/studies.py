@@ -27,7 +27,7 @@ def _forest_plot(rows: pd.DataFrame, mean: pd.Series) -> Figure:
         axes.hlines(i, low, high, colour)
         axes.plot(value, i, marker, color=colour)
     names = [
-        f"{wrapped(own.study, 26)} (n = {own.samples})" for own in rows.itertuples()
+        f"{wrapped(row.study, 26)} (n = {row.samples})" for row in rows.itertuples()
     ]
     axes.set_yticks(range(len(every)), [*names, "mean"])
     axes.set_ylim(len(every) - 0.5, -0.5)
@@ -55,8 +55,10 @@ def studies_section(run: Run) -> list[Element]:
     studies = list(rows["study"])
     view = pd.DataFrame({"study": studies, "samples": list(rows["samples"])})
     view[f"with {run.outcome.names[0]}"] = list(rows["positives"])
-    for own in first_of_each_model(run):
-        view[own.label] = list(own.rows(table).apply(interval, axis=1))
+    for configuration in first_of_each_model(run):
+        view[configuration.label] = list(
+            configuration.rows(table).apply(interval, axis=1)
+        )
     elements: list[Element] = [
         Heading("Study by study", 3),
         Plot(

@@ -20,7 +20,7 @@ AFFIXES = ("{}", "{}_F_filt.fastq.gz", "{}.mzML Peak area", "{}-RELAB", "run7_{}
 
 
 def _some(options: dict, rng: np.random.Generator) -> dict:
-    return {name: own for name, own in options.items() if rng.random() < 0.3}
+    return {name: value for name, value in options.items() if rng.random() < 0.3}
 
 
 def _sprinkle(
@@ -63,7 +63,7 @@ def how_it_is_read(seed: int, folder: Path) -> str:
     table = _sprinkle(clean, lines, rng)
     table.index = [rng.choice(AFFIXES)] * n
     table.index = [
-        affix.format(own) for affix, own in zip(table.index, ids, strict=True)
+        affix.format(sample) for affix, sample in zip(table.index, ids, strict=True)
     ]
     beside = {
         "m/z": rng.uniform(80, 900, d).round(4),

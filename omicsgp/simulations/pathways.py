@@ -34,7 +34,9 @@ def _aurocs(seed: int, network: str, folder: Path) -> pd.Series:
     sets = np.reshape(features, (SETS, SIZE))
     path = folder / "sets.gmt"
     path.write_text(
-        "".join(f"set {k}\t\t" + "\t".join(own) + "\n" for k, own in enumerate(sets))
+        "".join(
+            f"set {k}\t\t" + "\t".join(members) + "\n" for k, members in enumerate(sets)
+        )
     )
     known = {} if network == "none" else {"network": path, "graphs": "network"}
     settings = Settings.of(

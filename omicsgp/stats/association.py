@@ -63,7 +63,9 @@ def shuffle_test(
     else:
         columns = pd.get_dummies(values).to_numpy(float)
     labels = [shuffle_labels(y, groups, seed, studies) for seed in range(SHUFFLES)]
-    means = np.array([own @ columns / own.sum() for own in (y, *labels)])
+    means = np.array(
+        [labelling @ columns / labelling.sum() for labelling in (y, *labels)]
+    )
     spread = np.maximum(means.std(axis=0), 1e-9)
     distance = (((means - means.mean(axis=0)) / spread) ** 2).sum(axis=1)
     return float((distance >= distance[0] - 1e-9).mean())

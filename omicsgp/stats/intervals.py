@@ -127,7 +127,7 @@ class Bootstrap:
         drawn = _counts(int(codes.max()) + 1, self.seed + part)
         block = max(BLOCK_CELLS // len(rows), 1)
         weights = (drawn[i : i + block, codes] for i in range(0, REPLICATES, block))
-        return np.hstack([statistic(rows, own.astype(float)) for own in weights])
+        return np.hstack([statistic(rows, counts.astype(float)) for counts in weights])
 
     def values(self, statistic: Statistic) -> Array:
         found = [statistic(rows, np.ones((1, len(rows)))) for rows in self.parts]
@@ -146,7 +146,7 @@ class Bootstrap:
         width /= norm.ppf(0.975)
         value = self.values(statistic)
         ends = value, value - width * (middle - low), value + width * (high - middle)
-        return [Estimate(*own) for own in np.column_stack(ends).tolist()]
+        return [Estimate(*row) for row in np.column_stack(ends).tolist()]
 
     def metrics(self, repeats: Sequence[tuple[Array, Array]]) -> dict[str, Estimate]:
         """Each metric, averaged over `repeats` of (probability, predicted)."""

@@ -51,8 +51,11 @@ def weighted_auroc(y: Array, probability: Array, weights: Array) -> Array:
     negatives = np.flatnonzero(y == 0)
     negatives = negatives[np.argsort(probability[negatives], kind="stable")]
     below = np.pad(weights.T[negatives].cumsum(axis=0), ((1, 0), (0, 0)))
-    known, own = probability[negatives], probability[y == 1]
-    beaten = below[known.searchsorted(own)] + below[known.searchsorted(own, "right")]
+    known, of_positives = probability[negatives], probability[y == 1]
+    beaten = (
+        below[known.searchsorted(of_positives)]
+        + below[known.searchsorted(of_positives, "right")]
+    )
     positives = weights.T[y == 1]
     won = np.einsum("iw,iw->w", positives, beaten) / 2
     return _ratio(won, positives.sum(axis=0) * below[-1])
@@ -108,7 +111,7 @@ def sensitivities(
     """The ROC curve at these false positive rates, as (rates, weightings)."""
     positive, negative = _by_probability(y, probability, weights)
     tp, fp = (
-        np.pad(own.cumsum(axis=1), ((0, 0), (1, 0))) for own in (positive, negative)
+        np.pad(side.cumsum(axis=1), ((0, 0), (1, 0))) for side in (positive, negative)
     )
     curves = zip(_ratio(fp, fp[:, -1:]), _ratio(tp, tp[:, -1:]), strict=True)
     return np.transpose([np.interp(false_rates + 1e-12, *curve) for curve in curves])

@@ -26,7 +26,7 @@ def _weighted(y: Array, probability: Array, weights: Array) -> list[Array]:
     is_right = probability.argmax(axis=1) == y
     shares = weights / weights.sum(axis=1, keepdims=True)
     pairs = zip(is_class.T, probability.T, strict=True)
-    aurocs = [weighted_auroc(own, p, weights) for own, p in pairs]
+    aurocs = [weighted_auroc(in_class, p, weights) for in_class, p in pairs]
     with warnings.catch_warnings(action="ignore"):
         recalls = (shares * is_right) @ is_class / (shares @ is_class)
         return [
@@ -48,4 +48,4 @@ def class_metrics(
 
     estimates = bootstrap.estimates(averaged(of_one_repeat, repeats))
     found = zip(CLASS_METRICS.items(), estimates, strict=True)
-    return {name: own.clipped(0, most) for (name, most), own in found}
+    return {name: estimate.clipped(0, most) for (name, most), estimate in found}

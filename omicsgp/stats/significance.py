@@ -78,11 +78,11 @@ def p_values(observed: Array, shuffles: Iterable[Array]) -> tuple[Array, Array]:
 
     A failed fit counts against the configuration, so failures can only raise a p-value.
     """
-    own, best, count = np.ones(len(observed)), np.ones(len(observed)), 1
+    reached, best, count = np.ones(len(observed)), np.ones(len(observed)), 1
     for scores in shuffles:
         scores = np.nan_to_num(scores, nan=1.0) + 1e-12
-        own += scores >= observed
+        reached += scores >= observed
         best += scores.max(where=~np.isnan(observed), initial=0) >= observed
         count += 1
     undefined = np.where(np.isnan(observed), np.nan, 0)
-    return own / count + undefined, best / count + undefined
+    return reached / count + undefined, best / count + undefined

@@ -53,10 +53,10 @@ def _sheet(
 
 def _facts(entries: list[dict[str, Any]]) -> Facts:
     known = [entry.get("metadata") or {} for entry in entries]
-    if not all(isinstance(own, dict) for own in known):
+    if not all(isinstance(entry, dict) for entry in known):
         return {}
-    names = dict.fromkeys(name for own in known for name in own)
-    return {name: [own.get(name) for own in known] for name in names}
+    names = dict.fromkeys(name for entry in known for name in entry)
+    return {name: [entry.get(name) for entry in known] for name in names}
 
 
 def read_json(data: bytes, source: str) -> Sheet:
@@ -91,6 +91,7 @@ def read_hdf5(data: bytes, source: str) -> Sheet:
         matrix.check_format(full_check=True)
         frame = pd.DataFrame(matrix.toarray(), features, samples)
         of_features, of_samples = (
-            {name: list(values[:]) for name, values in own.items()} for own in facts
+            {name: list(values[:]) for name, values in fields.items()}
+            for fields in facts
         )
         return _sheet(frame, of_features, of_samples, source, "2.1")

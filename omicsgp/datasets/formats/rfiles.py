@@ -51,8 +51,10 @@ class _Objects:
         shape = tuple(self.value(attributes["dim"]))
         cells = self.value(replace(node, attributes=None))
         names = [
-            range(1, size + 1) if own is None else list(own)
-            for own, size in zip(self.value(attributes["dimnames"]), shape, strict=True)
+            range(1, size + 1) if labels is None else list(labels)
+            for labels, size in zip(
+                self.value(attributes["dimnames"]), shape, strict=True
+            )
         ]
         return pd.DataFrame(cells.reshape(shape, order="F"), *names)
 
@@ -90,8 +92,8 @@ def read_r(data: bytes, name: str | None, source: str) -> Sheet:
         nodes = _named(top) if data.startswith(b"RD") else {"": top}
         if name and len(nodes) > 1:
             nodes = {name: choose(nodes, name, f"object of {source}")}
-        found = {own: objects.sheet(node, source) for own, node in nodes.items()}
-    sheets = {own: sheet for own, sheet in found.items() if sheet is not None}
+        found = {key: objects.sheet(node, source) for key, node in nodes.items()}
+    sheets = {key: sheet for key, sheet in found.items() if sheet is not None}
     whole = [sheet for sheet in sheets.values() if sheet.format == "phyloseq"]
     candidates = whole or list(sheets.values())
     if not candidates:

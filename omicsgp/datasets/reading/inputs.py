@@ -141,7 +141,7 @@ class _Reader:
             f"{sheet.description}; sample IDs in {place} "
             f"({pairing.column_name or 'unnamed'})"
         )
-        self._read_paired(name, pairing, {own: own for own in seen})
+        self._read_paired(name, pairing, {sample: sample for sample in seen})
 
     def use_own_lines(
         self,
@@ -245,8 +245,8 @@ class _Reader:
         """With the tables' own lines of metadata, where the name is new."""
         metadata = self.metadata.copy()
         for table in self.tables.values():
-            own = table.metadata[~table.metadata.index.duplicated()]
-            for name, column in own.items():
+            table_metadata = table.metadata[~table.metadata.index.duplicated()]
+            for name, column in table_metadata.items():
                 if not _has(metadata, name):
                     metadata[name] = column.reindex(metadata.index, fill_value="")
         return without_missing(metadata, self.labelling.missing)
@@ -329,7 +329,7 @@ def _check_options(files: Sequence[TableFile], tables: Sequence[FeatureTable]) -
         "keep": [name for table in tables for name in table.kept],
     }
     every = [
-        n for t in tables for own in (t.features, *t.left_out.values()) for n in own
+        n for t in tables for names in (t.features, *t.left_out.values()) for n in names
     ]
     # A pattern may have matched a lineage, which is gone with its feature.
     by_lineage = bool(found["drop"]) and any(table.lineages for table in tables)

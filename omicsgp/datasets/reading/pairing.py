@@ -168,7 +168,7 @@ def _pairings(
     columns: Sequence[int],
     hidden: Callable[[str], bool],
 ) -> list[Pairing]:
-    known = {j: [own for own in metadata.iloc[:, j] if own] for j in columns}
+    known = {j: [cell for cell in metadata.iloc[:, j] if cell] for j in columns}
     possible = [
         j
         for j in columns
@@ -189,7 +189,7 @@ def _pairings(
         ]
 
     # Respelling every feature's name is slow, and needless once all samples are found.
-    every = {own for j in possible for own in known[j]}
+    every = {cell for j in possible for cell in known[j]}
     found = of([line for line in lines if not every.isdisjoint(line[2])])
     if any(pairing.is_text and pairing.size == len(metadata) for pairing in found):
         return found

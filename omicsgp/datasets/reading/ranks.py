@@ -68,8 +68,8 @@ def lineages_of(roles: Roles) -> tuple[list[str] | None, bool]:
     lines, evidence = roles.features, roles.evidence
     if given := _look_up(roles, lines, evidence.taxonomy):
         return given, True
-    own = _own_lineages(roles, lines)
-    return own or _look_up(roles, lines, evidence.former_taxonomy), False
+    in_table = _own_lineages(roles, lines)
+    return in_table or _look_up(roles, lines, evidence.former_taxonomy), False
 
 
 def drop_by_lineage(roles: Roles, patterns: Sequence[str]) -> None:

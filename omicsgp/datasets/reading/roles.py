@@ -265,8 +265,8 @@ class Roles:
         for size in (8, None):  # a few samples rule out nearly every line
             levels = []
             for rows in classes.values():
-                own = self.values[np.ix_(np.array(rows[:size]), lines)]
-                levels.append((np.fmin.reduce(own), np.fmax.reduce(own)))
+                in_class = self.values[np.ix_(np.array(rows[:size]), lines)]
+                levels.append((np.fmin.reduce(in_class), np.fmax.reduce(in_class)))
             low, high = np.array(levels).transpose(1, 0, 2)
             steady = ~(high > low).any(axis=0)
             lines = lines[steady & (np.fmax.reduce(low) > np.fmin.reduce(low))]

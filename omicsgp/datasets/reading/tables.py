@@ -42,9 +42,9 @@ def _leave_out_sum(roles: Roles) -> None:
         return
     largest = np.nansum(values[:20], axis=0).argmax()
     for rows in (values[:20], values):  # a few samples nearly always settle it
-        own = np.nan_to_num(rows[:, largest])
-        if not own.any() or not np.allclose(
-            2 * own, np.nansum(rows, axis=1), rtol=1e-3
+        totals = np.nan_to_num(rows[:, largest])
+        if not totals.any() or not np.allclose(
+            2 * totals, np.nansum(rows, axis=1), rtol=1e-3
         ):
             return
     roles.mark(Reason.SUM, [lines[largest]])
@@ -124,7 +124,8 @@ def read_table(
     lines = roles.features
     if not lines or not roles.numbers[lines].any():
         found = "; ".join(
-            f"{why}: {listing(own, 3)}" for why, own in _left_out(roles, rank).items()
+            f"{why}: {listing(names, 3)}"
+            for why, names in _left_out(roles, rank).items()
         )
         raise InputError(
             f"{sheet.source} has no features with numbers (read as "

@@ -16,9 +16,9 @@ def _paired(plan: RunPlan, repeats: dict[str, list[Array]]) -> pd.DataFrame:
         return pd.DataFrame()
     measure, bootstrap = plan.dataset.outcome.measure, plan.bootstrap
     rows = [
-        {"inputs": name, **measure.columns(bootstrap, own)}
-        | {"brier": bootstrap.brier(own)}
-        for name, own in repeats.items()
+        {"inputs": name, **measure.columns(bootstrap, scores)}
+        | {"brier": bootstrap.brier(scores)}
+        for name, scores in repeats.items()
     ]
     first, *_, last = repeats.values()
     rows[-1] |= measure.gain(bootstrap, last, first).columns("gain")

@@ -21,8 +21,10 @@ def thinned(plan: RunPlan, split: Split, share: float) -> Split:
     # A subject with both classes counts as positive.
     classes = pd.Series(dataset.y[split.train]).groupby(subjects).max()
     chosen = []
-    for _, own in classes.groupby(classes):
-        chosen += list(rng.permutation(own.index)[: max(round(share * len(own)), 2)])
+    for _, members in classes.groupby(classes):
+        chosen += list(
+            rng.permutation(members.index)[: max(round(share * len(members)), 2)]
+        )
     return split._replace(train=split.train[subjects.isin(chosen).to_numpy()])
 
 
@@ -43,7 +45,7 @@ def learning_curve(plan: RunPlan, reruns: Reruns) -> pd.DataFrame:
     ]
     return pd.DataFrame(
         {"training_samples": size}
-        | measure.columns(plan.bootstrap, own)
-        | measure.gain(plan.bootstrap, repeats[-1], own).columns("gain")
-        for size, own in zip(by_size, repeats, strict=True)
+        | measure.columns(plan.bootstrap, scores)
+        | measure.gain(plan.bootstrap, repeats[-1], scores).columns("gain")
+        for size, scores in zip(by_size, repeats, strict=True)
     )

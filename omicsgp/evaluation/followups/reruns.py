@@ -55,8 +55,10 @@ class Reruns:
         ]
         saved = self.work.do(dataset, self.settings, tasks, len(tasks))
         finished = [(task, {key: saved.load(task)[key]}) for task in tasks]
-        failed = [own for task, result in finished for own in task.failures(result)]
-        self.failures.extend(f"{why}: {own}" for own in failed)
+        failed = [
+            failure for task, result in finished for failure in task.failures(result)
+        ]
+        self.failures.extend(f"{why}: {failure}" for failure in failed)
         return [] if failed else finished
 
     def by_repeat(self, finished: Finished) -> list[Array]:
@@ -95,11 +97,12 @@ class Reruns:
         except InputError:
             return None
         measure = dataset.outcome.measure
-        own = reruns.probabilities(dataset, splits, "a check")
-        if own and dataset.covariates is None:
-            return Rescored(measure.estimate(bootstrap, own))
-        if own and (alone := reruns.of_covariates(dataset, splits)):
+        scores = reruns.probabilities(dataset, splits, "a check")
+        if scores and dataset.covariates is None:
+            return Rescored(measure.estimate(bootstrap, scores))
+        if scores and (alone := reruns.of_covariates(dataset, splits)):
             return Rescored(
-                measure.estimate(bootstrap, own), measure.gain(bootstrap, own, alone)
+                measure.estimate(bootstrap, scores),
+                measure.gain(bootstrap, scores, alone),
             )
         raise Failure("a fit failed")

@@ -43,13 +43,13 @@ def transfer(plan: RunPlan, reruns: Reruns) -> pd.DataFrame:
     finished = reruns.finished(replace(plan.dataset, studies=None), splits, "transfer")
     rows = []
     for train in names:
-        own = [pair for pair in finished if pair[0].split.name["study"] == train]
-        repeats = reruns.by_repeat(own)
+        of_study = [pair for pair in finished if pair[0].split.name["study"] == train]
+        repeats = reruns.by_repeat(of_study)
         for test in names:
             scored, chosen = np.flatnonzero(studies == test), repeats[1:]
-            if own and test != train:
+            if of_study and test != train:
                 scored, chosen = (
-                    np.intersect1d(scored, own[0][0].split.test),
+                    np.intersect1d(scored, of_study[0][0].split.test),
                     repeats[:1],
                 )
             parts = [scored] if len(scored) else []

@@ -66,7 +66,7 @@ def _by_pair(run: Run, claim: Claim) -> str:
     pairs, apart = run.tables["pairs"], pairs_apart(run, claim)
     if not apart.any():
         return ""
-    names = {name: own.outcome.names[0] for name, own in run.parts.items()}
+    names = {name: part.outcome.names[0] for name, part in run.parts.items()}
 
     def listed(rows: pd.DataFrame) -> str:
         triples = rows[["class", "other", "auroc"]].to_numpy()

@@ -50,29 +50,29 @@ def fold_scores(metrics: pd.DataFrame) -> dict[Configuration, pd.DataFrame]:
 
 
 def paired_test(
-    run: Run, own: pd.DataFrame, other: pd.DataFrame, metric: str
+    run: Run, first: pd.DataFrame, other: pd.DataFrame, metric: str
 ) -> dict[str, float]:
     """The test of one configuration's fold scores minus another's."""
-    samples, folds = run.tables["samples"], own["fold"].nunique()
+    samples, folds = run.tables["samples"], first["fold"].nunique()
     y = samples["y"].to_numpy()
     negatives, positives = np.bincount(y) / folds
     # A count moves by one test sample, and the smooth metrics by one pair of them.
     step = 1 / (negatives * positives if metric in SMOOTH else negatives + positives)
     subjects = smaller_class(y, samples["group"].to_numpy(str))
-    gaps = own[metric].to_numpy() - other[metric].to_numpy()
+    gaps = first[metric].to_numpy() - other[metric].to_numpy()
     return corrected_t_test(gaps, folds, step, subjects)
 
 
 def _questions(
-    run: Run, own: Configuration
+    run: Run, first: Configuration
 ) -> Iterator[tuple[str, Configuration, str]]:
     """The family, the opponent and the metric of each comparison."""
     opponents = {
-        "graph": own._replace(graph=NO_GRAPH),
-        "sampler": own._replace(sampler="none"),
-        "forest": own._replace(model=FOREST, graph=NO_GRAPH),
+        "graph": first._replace(graph=NO_GRAPH),
+        "sampler": first._replace(sampler="none"),
+        "forest": first._replace(model=FOREST, graph=NO_GRAPH),
     }
-    if own.model not in MODELS:
+    if first.model not in MODELS:
         opponents["own model"] = Configuration(**run.manifest["primary"])
     for family, other in opponents.items():
         for metric in ("auroc", "brier", "f1"):
@@ -81,9 +81,9 @@ def _questions(
         yield "reference", Configuration(model, NO_GRAPH, "none", "0.5"), metric
 
 
-def _probabilities_of(own: Configuration) -> Configuration:
+def _probabilities_of(first: Configuration) -> Configuration:
     """Rules that only move the threshold have the same probabilities."""
-    return own if RULES[own.rule].reads_batch else own._replace(rule="")
+    return first if RULES[first.rule].reads_batch else first._replace(rule="")
 
 
 def compare(run: Run) -> pd.DataFrame:
@@ -93,16 +93,20 @@ def compare(run: Run) -> pd.DataFrame:
     """
     scores = {} if run.validated else fold_scores(run.tables["metrics"])
     rows = {}
-    for own in scores:
-        if own.model in REFERENCES:
+    for first in scores:
+        if first.model in REFERENCES:
             continue
-        for family, other, metric in _questions(run, own):
-            subject = _probabilities_of(own) if metric in SMOOTH else own
-            if other == own or other not in scores or (family, metric, subject) in rows:
+        for family, other, metric in _questions(run, first):
+            subject = _probabilities_of(first) if metric in SMOOTH else first
+            if (
+                other == first
+                or other not in scores
+                or (family, metric, subject) in rows
+            ):
                 continue
             question = {"family": family, "against": other.label, "metric": metric}
-            test = paired_test(run, scores[own], scores[other], metric)
-            rows[family, metric, subject] = own._asdict() | question | test
+            test = paired_test(run, scores[first], scores[other], metric)
+            rows[family, metric, subject] = first._asdict() | question | test
     table = pd.DataFrame(list(rows.values())).reindex(columns=COLUMNS)
     for _, tests in table.groupby(["family", "metric"]):
         table.loc[tests.index, "p_value_adjusted"] = holm(tests["p_value"].to_numpy())

@@ -24,8 +24,8 @@ def by_study(run: Run, claim: Claim, configuration: Configuration) -> str:
     bootstrap = run_bootstrap(run)
     y, groups, studies = bootstrap.y, bootstrap.groups, bootstrap.studies
     subjects = [
-        smaller_class(y[studies == own], groups[studies == own])
-        for own in rows["study"]
+        smaller_class(y[studies == study], groups[studies == study])
+        for study in rows["study"]
     ]
     holds = (rows["auroc_low"] > run.outcome.measure.guessing) & (
         np.array(subjects) >= FEWEST
@@ -39,7 +39,7 @@ def by_study(run: Run, claim: Claim, configuration: Configuration) -> str:
     if holds.all():
         lowest, highest = rows["auroc"].min(), rows["auroc"].max()
         return f"{text}, with AUROC from {lowest:.2f} to {highest:.2f}."
-    others = [f"{own.study} ({own.auroc:.2f})" for own in rows[~holds].itertuples()]
+    others = [f"{row.study} ({row.auroc:.2f})" for row in rows[~holds].itertuples()]
     text += f". AUROC is not clearly above 0.5 in {in_words(others)}."
     if small := list(rows["study"][np.array(subjects) < FEWEST]):
         text += (
@@ -54,7 +54,9 @@ def borrowing(run: Run) -> str:
     if "borrowing" not in run.tables:
         return ""
     rows = run.tables["borrowing"].set_index("inputs")
-    cohort, borrowed, both = (rows.loc[own] for own in ("cohort", "borrowed", "both"))
+    cohort, borrowed, both = (
+        rows.loc[inputs] for inputs in ("cohort", "borrowed", "both")
+    )
     reading = "made no clear difference"
     if both["gain_low"] > 0 or both["gain_high"] < 0:
         reading = "helped" if both["gain"] > 0 else "did harm"
