@@ -1,5 +1,6 @@
 """Cross-validate a grid: do the work that is missing, and gather the tables."""
 
+import logging
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -19,13 +20,26 @@ from omicsgp.evaluation.parts import run_parts
 from omicsgp.evaluation.plan import RunPlan
 from omicsgp.evaluation.run_folder import Run
 from omicsgp.evaluation.tables import run_tables
-from omicsgp.evaluation.verdict.claim import unchecked_claim
+from omicsgp.evaluation.verdict.claim import fewest_shuffles, unchecked_claim
 from omicsgp.evaluation.verdict.selection import primary
 from omicsgp.evaluation.work import Work
 from omicsgp.helpers.arrays import single_threaded
 from omicsgp.settings import Settings
 
 Progress: TypeAlias = Callable[[int, int], None]
+
+log = logging.getLogger(__name__)
+
+
+def _warn_of_few_shuffles(settings: Settings, tests: int) -> None:
+    fewest = fewest_shuffles(tests)
+    if 0 < settings.permutations < fewest and not settings.adjust:
+        log.warning(
+            "with %d permutations the verdict will be undecided. This outcome needs "
+            "--permutations %d or more.",
+            settings.permutations,
+            fewest,
+        )
 
 
 def _follow_ups(plan: RunPlan, reruns: Reruns) -> dict[str, pd.DataFrame]:
@@ -91,6 +105,7 @@ def cross_validate(
     """
     plan = RunPlan(dataset, settings or Settings())
     names = list(plan.dataset.outcome.parts)
+    _warn_of_few_shuffles(plan.settings, len(names))
 
     def describe(name: str, part: Dataset) -> dict[str, Any]:
         return build_manifest(part, plan.settings)

@@ -26,6 +26,7 @@ class Answer(StrEnum):
 
     DOUBTFUL = "doubtful"
     YES = "yes"
+    UNDECIDED = "undecided"
     NO = "no"
 
 
@@ -125,7 +126,9 @@ def _against_shuffles(run: Run) -> Claim:
         p_value=row["p_value_adjusted"],
     )
     if run.settings.permutations < fewest_shuffles(tests):
-        return replace(claim, obstacle=Obstacle.FEW_SHUFFLES)
+        return replace(claim, answer=Answer.UNDECIDED, obstacle=Obstacle.FEW_SHUFFLES)
+    if run.failures and not claim.has_signal:  # a failed fit counts against the signal
+        return Claim(Answer.UNDECIDED, obstacle=Obstacle.FAILED_FITS)
     return claim
 
 
@@ -148,10 +151,10 @@ def unchecked_claim(run: Run) -> Claim:
     if run.settings.permutations and len(fitted_rows(run)) and not is_adjusted:
         return _against_shuffles(run)
     if not run.outcome.has_enough_subjects(run_bootstrap(run)):
-        return Claim(Answer.NO, obstacle=Obstacle.FEW_SUBJECTS)
+        return Claim(Answer.UNDECIDED, obstacle=Obstacle.FEW_SUBJECTS)
     fixed = primary(run)
     if fixed is None or (is_adjusted and "added_value" not in run.tables):
-        return Claim(Answer.NO, obstacle=Obstacle.FAILED_FITS)
+        return Claim(Answer.UNDECIDED, obstacle=Obstacle.FAILED_FITS)
     if is_adjusted:
         return _against_covariates(run, fixed)
     return _against_guessing(run, fixed)

@@ -16,6 +16,7 @@ from omicsgp.pipeline.configurations import Configuration
 MOST_NAMED = 6
 OPENINGS = {
     Answer.YES: "There is signal.",
+    Answer.UNDECIDED: "The verdict is undecided.",
     Answer.NO: "There is no reliable signal.",
     Answer.DOUBTFUL: "The scores that follow are those of the data as they stand.",
 }
@@ -53,6 +54,7 @@ def _by_class(run: Run, claim: Claim, fixed: Configuration) -> str:
     headings = {
         Answer.YES: f"Told from the rest {how}",
         Answer.DOUBTFUL: "Doubtful",
+        Answer.UNDECIDED: "Undecided",
         Answer.NO: f"Not told from the rest {how}",
     }
     return " ".join(

@@ -43,8 +43,9 @@ class Verdict:
 
     Parameters
     ----------
-    signal : {"yes", "no", "doubtful"}
-        It is doubtful when the scores show signal but a check has failed.
+    signal : {"yes", "no", "doubtful", "undecided"}
+        It is doubtful when the scores show signal but a check has failed, and
+        undecided with too few subjects or shuffles, or when the fits failed.
     primary : dict
         The model, graph, sampler and rule that were fixed before the run.
     sentences : list of str
