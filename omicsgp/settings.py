@@ -1,12 +1,13 @@
 """What a run is asked to do: the presets, and the settings that change them."""
 
+import logging
 import math
 import os
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, NamedTuple
 
-from omicsgp.errors import InputError, choose, closest_first
+from omicsgp.errors import InputError, choose, closest_first, in_words
 from omicsgp.helpers.names import distinct
 
 AXES = ("models", "graphs", "samplers", "rules")
@@ -32,11 +33,20 @@ _RANGES: dict[str, tuple[float, float]] = {
 }
 
 
+log = logging.getLogger(__name__)
+
+
+def flag(setting: str) -> str:
+    """The option that states a setting."""
+    name = setting.removesuffix("s") if setting in AXES else setting
+    return "--" + name.replace("_", "-")
+
+
 def _check_range(name: str, value: float | None) -> None:
     low, high = _RANGES[name]
     if value is not None and not (low <= value <= high and math.isfinite(value)):
         bounds = f"at least {low}" if high == math.inf else f"from {low} to {high}"
-        raise InputError(f"--{name.replace('_', '-')} must be {bounds}, not {value}.")
+        raise InputError(f"{flag(name)} must be {bounds}, not {value}.")
 
 
 def names_in(given: str | Iterable[object]) -> tuple[str, ...]:
@@ -252,26 +262,39 @@ class Settings(GPOptions, GridOptions):
         described = {name: str(model) for name, model in self.estimators.items()}
         return plain | {"estimators": described}
 
-    def first_configuration(self) -> "Settings":
+    @property
+    def default_models(self) -> tuple[str, ...]:
+        """Those that a verdict rests on or that `fit` trains, the preferred first."""
+        return CONVENTIONS[self.preset].default_models
+
+    def first_configuration(self, stated: Collection[str] = ()) -> "Settings":
         """These settings with only the first model, graph, sampler and rule.
 
-        The preset's gp-stack gives way to the next model if it has no use for a change.
+        The preset's gp-stack gives way to the next default, with a warning, if it has
+        no use for a setting that was changed or is among the `stated` ones.
         """
         axes = (*AXES, "baseline_rules")
         first: dict[str, Any] = {axis: getattr(self, axis)[:1] for axis in axes}
-        is_default = self.models == PRESETS["recommended"].models
-        if is_default and not self.suits_stack(self.changes()):
-            first["models"] = self.models[1:2]
+        unused = self._unused_by_stack([*stated, *self.changes()])
+        if unused and self.models == PRESETS["recommended"].models:
+            first["models"] = PRESETS["recommended"].default_models[1:]
+            log.warning(
+                "gp-stack has no use for %s, so the model is %s. --model chooses it.",
+                in_words(map(flag, unused)),
+                *first["models"],
+            )
         return replace(self, **first)
+
+    def _unused_by_stack(self, stated: Collection[str]) -> list[str]:
+        is_unused = {name: name in stated for name in NOT_FOR_STACK}
+        is_unused["steps"] = "steps" in stated and self.network is None
+        is_unused["samplers"] = self.samplers[0] != "none"
+        is_unused["graphs"] = self.graphs[0] not in ("vector", "network")
+        return [name for name in is_unused if is_unused[name]]
 
     def suits_stack(self, stated: Collection[str]) -> bool:
         """Whether gp-stack has a use for all these settings."""
-        return (
-            set(stated).isdisjoint(NOT_FOR_STACK)
-            and ("steps" not in stated or self.network is not None)
-            and self.samplers[0] == "none"
-            and self.graphs[0] in ("vector", "network")
-        )
+        return not self._unused_by_stack(stated)
 
     def prevalence_filter(self, share: float) -> float:
         """In how many of the rows a feature must occur, if this `share` is positive."""
@@ -312,6 +335,7 @@ class Conventions(NamedTuple):
     views: slice
     forest_trees: int
     forest_weights: str | None
+    default_models: tuple[str, ...]
 
 
 PRESETS = {
@@ -332,6 +356,6 @@ PRESETS = {
     ),
 }
 CONVENTIONS = {
-    "paper": Conventions(slice(1), 400, "balanced_subsample"),
-    "recommended": Conventions(slice(None), 500, None),
+    "paper": Conventions(slice(1), 400, "balanced_subsample", ("gp",)),
+    "recommended": Conventions(slice(None), 500, None, ("gp-stack", "gp-ensemble")),
 }

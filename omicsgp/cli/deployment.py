@@ -1,6 +1,5 @@
 """The commands that work on all samples: fit and graphs."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -35,10 +34,7 @@ def fit(
     from omicsgp.pipeline.provenance import provenance
 
     settings = data.settings(one_configuration(given), "recommended")
-    is_default = "models" not in given and settings.preset == "recommended"
-    if is_default and not settings.suits_stack(given):
-        settings = replace(settings, models=settings.models[1:])
-    settings = trainable(settings)
+    settings = trainable(settings.first_configuration(given))
     dataset = data.load(settings)
     data.files.protect(out, *map(Path, filter(None, [settings.borrow])))
     if (

@@ -8,7 +8,7 @@ from typing import Annotated, Any, get_args, get_origin, get_type_hints
 import typer
 
 from omicsgp.errors import InputError
-from omicsgp.settings import AXES, PRESETS, Settings
+from omicsgp.settings import AXES, PRESETS, Settings, flag
 
 
 class Title(StrEnum):
@@ -160,11 +160,6 @@ FOLD_SETTINGS = ("folds", "repeats")
 Changes = dict[str, Any]
 
 
-def _flag(setting: str) -> str:
-    name = setting.removesuffix("s") if setting in AXES else setting
-    return "--" + name.replace("_", "-")
-
-
 class SettingOptions:
     def __init__(self, *names: str) -> None:
         self.names = names
@@ -186,9 +181,7 @@ class SettingOptions:
             name,
             inspect.Parameter.KEYWORD_ONLY,
             default=None,
-            annotation=Annotated[
-                kind | None, option(title, text, metavar, _flag(name))
-            ],
+            annotation=Annotated[kind | None, option(title, text, metavar, flag(name))],
         )
 
 
@@ -196,6 +189,6 @@ def one_configuration(given: Changes) -> Changes:
     for axis in AXES:
         if "," in given.get(axis, ""):
             raise InputError(
-                f"This command takes one configuration. Give {_flag(axis)} one name."
+                f"This command takes one configuration. Give {flag(axis)} one name."
             )
     return given

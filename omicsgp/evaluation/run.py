@@ -24,6 +24,8 @@ from omicsgp.evaluation.verdict.claim import fewest_shuffles, unchecked_claim
 from omicsgp.evaluation.verdict.selection import primary
 from omicsgp.evaluation.work import Work
 from omicsgp.helpers.arrays import single_threaded
+from omicsgp.pipeline.configurations import primary_configuration
+from omicsgp.pipeline.models import samplers_of
 from omicsgp.settings import Settings
 
 Progress: TypeAlias = Callable[[int, int], None]
@@ -39,6 +41,16 @@ def _warn_of_few_shuffles(settings: Settings, tests: int) -> None:
             "--permutations %d or more.",
             settings.permutations,
             fewest,
+        )
+
+
+def _warn_of_another_model(settings: Settings) -> None:
+    preferred, model = settings.default_models[0], primary_configuration(settings).model
+    if preferred in settings.models and not samplers_of(preferred, settings):
+        log.warning(
+            "%s has no row under this --sampler, so the verdict rests on %s.",
+            preferred,
+            model,
         )
 
 
@@ -105,6 +117,7 @@ def cross_validate(
     """
     plan = RunPlan(dataset, settings or Settings())
     names = list(plan.dataset.outcome.parts)
+    _warn_of_another_model(plan.settings)
     _warn_of_few_shuffles(plan.settings, len(names))
 
     def describe(name: str, part: Dataset) -> dict[str, Any]:

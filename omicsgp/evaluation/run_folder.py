@@ -18,15 +18,12 @@ from omicsgp.evaluation.tables import (
     SUMMARY_COLUMNS,
     ranked_features,
 )
-from omicsgp.graphs.embedding import NO_GRAPH
 from omicsgp.helpers.files import TEXT_COLUMNS, read_csv
 from omicsgp.helpers.names import file_name
 from omicsgp.outcomes.kinds import recorded_outcome
 from omicsgp.outcomes.outcome import Outcome
 from omicsgp.pipeline.configurations import (
     CONFIGURATION,
-    FIRST_MODELS,
-    Configuration,
     FitKey,
     build_grid,
     configurations_in,
@@ -223,8 +220,8 @@ def _check_names(folder: Path, run: Run) -> None:
 
 
 def _from_version_1(manifest: dict[str, Any], settings: Settings) -> None:
-    first = Configuration(FIRST_MODELS[settings.preset], NO_GRAPH, "none", "0.5")
-    manifest["primary"] = primary_configuration(settings, first)._asdict()
+    before_the_stack = settings.default_models[-1:]
+    manifest["primary"] = primary_configuration(settings, before_the_stack)._asdict()
     manifest["warnings"] = []
     data = manifest["dataset"]
     names = recorded_outcome(data).names

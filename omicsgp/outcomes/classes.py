@@ -22,7 +22,7 @@ from omicsgp.helpers.cells import (
 from omicsgp.outcomes.binary import Binary, name_class
 from omicsgp.outcomes.labelling import Labelling, named_values
 from omicsgp.outcomes.outcome import OTHER_CLASSES, Outcome, Reading, Wording
-from omicsgp.settings import Settings
+from omicsgp.settings import Settings, flag
 from omicsgp.stats.intervals import Bootstrap, Estimate
 from omicsgp.stats.multiclass import LEAST, class_metrics
 from omicsgp.stats.splits import Split, most_folds, scored_studies
@@ -30,7 +30,14 @@ from omicsgp.stats.splits import Split, most_folds, scored_studies
 MOST_CLASSES = 20
 MOST_NAMED = 5  # in a question
 # The most probable class is called, so there is no threshold to set or to move.
-MEANINGLESS = ("prevalence", "cost_fp", "cost_fn", "threshold_metric", "borrow", "rule")
+MEANINGLESS = (
+    "prevalence",
+    "cost_fp",
+    "cost_fn",
+    "threshold_metric",
+    "borrow",
+    "rules",
+)
 
 
 def _check_not_continuous(counts: dict[str, int], place: str) -> None:
@@ -236,14 +243,14 @@ class Classes(Outcome):
     def check_options(self, options: Iterable[str], remedy: str = "") -> None:
         if refused := [name for name in options if name in MEANINGLESS]:
             raise InputError(
-                f"--{refused[0].replace('_', '-')} has no meaning for three or more "
+                f"{flag(refused[0])} has no meaning for three or more "
                 f"classes. Leave it out{remedy}."
             )
 
     def adapted(self, settings: Settings) -> Settings:
         changes = settings.changes()
-        if changes.get("rules", ("0.5",)) != ("0.5",):
-            changes["rule"] = changes["rules"]
+        if changes.get("rules") == ("0.5",):
+            del changes["rules"]
         self.check_options(changes, ", or name a --positive class")
         return replace(settings, rules=("0.5",), baseline_rules=("0.5",))
 

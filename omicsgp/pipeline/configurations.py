@@ -1,5 +1,6 @@
 """The configurations that settings ask for."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,8 +11,6 @@ from omicsgp.pipeline.models import REFERENCES, rules_of, samplers_of, uses_grap
 from omicsgp.settings import PRESETS, Settings
 
 CONFIGURATION = ["model", "graph", "sampler", "rule"]
-# Each preset's first model in the first release, whose folders do not name it.
-FIRST_MODELS = {"paper": "gp", "recommended": "gp-ensemble"}
 
 
 class FitKey(NamedTuple):
@@ -70,13 +69,12 @@ def first_configuration(settings: Settings) -> Configuration:
 
 
 def primary_configuration(
-    settings: Settings, preferred: Configuration | None = None
+    settings: Settings, models: Sequence[str] = ()
 ) -> Configuration:
-    """The one fixed in advance: the preset's first, or else the grid's first.
-
-    Without gp-stack, the preset's first is its ensemble.
+    """The one fixed in advance: the first default model that has the preset's first
+    row, or else the grid's first. `models` replace the defaults.
     """
     first = first_configuration(PRESETS[settings.preset])
-    choices = [preferred or first, first._replace(model=FIRST_MODELS[settings.preset])]
+    choices = [first._replace(model=name) for name in models or settings.default_models]
     listed = configurations_in(build_grid(settings))
     return next((choice for choice in choices if choice in listed), listed[0])
