@@ -18,6 +18,7 @@ from omicsgp.cli.options import (
     Title,
     one_configuration,
     option,
+    warn_of_restated,
 )
 from omicsgp.errors import InputError
 
@@ -36,6 +37,7 @@ def fit(
     settings = data.settings(one_configuration(given), "recommended")
     settings = trainable(settings.first_configuration(given))
     dataset = data.load(settings)
+    warn_of_restated(settings, given)
     data.files.protect(out, *map(Path, filter(None, [settings.borrow])))
     if (
         out.exists()

@@ -192,3 +192,10 @@ def one_configuration(given: Changes) -> Changes:
                 f"This command takes one configuration. Give {flag(axis)} one name."
             )
     return given
+
+
+def warn_of_restated(settings: Settings, given: Changes) -> None:
+    """The library speaks of changed settings. One may be typed and yet unchanged."""
+    from omicsgp.pipeline.reach import warn_of_reach
+
+    warn_of_reach(settings, [name for name in given if name not in settings.changes()])

@@ -20,6 +20,7 @@ from omicsgp.cli.options import (
     SettingOptions,
     Title,
     option,
+    warn_of_restated,
 )
 from omicsgp.cli.summary import say_next, say_run
 
@@ -92,6 +93,7 @@ def run(
 
     settings = data.settings(given | {"use_groups": not no_groups})
     dataset = data.load(settings)
+    warn_of_restated(settings, given)
     changed = settings.changes()
     if settings.preset != data.default_preset:
         changed = {"preset": settings.preset} | changed

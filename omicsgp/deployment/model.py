@@ -18,6 +18,7 @@ from omicsgp.pipeline.configurations import first_configuration
 from omicsgp.pipeline.decisions import RULES
 from omicsgp.pipeline.models import MODELS, can_be_saved, check_size, checked
 from omicsgp.pipeline.provenance import provenance
+from omicsgp.pipeline.reach import warn_of_reach
 from omicsgp.pipeline.training import TrainingSet
 from omicsgp.pipeline.training_rows import groups_of
 from omicsgp.settings import Settings
@@ -109,6 +110,7 @@ def fit_model(dataset: Dataset, settings: Settings | None = None) -> Model:
     """
     settings = trainable(settings or Settings.of("recommended"))
     dataset, settings = prepared(dataset, settings)
+    warn_of_reach(settings, settings.changes())
     groups = groups_of(dataset, settings)
     if dataset.outcome.fewest_subjects(groups) < 2:
         units = "samples" if groups is None else "groups"

@@ -69,6 +69,12 @@ def _read(file: TableFile, schema: ViewSchema, asked: Sequence[str]) -> FeatureT
     )
     table = read_table(samples, options, evidence, schema.name)
     check_distinct(table, set(table.samples))
+    if file.options.rank:
+        as_trained = f"at the rank {options.rank}" if options.rank else "by their names"
+        table.warnings.append(
+            f"--rank does not apply to {file.source}: the model reads its features "
+            f"{as_trained}, as it was trained to."
+        )
     return recipe.settled(table)
 
 

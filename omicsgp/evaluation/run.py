@@ -26,6 +26,7 @@ from omicsgp.evaluation.work import Work
 from omicsgp.helpers.arrays import single_threaded
 from omicsgp.pipeline.configurations import primary_configuration
 from omicsgp.pipeline.models import samplers_of
+from omicsgp.pipeline.reach import warn_of_reach
 from omicsgp.settings import Settings
 
 Progress: TypeAlias = Callable[[int, int], None]
@@ -117,6 +118,7 @@ def cross_validate(
     """
     plan = RunPlan(dataset, settings or Settings())
     names = list(plan.dataset.outcome.parts)
+    warn_of_reach(plan.settings, plan.settings.changes())
     _warn_of_another_model(plan.settings)
     _warn_of_few_shuffles(plan.settings, len(names))
 
