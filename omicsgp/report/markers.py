@@ -22,7 +22,7 @@ WITHHELD = {
     Answer.NO: (
         "No marker is shown: without reliable signal, a ranking of features is noise."
     ),
-    Answer.UNDECIDED: "No marker is shown, since it is not known whether there is signal.",
+    Answer.UNDECIDED: "No marker is shown, as the verdict on signal is undecided.",
     Answer.DOUBTFUL: (
         "No marker is shown, since they may only mark what made the signal doubtful."
     ),

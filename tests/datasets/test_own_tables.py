@@ -8,7 +8,14 @@ import pandas as pd
 import pytest
 from writers import TABLES, cohort
 
-from omicsgp import Labelling, Settings, cross_validate, load_dataset, load_tables
+from omicsgp import (
+    Labelling,
+    Settings,
+    TableFile,
+    cross_validate,
+    load_dataset,
+    load_tables,
+)
 from omicsgp.gp import hybrid
 from omicsgp.helpers.files import read_csv
 
@@ -219,3 +226,15 @@ def test_sinha_gives_the_same_probabilities_in_every_format(store, tmp_path):
             atol=1e-6,
             rtol=0,
         )
+
+
+@pytest.mark.parametrize("turned", [False, True])
+@pytest.mark.parametrize("named", [slice(0, 24), slice(0, 48, 2), slice(1, 48, 2)])
+def test_a_few_samples_are_found_among_many_ids_that_look_like_numbers(named, turned):
+    ids = [f"{100 + i}.{7000 + i}" if i % 2 else f"GUT.{i}" for i in range(200)]
+    table = pd.DataFrame(np.random.default_rng(0).random((200, 4)), ids, list("wxyz"))
+    metadata = pd.DataFrame({"#SampleID": ids[named], "dx": ["a", "b"] * 12})
+    given = TableFile(table.T if turned else table, "other")
+    data = load_tables([given], metadata, Labelling("dx", "a"))
+    assert data.samples == ids[named]
+    np.testing.assert_array_equal(data.views[0].values, table[named])

@@ -139,12 +139,11 @@ def _is_plausible(pairing: Pairing, cells: int, fewer: int) -> bool:
     The line has this many `cells`; it or the column, whichever is shorter, has `fewer`.
     """
     name = pairing.column_name
-    if (
-        pairing.is_text
-        and pairing.sheet.is_number[:, pairing.line].sum() > pairing.matched
-    ):
-        return False
     is_most = 2 * pairing.size >= max(fewer, 3)
+    is_one_to_one = is_most and pairing.matched == pairing.size
+    has_more_numbers = pairing.sheet.is_number[:, pairing.line].sum() > pairing.matched
+    if pairing.is_text and has_more_numbers and not is_one_to_one:
+        return False
     if pairing.match.affix and not pairing.is_text:
         is_id = not pairing.is_on_bookkeeping
         return (
