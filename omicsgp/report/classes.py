@@ -124,6 +124,9 @@ def class_markers_section(run: Run) -> list[Element]:
     }
     if not shown:
         return [Heading("Markers", 3), Paragraph(WITHHELD[claim.answer])]
+    shown = {name: part for name, part in shown.items() if "markers" in part.tables}
+    if not shown:
+        return []
     elements: list[Element] = []
     for name, part in shown.items():
         elements += [

@@ -22,9 +22,12 @@ from omicsgp import (
     open_run,
     predict,
     save_model,
+    validate,
     verdict,
 )
 from omicsgp.helpers.files import read_csv
+from omicsgp.report.outline import report_elements
+from omicsgp.report.rendering import as_markdown
 
 QUICK = Settings.of("recommended", models="gp-stack", folds=3, repeats=1)
 NAMES = ("adenoma", "carcinoma", "control")
@@ -253,3 +256,12 @@ def test_classes_replace_a_cohorts_recoding(store):
     labelling = Labelling("", classes="Control,Adenoma,Carcinoma")
     data = load_dataset("kim", ["genera"], labelling, store)
     assert data.class_counts() == {"Control": 102, "Adenoma": 102, "Carcinoma": 36}
+
+
+def test_a_validated_model_with_covariates_has_a_report():
+    model = fit_model(loaded(), replace(QUICK, adjust="site"))
+    table, metadata = cohort(seed=1)
+    outside = validate(model, [table], metadata)
+    page = as_markdown(report_elements([outside], []))
+    assert "There is signal" in page
+    assert "Markers of" not in page
