@@ -163,3 +163,26 @@ def test_dataframes_load_as_their_files_do(tmp_path):
     for ours, theirs in zip(frames.views, files.views, strict=True):
         assert (ours.kind, ours.features) == (theirs.kind, theirs.features)
         np.testing.assert_allclose(ours.values, theirs.values, rtol=1e-14)
+
+
+@pytest.mark.parametrize(
+    ("y", "classes"),
+    [
+        ([1, 2, 1, 2], ()),
+        ([-1, 1, -1, 1], ()),
+        ([0, 1, np.nan, 1], ()),
+        ([0.2, 0.9, 0, 1], ()),
+        (["a", "b", "a", "b"], ()),
+        ([0, 1, 0], ()),
+        ([[0], [1], [0], [1]], ()),
+        ([0, 1, 2, 3], ("a", "b", "c")),
+    ],
+)
+def test_a_dataset_refuses_a_y_that_is_not_its_classes(y, classes):
+    with pytest.raises(omicsgp.InputError, match=r"^y "):
+        omicsgp.Dataset("d", list("abcd"), y, (), classes=classes)
+
+
+@pytest.mark.parametrize("y", [[0, 1], np.array([False, True]), np.array([0.0, 1.0])])
+def test_a_dataset_takes_any_spelling_of_zero_and_one(y):
+    assert repr(omicsgp.Dataset("d", ["a", "b"], y, ()).y) == "array([0, 1])"

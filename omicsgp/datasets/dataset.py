@@ -86,6 +86,9 @@ class Dataset:
     batches: Array | None = None  # AUROC then counts only pairs from one batch
     strata: Array | None = None  # for one class against the rest: all the classes
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "y", self.outcome.checked_y(len(self.samples)))
+
     def __repr__(self) -> str:
         views = ", ".join(f"{view.name} ({len(view.features)})" for view in self.views)
         size = f"{len(self.y)} samples, {self.outcome.wording.size}"

@@ -5,8 +5,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, NamedTuple, Self
 
+import numpy as np
 import pandas as pd
 
+from omicsgp.errors import InputError, listing
 from omicsgp.helpers.arrays import Array
 from omicsgp.outcomes.labelling import Labelling
 from omicsgp.outcomes.measure import AUROC, Measure
@@ -61,6 +63,18 @@ class Outcome(ABC):
     @abstractmethod
     def read_like(self, column: pd.Series, asked: Labelling, source: str) -> Reading:
         """New samples' labels, by this outcome's values unless others are asked for."""
+
+    def checked_y(self, samples: int) -> Array:
+        """`y` as whole numbers, if it has a class for each of that many samples."""
+        y, codes = np.asarray(self.y), range(len(self.names))
+        if y.shape != (samples,):
+            raise InputError(f"y needs one value for each of the {samples} samples.")
+        if strange := [value for value in pd.unique(y) if value not in codes]:
+            raise InputError(
+                f"y has {listing(strange, 3)}. It takes 0 and 1, or with three or more "
+                "`classes` the positions among those."
+            )
+        return y.astype(int, copy=False)
 
     def observed(self, y: Array, labels: Sequence[str] | None) -> Self:
         """With these rows, and the text that each was read from, if that is known."""
