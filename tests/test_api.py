@@ -20,6 +20,7 @@ from omicsgp import (
     GPClassifier,
     LionessEmbedding,
     SparseGPClassifier,
+    StackedGPClassifier,
 )
 
 ESTIMATORS = [
@@ -27,6 +28,7 @@ ESTIMATORS = [
     GPClassifier(inference="variational", inducing=15),
     SparseGPClassifier(),
     EnsembleGPClassifier(),
+    StackedGPClassifier(),
     EdgeEmbedding(),
     LionessEmbedding(),
     BootstrapEmbedding(),
@@ -186,3 +188,13 @@ def test_a_dataset_refuses_a_y_that_is_not_its_classes(y, classes):
 @pytest.mark.parametrize("y", [[0, 1], np.array([False, True]), np.array([0.0, 1.0])])
 def test_a_dataset_takes_any_spelling_of_zero_and_one(y):
     assert repr(omicsgp.Dataset("d", ["a", "b"], y, ()).y) == "array([0, 1])"
+
+
+@pytest.mark.parametrize("classes", [(2, 3), (3, 2)])
+def test_a_refitted_estimator_keeps_nothing_of_the_former_fit(classes):
+    x = np.random.default_rng(0).normal(size=(18, 3))
+    first, second = (np.arange(18) % count for count in classes)
+    refitted = StackedGPClassifier().fit(x, first).fit(x, second)
+    fresh = StackedGPClassifier().fit(x, second)
+    assert {name for name in dir(refitted) if name[0] != "_"} <= set(dir(fresh))
+    np.testing.assert_array_equal(refitted.predict_proba(x), fresh.predict_proba(x))

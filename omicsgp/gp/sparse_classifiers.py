@@ -151,6 +151,9 @@ class StackedGPClassifier(BinaryGP):
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Fit to rows X and labels y, with each row's subject in groups."""
+        # Two classes and several have different attributes, so none may stay.
+        for name in [name for name in vars(self) if name.endswith("_")]:
+            delattr(self, name)
         self._groups = None
         if groups is not None:
             check_consistent_length(y, groups)
