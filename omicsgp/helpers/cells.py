@@ -83,14 +83,28 @@ def _as_text(value: str) -> str:
     return re.sub(r"(?<=\w)\.$", "", fold_text(value))
 
 
-def matcher(values: Iterable[str]) -> Callable[[str], str]:
-    """What makes two of these values one. In a column of numbers, 1.0 is 1."""
-    stated = {value for value in values if not has_no_class(value)}
-    if any(parse_number(value) is None for value in stated):
+def _codes(column: Iterable[str]) -> set[float]:
+    """The fractions that a column spells in two ways. 1.1 beside 1.10 is no number."""
+    spellings = {cell.strip().replace(",", ".") for cell in column}
+    counts = Counter(map(parse_number, spellings))
+    return {
+        number
+        for number, count in counts.items()
+        if count > 1 and number and number % 1
+    }
+
+
+def matcher(*columns: Iterable[str]) -> Callable[[str], str]:
+    """What makes two values of these columns one. Among numbers, 1.0 is 1."""
+    stated = [{cell for cell in column if not has_no_class(cell)} for column in columns]
+    if any(parse_number(cell) is None for column in stated for cell in column):
         return _as_text
+    codes = {code for column in stated for code in _codes(column)}
 
     def as_number(value: str) -> str:
         number = None if is_missing(value) else parse_number(value)
+        if number in codes:
+            return fold_text(value).replace(",", ".")
         return fold_text(value) if number is None else repr(number)
 
     return as_number

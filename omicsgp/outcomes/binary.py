@@ -109,7 +109,7 @@ class Binary(Outcome):
             return self.read(column, asked, source)._replace(warnings=[])
         y_of = dict.fromkeys(asked.negative or self.negative, 0)
         y_of |= dict.fromkeys(self.positive, 1)
-        key = matcher([*column, *y_of])
+        key = matcher(column, y_of)
         known = {key(value): y for value, y in y_of.items()}
         warnings = []
         if others := {v for v in column if key(v) not in known and not has_no_class(v)}:

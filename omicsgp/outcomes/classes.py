@@ -99,7 +99,7 @@ def several_classes(column: pd.Series, labelling: Labelling, source: str) -> lis
 
 def _classify_among(column: pd.Series, classes: Sequence[str]) -> list[int | str]:
     """Each row's position among the classes, or the reason why it has none."""
-    key = matcher([*column, *classes])
+    key = matcher(column, classes)
     position = {key(name): k for k, name in enumerate(classes)}
 
     def class_of(value: str) -> int | str:
