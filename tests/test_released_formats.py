@@ -12,7 +12,8 @@ import pytest
 from toys import FIXTURES
 
 import omicsgp
-from omicsgp import load_model, open_run, predict, verdict, write_report
+from omicsgp import load_model, open_run, predict, save_model, verdict, write_report
+from omicsgp.features.recipe import Recipe
 from omicsgp.report.outline import report_elements
 from omicsgp.report.rendering import as_markdown
 
@@ -102,6 +103,19 @@ def test_released_import_paths_work(module):
         assert getattr(import_module(f"omicsgp.{module}"), name) is getattr(
             omicsgp, name
         )
+
+
+@pytest.mark.parametrize("name", ["v1/default", "v2/classes", "v2/borrowing"])
+def test_a_released_model_gains_whole_recipes_and_is_saved_again(name, tmp_path):
+    model = load_model(FIXTURES / f"{name}.model")
+    for part in (*model.parts.values(), model.borrowed or model):
+        for view in part.views:
+            assert view.recipe == Recipe.of(view).record()
+    save_model(model, tmp_path / "again")
+    tables = [(FIXTURES / name).with_name(f"{view.name}.csv") for view in model.views]
+    metadata = FIXTURES / "v2/metadata.csv"
+    again = predict(load_model(tmp_path / "again"), tables, metadata=metadata)
+    pd.testing.assert_frame_equal(again, predict(model, tables, metadata=metadata))
 
 
 def test_settings_keep_their_released_order():

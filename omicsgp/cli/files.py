@@ -27,8 +27,8 @@ class PerTableOptions:
         str | None,
         option(
             Title.READING,
-            "Per table: plain, biom-tsv, biom-json, biom-hdf5, metaphlan, mothur or "
-            "humann.",
+            "Per table: plain, biom-tsv, biom-json, biom-hdf5, metaphlan, mothur, "
+            "humann or msdial.",
             "LIST",
         ),
     ] = None

@@ -147,23 +147,25 @@ def predict(
 
     from omicsgp.deployment.explaining import explain_samples
     from omicsgp.deployment.model_file import load_model
-    from omicsgp.deployment.new_metadata import NewMetadata
+    from omicsgp.deployment.new_metadata import NewMetadata, metadata_for
     from omicsgp.deployment.new_samples import read_new_samples
     from omicsgp.deployment.predicting import Policy, score_samples
     from omicsgp.helpers.files import write_csv
 
     policy = Policy(prevalence, margin=margin, **costs)
-    metadata = files.metadata_file()
     reasons = out.parent / f"{out.stem}-explained.csv"
     for path in (out, reasons) if explain else (out,):
         files.protect(path, model)
         _protect_other_work(path, overwrite)
     trained = load_model(model)
     labelling, renamed = labels.labelling(files), names_in(adjust)
-    new = read_new_samples(trained, files.table_files(), [*labelling.columns, *renamed])
+    tables = files.table_files()
+    metadata = metadata_for(trained, files.metadata_file(), tables, labelling.label)
+    asked = [*labelling.columns, *renamed]
+    new = read_new_samples(trained, tables, asked, metadata)
     _describe(new)
     facts = covariates = None
-    if metadata or typed(labels) or trained.covariates or renamed:
+    if files.metadata or typed(labels) or trained.covariates or renamed:
         facts = NewMetadata(trained, new, metadata, labelling)
         covariates = facts.covariates(renamed)
     table = score_samples(trained, new, covariates, policy)

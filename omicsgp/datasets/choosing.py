@@ -15,6 +15,10 @@ from omicsgp.outcomes.labelling import Labelling, named_values, parse_condition
 NOT_CHOSEN = "not chosen by --where"
 
 
+def has_column(metadata: pd.DataFrame, name: str) -> bool:
+    return fold_text(name) in map(fold_text, metadata.columns)
+
+
 def find_column(metadata: pd.DataFrame, name: str, option: str, source: str) -> str:
     """The column of that name, or else of that name in another case or spacing."""
     matches = [column for column in metadata.columns if column == name]

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 
@@ -49,6 +49,11 @@ class Match:
     affix: str = ""  # what had to be cut, such as `*_F_filt.fastq.gz`
     siblings: frozenset[str] = frozenset()  # further columns of the same samples
     doubts: list[str] = field(default_factory=list)  # why it cannot be trusted
+
+    @property
+    def quantity(self) -> str:
+        """The affix of the column to read, where each sample has several."""
+        return self.affix if self.siblings else ""
 
     def note(self, source: str, other: str) -> list[str]:
         """A warning if any name had to change. A doubtful match is refused."""
@@ -118,6 +123,13 @@ def _pattern(prefix: str, suffix: str) -> re.Pattern[str]:
     return re.compile(f"{start}(.+?){end}")
 
 
+def cores(names: Iterable[str], affix: str) -> dict[str, str]:
+    """What the * of an affix stands for, in each name that has the affix."""
+    prefix, _, suffix = affix.partition("*")
+    pattern = _pattern(prefix, suffix)
+    return {name: found[1] for name in names if (found := pattern.fullmatch(name))}
+
+
 def _cut_to_match(names: Sequence[str], known: Collection[str]) -> Match:
     """Matches names that are known ones with a shared prefix or suffix."""
     keys = set(map(_key, known))
@@ -131,14 +143,12 @@ def _cut_to_match(names: Sequence[str], known: Collection[str]) -> Match:
     )
     options = []
     for (prefix, suffix), _ in seen.most_common(PROBES):
-        pattern = _pattern(prefix, suffix)
-        cores = {name: m[1] for name in names if (m := pattern.fullmatch(name))}
-        inner = respelled(list(cores.values()), known)
-        pairs = {
-            n: inner.pairs[core] for n, core in cores.items() if core in inner.pairs
-        }
+        affix = f"{prefix}*{suffix}"
+        cut = cores(names, affix)
+        inner = respelled(list(cut.values()), known)
+        pairs = {n: inner.pairs[core] for n, core in cut.items() if core in inner.pairs}
         if pairs:
-            options.append(Match(pairs, f"{prefix}*{suffix}", doubts=inner.doubts))
+            options.append(Match(pairs, affix, doubts=inner.doubts))
     if not options:
         return Match({})
     most = max(len(set(option.pairs.values())) for option in options)

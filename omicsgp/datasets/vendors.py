@@ -4,11 +4,13 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from omicsgp.datasets.vocabulary import SUMMARY
 from omicsgp.errors import InputError, listing
 from omicsgp.features import lineages
+from omicsgp.helpers.arrays import Array
 from omicsgp.helpers.cells import INSDC_MISSING, fold_text
 
 
@@ -25,6 +27,7 @@ DIALECTS = {
     "humann": Dialect(
         r"#\s*(pathway|gene family|reaction)[^\t]*\t", "HUMAnN", "columns"
     ),
+    "msdial": Dialect(r"alignment id\taverage r[ti]", "MS-DIAL", "columns"),
     "plain": Dialect("", "", None),
 }
 # Formats that are refused: how a line of theirs starts, and what to do instead.
@@ -39,14 +42,19 @@ REFUSED = {
     ),
 }
 TAXA_FORMATS = ("biom", "biom-tsv", "metaphlan", "mothur", "phyloseq")
-# What each tool adds to a sample's name in the heading of its values.
+# How each tool heads a sample's values, with the sample's name in brackets.
 QUANTITIES = {
-    "MetaPhlAn": r"_profile",
-    "Bracken": r"_num",
-    "MZmine": r" Peak (area|height)",
-    "HUMAnN": r"(_Abundance)?-(RPKs|CPM|RELAB)|_Abundance",
+    "MetaPhlAn": r"(.+)_profile",
+    "Bracken": r"(.+)_num",
+    "HUMAnN": r"(.+?)(?:(?:_Abundance)?-(?:RPKs|CPM|RELAB)|_Abundance)",
 }
-QUANTITY = re.compile(f"({'|'.join(QUANTITIES.values())})$")
+QUANTITY = re.compile("|".join(QUANTITIES.values()))
+
+
+def sample_in(heading: str) -> str:
+    found = QUANTITY.fullmatch(heading)
+    return found[found.lastindex or 0] if found else heading
+
 
 # Bracken
 
@@ -123,12 +131,29 @@ def mothur_block(
 # MS-DIAL
 
 
+def msdial_annotations(headings: Sequence[str]) -> range:
+    """It starts with some thirty columns about the features, many of them numbers."""
+    last = "MS/MS spectrum"
+    is_its = "Alignment ID" in headings and last in headings
+    return range(headings.index(last) + 1 if is_its else 0)
+
+
 def msdial_summaries(rows_above_ids: Iterable[Sequence[str]]) -> set[int]:
     """It ends with each class's mean and SD, and says so above the class's label."""
     return {
         i for row in rows_above_ids for i, cell in enumerate(row) if cell in SUMMARY
     }
 
+
+# MZmine
+
+# It has many columns for the features and for each sample. The first of these counts.
+MZMINE_QUANTITIES = (
+    "* Peak area",
+    "datafile:*:area",
+    "* Peak height",
+    "datafile:*:height",
+)
 
 # QIIME 2
 
@@ -150,3 +175,24 @@ def without_qiime_directives(frame: pd.DataFrame) -> pd.DataFrame:
                 is_term = frame.iloc[:, j].map(fold_text).isin(INSDC_MISSING)
                 frame.iloc[is_term.to_numpy(), j] = ""
     return frame[~first.str.startswith("#q2:")]
+
+
+# XCMS
+
+
+def xcms_counts(headings: Sequence[str], numbers: Array) -> set[int]:
+    """After `npeaks` it has a column for each class, which counts some of those peaks.
+
+    `numbers` has a row for each heading.
+    """
+    if "npeaks" not in headings:
+        return set()
+    start = headings.index("npeaks")
+    left, counts = np.nan_to_num(numbers[start]), set()
+    for i in range(start + 1, len(headings)):
+        values = np.nan_to_num(numbers[i]) * ~np.isnan(numbers[start])
+        left = left - values
+        if (values % 1).any() or (values < 0).any() or (left < 0).any():
+            break
+        counts.add(i)
+    return counts

@@ -20,13 +20,14 @@ from omicsgp.deployment.contents import Model, Novelty, ViewSchema
 from omicsgp.errors import InputError
 from omicsgp.features import networks, preprocessing, ranked_views, ranking
 from omicsgp.features.design import GRAPH, VIEW
+from omicsgp.features.recipe import Recipe
 from omicsgp.gp import inducing, kernels, posterior, prediction, sparse, stack
 from omicsgp.graphs import bootstrap, embedding, lioness
 from omicsgp.helpers import arrays
 from omicsgp.helpers.files import atomic
 from omicsgp.pipeline import classifier, recalibration, side
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 HEADER = "model.json"
 # The only types that a file can name. Their tags and their fields' names are the
 # format.
@@ -132,8 +133,18 @@ def _from_version_1(model: dict[str, Any]) -> None:
         preprocessor["embedding"] = graph
 
 
+def _from_version_2(model: dict[str, Any]) -> None:
+    """Its recipes lack the kind, and all that is known of the samples' layout."""
+    for view in (entry["view"] for entry in model["views"]["tuple"]):
+        steps = view.get("recipe", {}).get("json", {})
+        view["recipe"] = {"json": Recipe(view["kind"]).record() | steps}
+    lender = [model["borrowed"]] if model.get("borrowed") else []
+    for inner in (*lender, *model.get("by_class", {}).get("tuple", ())):
+        _from_version_2(inner["model"])
+
+
 # Each rewrites a model's JSON, in place, from its version to the next.
-MIGRATIONS = {1: _from_version_1}
+MIGRATIONS = {1: _from_version_1, 2: _from_version_2}
 
 
 def _digest(content: Any) -> str:

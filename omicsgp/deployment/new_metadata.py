@@ -1,23 +1,27 @@
 """What new samples' metadata says: their covariates, labels and groups."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from omicsgp.datasets.choosing import chosen, find_column
+from omicsgp.datasets.choosing import chosen, find_column, has_column
 from omicsgp.datasets.columns import coded
-from omicsgp.datasets.formats.sheets import Sheet
+from omicsgp.datasets.formats.sheets import Sheet, TextCells
 from omicsgp.datasets.reading.metadata import (
     by_sample,
-    id_columns,
-    metadata_frame,
     without_missing,
 )
 from omicsgp.datasets.reading.pairing import pair_with
-from omicsgp.datasets.reading.sources import MetadataFile, open_metadata
+from omicsgp.datasets.reading.sources import (
+    MetadataFile,
+    MetadataRows,
+    TableFile,
+    open_metadata,
+)
 from omicsgp.deployment.contents import Model
-from omicsgp.deployment.new_samples import NewSamples
+from omicsgp.deployment.new_samples import NewSamples, NewTable
 from omicsgp.deployment.recognition import seen_by
 from omicsgp.errors import InputError, listing
 from omicsgp.helpers.arrays import Array
@@ -27,39 +31,57 @@ from omicsgp.outcomes.outcome import Reading
 
 
 def _labelled_rows(
-    metadata: MetadataFile, label: str, samples: list[str]
+    metadata: MetadataRows, samples: list[str]
 ) -> tuple[pd.DataFrame, list[str]]:
     """The metadata, indexed as these samples are named, and any warnings."""
-    sheet = open_metadata(metadata, label)
-    frame = metadata_frame(sheet, label, metadata.options.skip_rows is not None)
-    columns = id_columns(frame, metadata.id_column, metadata.source)
+    sheet, frame, columns = metadata
     named = Sheet.of_frame(pd.DataFrame(index=samples), "the table", "sample IDs")
     pairing = pair_with(named, frame, columns, "rows", lambda name: False)
     if pairing is None:
+        sheet, frame, columns = metadata.turned()
+        pairing = pair_with(named, frame, columns, "rows", lambda name: False)
+    if pairing is None:
         raise InputError(
-            f"No column of {metadata.source} has the table's sample IDs, such as "
+            f"No column of {sheet.source} has the table's sample IDs, such as "
             f"{listing(samples, 3)}. Make the names agree."
         )
-    warnings = pairing.match.note("the table", metadata.source)
+    warnings = pairing.match.note("the table", sheet.source)
     sample_of = {known: sample for sample, known in pairing.match.pairs.items()}
     rows = by_sample(frame, pairing.column, set(sample_of), sheet)
     return rows[rows.index.isin(sample_of)].rename(index=sample_of), warnings
+
+
+def metadata_for(
+    model: Model,
+    given: str | Path | pd.DataFrame | MetadataFile | None,
+    tables: Sequence[NewTable],
+    label: str = "",
+) -> MetadataRows | None:
+    """None also where the first table's text is given again: its own lines serve."""
+    if given is None:
+        return None
+    file = MetadataFile.of(given)
+    label = label or model.outcome.label
+    rows = MetadataRows.of(open_metadata(file, label), file, label)
+    is_again = file.source in [TableFile.of(table).source for table in tables[:1]]
+    is_text = isinstance(rows.sheet.cells, TextCells) and rows.sheet.cells.separator
+    return None if is_again and is_text and not file.id_column else rows
 
 
 class NewMetadata:
     """The rows that --where chooses. With no file, they are the first table's own."""
 
     def __init__(
-        self, model: Model, new: NewSamples, file: MetadataFile | None, asked: Labelling
+        self, model: Model, new: NewSamples, rows: MetadataRows | None, asked: Labelling
     ) -> None:
         self.model = model
         self.samples = new.samples
         self.asked = asked
         self.warnings: list[str] = []
-        self.label = asked.label or model.about["dataset"]["label"]
-        if file:
-            frame, self.warnings = _labelled_rows(file, self.label, new.samples)
-            self.source = file.source
+        self.label = asked.label or model.outcome.label
+        if rows:
+            frame, self.warnings = _labelled_rows(rows, new.samples)
+            self.source = rows.sheet.source
         else:
             frame, self.source = new.tables[0].metadata, new.tables[0].source
         frame = without_missing(frame, asked.missing)
@@ -77,7 +99,7 @@ class NewMetadata:
         )
 
     def has(self, name: str | None) -> bool:
-        return bool(name and fold_text(name) in map(fold_text, self.frame.columns))
+        return bool(name and has_column(self.frame, name))
 
     def column(self, name: str, option: str) -> pd.Series:
         return self.frame[find_column(self.frame, name, option, self.source)]

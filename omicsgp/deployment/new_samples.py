@@ -1,17 +1,25 @@
 """Read new samples as a model's own were read."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeAlias
 
 import pandas as pd
 
-from omicsgp.datasets.ids import reconcile
+from omicsgp.datasets.ids import Match, reconcile
 from omicsgp.datasets.join import check_distinct
+from omicsgp.datasets.reading.own_samples import Clues, own_samples
+from omicsgp.datasets.reading.pairing import Pairing, pair_with
 from omicsgp.datasets.reading.roles import Evidence, wildcard
-from omicsgp.datasets.reading.samples import guess_orientation, own_samples
-from omicsgp.datasets.reading.sources import TableFile, open_table, open_taxonomy
+from omicsgp.datasets.reading.samples import guess_orientation
+from omicsgp.datasets.reading.sources import (
+    MetadataRows,
+    TableFile,
+    open_table,
+    open_taxonomy,
+)
 from omicsgp.datasets.reading.tables import read_table
 from omicsgp.deployment.alignment import (
     at_the_models_rank,
@@ -22,6 +30,7 @@ from omicsgp.deployment.contents import Model, ViewSchema
 from omicsgp.deployment.recognition import seen_by
 from omicsgp.errors import InputError, listing
 from omicsgp.features.recipe import Recipe
+from omicsgp.features.twins import check_twins
 from omicsgp.features.view import FeatureTable, View
 from omicsgp.helpers.arrays import Array
 
@@ -38,48 +47,106 @@ class NewSamples:
     seen: Array  # whether the model was trained on each
 
 
-def _read(file: TableFile, schema: ViewSchema, asked: Sequence[str]) -> FeatureTable:
-    if file.kind not in (None, schema.kind):
-        raise InputError(
-            f"The model takes {file.source} as {schema.kind}, not {file.kind}. Leave "
-            "--kind out."
+class _NewTable:
+    """One file of new samples, and the view of the model that it is for."""
+
+    def __init__(
+        self,
+        file: TableFile,
+        schema: ViewSchema,
+        asked: Sequence[str],
+        metadata: MetadataRows | None,
+    ) -> None:
+        if file.kind not in (None, schema.kind):
+            raise InputError(
+                f"The model takes {file.source} as {schema.kind}, not {file.kind}. "
+                "Leave --kind out."
+            )
+        self.file, self.schema, self.metadata = file, schema, metadata
+        self.recipe = recipe = Recipe.of(schema)
+        self.options = replace(
+            file.options,
+            rank=lineages_and_rank(schema)[1],
+            names=file.options.names or recipe.names,
+            missing=(*file.options.missing, *recipe.missing),
+            drop=(*file.options.drop, *recipe.drop),
+            keep=(*file.options.keep, *recipe.kept),
         )
-    recipe = Recipe.of(schema)
-    options = replace(
-        file.options,
-        rank=lineages_and_rank(schema)[1],
-        names=file.options.names or recipe.names,
-        missing=(*file.options.missing, *recipe.missing),
-        drop=(*file.options.drop, *recipe.drop),
-    )
-    evidence = Evidence(
-        asked=asked,
-        taxonomy=open_taxonomy(options.taxonomy),
-        features=[*schema.features, *recipe.kept],
-        no_features=recipe.no_features,
-        former_taxonomy=recipe.taxonomy,
-    )
-    sheet = open_table(file)
-    way, grounds = options.orientation, "as stated"
-    if way is None:
-        way, grounds = guess_orientation(sheet, [*schema.features, *recipe.taxonomy])
-    hidden = wildcard(options.drop)
-    samples = own_samples(
-        sheet.facing(way), grounds, hidden, options.id_column, features=schema.features
-    )
-    table = read_table(samples, options, evidence, schema.name)
-    check_distinct(table, set(table.samples))
-    if file.options.rank:
-        as_trained = f"at the rank {options.rank}" if options.rank else "by their names"
-        table.warnings.append(
-            f"--rank does not apply to {file.source}: the model reads its features "
-            f"{as_trained}, as it was trained to."
+        self.hidden = wildcard(self.options.drop)
+        self.evidence = Evidence(
+            asked=asked,
+            taxonomy=open_taxonomy(self.options.taxonomy),
+            features=schema.features,
+            no_features=recipe.no_features,
+            former_taxonomy=recipe.taxonomy,
         )
-    return recipe.settled(table)
+        self.sheet = open_table(file)
+
+    def read(self, used: Array) -> FeatureTable:
+        """With the model's features. It must have most of the `used` ones."""
+        way, trained = self.options.orientation, self.recipe.orientation
+        try:
+            if way:
+                return self._table(way, "as stated", None, used)
+            known = [*self.schema.features, *self.recipe.taxonomy]
+            return self._table(*guess_orientation(self.sheet, known), None, used)
+        except InputError:
+            # Metadata may have settled in training what the table alone leaves open.
+            if trained and way in (None, trained):
+                with suppress(InputError):
+                    id_line = self.recipe.id_line
+                    return self._table(trained, "as in training", id_line, used)
+            raise
+
+    def _pairing(self, way: str) -> Pairing | None:
+        """What `run` would learn by matching the table with the metadata."""
+        if self.metadata is None:
+            return None
+        _, frame, columns = self.metadata
+        try:
+            return pair_with(self.sheet, frame, columns, way, self.hidden)
+        except InputError:  # the model's own clues may still settle it
+            return None
+
+    def _clues(self, way: str, id_line: int | None) -> Clues:
+        pairing, is_kept = self._pairing(way), wildcard(self.file.options.keep)
+        match = pairing.match if pairing else Match({})
+        if id_line is not None and id_line >= self.sheet.facing(way).numbers.shape[1]:
+            id_line = None
+        return Clues(
+            self.schema.features,
+            self.recipe.annotations,
+            match.quantity or self.recipe.quantity,
+            lambda name: name in match.pairs or is_kept(name),
+            pairing.line if pairing else id_line,
+        )
+
+    def _table(
+        self, way: str, grounds: str, id_line: int | None, used: Array
+    ) -> FeatureTable:
+        options, schema = self.options, self.schema
+        sheet, clues = self.sheet.facing(way), self._clues(way, id_line)
+        samples = own_samples(
+            sheet, grounds, self.hidden, options.id_column, clues=clues
+        )
+        table = read_table(samples, options, self.evidence, schema.name)
+        check_distinct(table, set(table.samples))
+        check_twins(table, schema.features, self.recipe.twins)
+        if self.file.options.rank:
+            how = f"at the rank {options.rank}" if options.rank else "by their names"
+            table.warnings.append(
+                f"--rank does not apply to {table.source}: the model reads its "
+                f"features {how}, as it was trained to."
+            )
+        table = at_the_models_rank(self.recipe.settled(table), schema)
+        return with_overlap(table, schema, used)
 
 
 def read_new_samples(
-    model: Model, tables: Sequence[NewTable], asked: Sequence[str] = ()
+    model: Model,
+    tables: Sequence[NewTable],
+    asked: Sequence[str] = (),
+    metadata: MetadataRows | None = None,
 ) -> NewSamples:
     """One table for each view, in the order of training.
 
@@ -100,8 +167,9 @@ def read_new_samples(
     left_out: dict[str, str] = {}
     scalers = model.classifier.preprocessor.scalers
     for given, schema, scaler in zip(tables, model.views, scalers, strict=True):
-        raw = _read(TableFile.of(given), schema, asked)
-        table = with_overlap(at_the_models_rank(raw, schema), schema, scaler.kept)
+        table = _NewTable(TableFile.of(given), schema, asked, metadata).read(
+            scaler.kept
+        )
         first = read[0] if read else table
         samples, renamed = reconcile(
             table.samples, first.samples, table.source, first.source

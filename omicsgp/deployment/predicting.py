@@ -10,7 +10,7 @@ import pandas as pd
 
 from omicsgp.datasets.reading.sources import MetadataFile
 from omicsgp.deployment.contents import Model
-from omicsgp.deployment.new_metadata import NewMetadata
+from omicsgp.deployment.new_metadata import NewMetadata, metadata_for
 from omicsgp.deployment.new_samples import NewSamples, NewTable, read_new_samples
 from omicsgp.deployment.scoring import design_of, values_for
 from omicsgp.errors import InputError, listing
@@ -126,13 +126,13 @@ def read_for_scoring(
     metadata: str | Path | pd.DataFrame | MetadataFile | None,
 ) -> tuple[NewSamples, Array | None]:
     """The samples and their covariates. Warnings are logged."""
-    new, covariates = read_new_samples(model, tables), None
+    rows = metadata_for(model, metadata, tables) if model.covariates else None
+    new, covariates = read_new_samples(model, tables, metadata=rows), None
     warnings = [
         f"{sample!r} is left out: {why}." for sample, why in new.left_out.items()
     ]
     if model.covariates:
-        file = None if metadata is None else MetadataFile.of(metadata)
-        facts = NewMetadata(model, new, file, Labelling(""))
+        facts = NewMetadata(model, new, rows, Labelling(""))
         covariates = facts.covariates()
         warnings += facts.warnings
     for warning in (*new.warnings, *warnings):

@@ -8,7 +8,7 @@ from omicsgp.pipeline.configurations import primary_configuration
 from omicsgp.pipeline.provenance import checksum, provenance
 from omicsgp.settings import AXES, Settings
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 LONGEST_NAME = 60
 
 

@@ -12,7 +12,7 @@ from omicsgp.datasets.dataset import Dataset
 from omicsgp.datasets.reading.sources import MetadataFile, TableFile
 from omicsgp.datasets.user_files import checksums_of, named_views
 from omicsgp.deployment.contents import Model
-from omicsgp.deployment.new_metadata import NewMetadata
+from omicsgp.deployment.new_metadata import NewMetadata, metadata_for
 from omicsgp.deployment.new_samples import NewTable, read_new_samples
 from omicsgp.deployment.outside import outside_cohort
 from omicsgp.deployment.predicting import Policy, score_views
@@ -205,9 +205,10 @@ def validate(
     )
     adjust = names_in(adjust)
     asked = [*labelling.columns, *adjust, *settings.metadata_columns]
-    new = read_new_samples(model, tables, asked)
     file = None if metadata is None else MetadataFile.of(metadata)
-    facts = NewMetadata(model, new, file, labelling)
+    rows = metadata_for(model, file, tables, labelling.label)
+    new = read_new_samples(model, tables, asked, rows)
+    facts = NewMetadata(model, new, rows, labelling)
     files = named_views(list(map(TableFile.of, tables)), slice(None))[0]
     dataset = outside_cohort(next(iter(files)), new, facts, adjust)
     dataset = replace(dataset, checksums=checksums_of(files.values(), file))

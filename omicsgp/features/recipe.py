@@ -29,12 +29,19 @@ class Prepared(Protocol):
 @dataclass(frozen=True)
 class Recipe:
     kind: str = "other"
+    # Which lines are samples. These are as in the table.
+    orientation: str | None = None
+    id_line: int | None = None
+    annotations: Sequence[str] = ()
+    quantity: str = ""
     # Which lines are features, and what they are called.
     names: str | None = None  # as --names, --missing and --drop
     missing: Sequence[str] = ()
     drop: Sequence[str] = ()
     kept: Sequence[str] = ()  # by --keep
     no_features: Sequence[str] = ()
+    # For a name that repeated, each twin's median, in the order of the file.
+    twins: Mapping[str, Sequence[float]] = field(default_factory=dict)
     is_metadata: bool = False  # whether it is a table of covariates
     # What is done to the values.
     rank: str | None = None

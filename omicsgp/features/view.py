@@ -32,6 +32,12 @@ class FeatureTable:
     left_out: dict[str, list[str]] = field(default_factory=dict)
     no_features: list[str] = field(default_factory=list)  # metadata, totals, drops
     kept: list[str] = field(default_factory=list)  # by --keep
+    orientation: str | None = None  # where the samples were in the file
+    id_line: int | None = None  # and which line had their IDs
+    annotations: list[str] = field(default_factory=list)  # lines beside the samples
+    quantity: str = ""  # the affix of the samples' lines, where each has several
+    # Each name that only a number could tell from its twins, with their new names.
+    twins: dict[str, list[str]] = field(default_factory=dict)
     recipe: dict[str, Any] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
 

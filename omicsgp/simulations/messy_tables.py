@@ -1,12 +1,14 @@
 """A clean table that is made messy at random, and whether it is read right."""
 
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from omicsgp.datasets.user_files import load_tables
 from omicsgp.errors import InputError
+from omicsgp.helpers.arrays import Array
 from omicsgp.outcomes.labelling import Labelling
 
 NAMES = (
@@ -32,8 +34,14 @@ def _sprinkle(
     return table
 
 
-def how_it_is_read(seed: int, folder: Path) -> str:
-    """`right`, `refused` or `WRONG`."""
+class Messy(NamedTuple):
+    table: Path
+    metadata: Path | None  # None where the table holds the label, `dx`
+    values: Array
+    y: Array
+
+
+def write_messy(seed: int, folder: Path) -> Messy:
     rng = np.random.default_rng(seed)
     n, d = rng.integers(12, 40), rng.integers(8, 40)
     pattern, name = rng.choice(IDS), NAMES[rng.integers(len(NAMES))]
@@ -84,9 +92,14 @@ def how_it_is_read(seed: int, folder: Path) -> str:
     metadata.iloc[rng.permutation(n)].to_csv(
         folder / "metadata", index=rng.random() < 0.3
     )
-    given = None if one_file else folder / "metadata"
+    return Messy(folder / "table", None if one_file else folder / "metadata", values, y)
+
+
+def how_it_is_read(seed: int, folder: Path) -> str:
+    """`right`, `refused` or `WRONG`."""
+    table, metadata, values, y = write_messy(seed, folder)
     try:
-        data = load_tables([folder / "table"], given, Labelling("dx", "case"))
+        data = load_tables([table], metadata, Labelling("dx", "case"))
     except InputError:
         return "refused"
     found = data.views[0].values

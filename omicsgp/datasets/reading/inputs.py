@@ -6,16 +6,16 @@ from pathlib import Path
 
 import pandas as pd
 
-from omicsgp.datasets.choosing import chosen, find_column
+from omicsgp.datasets.choosing import chosen, find_column, has_column
 from omicsgp.datasets.formats.sheets import Sheet
 from omicsgp.datasets.join import check_distinct
 from omicsgp.datasets.reading.kind import OF_COVARIATES
 from omicsgp.datasets.reading.metadata import (
     by_sample,
-    id_columns,
     metadata_frame,
     without_missing,
 )
+from omicsgp.datasets.reading.own_samples import own_samples
 from omicsgp.datasets.reading.pairing import (
     Pairing,
     matched_samples,
@@ -24,9 +24,10 @@ from omicsgp.datasets.reading.pairing import (
 )
 from omicsgp.datasets.reading.reasons import Reason
 from omicsgp.datasets.reading.roles import Evidence, wildcard
-from omicsgp.datasets.reading.samples import find_label, guess_orientation, own_samples
+from omicsgp.datasets.reading.samples import find_label, guess_orientation
 from omicsgp.datasets.reading.sources import (
     MetadataFile,
+    MetadataRows,
     TableFile,
     metadata_inside,
     open_metadata,
@@ -37,6 +38,7 @@ from omicsgp.datasets.reading.tables import read_table
 from omicsgp.errors import InputError, closest_first
 from omicsgp.features.recipe import Recipe
 from omicsgp.features.taxa import summed_to
+from omicsgp.features.twins import twin_medians
 from omicsgp.features.view import FeatureTable
 from omicsgp.helpers.cells import fold_text
 from omicsgp.outcomes.labelling import Labelling
@@ -59,10 +61,6 @@ class Inputs:
         for table in self.tables:
             check_distinct(table, shared)
         return [sample for sample in self.tables[0].samples if sample in shared]
-
-
-def _has(frame: pd.DataFrame, label: str) -> bool:
-    return fold_text(label) in map(fold_text, frame.columns)
 
 
 def _pair(
@@ -93,7 +91,7 @@ class _Reader:
 
     def _evidence(self, name: str) -> Evidence:
         label, labels = self.labelling.label, {}
-        if label and _has(self.metadata, label):
+        if label and has_column(self.metadata, label):
             column = find_column(self.metadata, label, "--label", self.source)
             labels = self.metadata[column].to_dict()
         return Evidence(
@@ -115,25 +113,21 @@ class _Reader:
         """The first table decides which column holds the IDs."""
         name, table = next(iter(self.files.items()))
         self.source = sheet.source
-        frame = metadata_frame(
-            sheet, self.labelling.label, file.options.skip_rows is not None
-        )
-        columns = id_columns(frame, file.id_column, self.source)
+        rows = MetadataRows.of(sheet, file, self.labelling.label)
+        _, frame, columns = rows
         pairing = _pair(table, self.sheets[name], frame, columns)
         if pairing is None:
-            across = metadata_frame(sheet.facing("columns"), "")
-            pairing = _pair(
-                table, self.sheets[name], across, range(min(across.shape[1], 20))
-            )
+            turned, across, first_rows = rows.turned()
+            pairing = _pair(table, self.sheets[name], across, first_rows)
             if pairing is None or pairing.size < 3:
                 raise mismatch(self.sheets[name], frame, columns, self.source)
-            if self.labelling.label and not _has(across, self.labelling.label):
+            if self.labelling.label and not has_column(across, self.labelling.label):
                 raise InputError(
                     f"In {self.source} the samples are in columns, and no row is named "
                     f"{self.labelling.label!r}. Transpose it, so that each sample is a "
                     "row under a header."
                 )
-            sheet, frame = sheet.facing("columns"), across
+            sheet, frame = turned, across
         seen = set(pairing.match.pairs.values())
         self.metadata = by_sample(frame, pairing.column, seen, sheet)
         place = sheet.column_place(pairing.column)
@@ -197,12 +191,12 @@ class _Reader:
             if label and not given and sheet.format == "workbook":
                 other = MetadataFile(file.path, id_column)
                 page = open_metadata(other, label)
-                if page.description != sheet.description and _has(
+                if page.description != sheet.description and has_column(
                     metadata_frame(page, label), label
                 ):
                     return self.use_metadata(page, other)
         self.use_own_lines(names[0], None, id_column)
-        if label and not _has(self.metadata, label):
+        if label and not has_column(self.metadata, label):
             known = closest_first(label, self.metadata.columns) or "none"
             raise InputError(
                 f"{self.source} has no row or column {label!r} (--label); its lines of "
@@ -247,13 +241,13 @@ class _Reader:
         for table in self.tables.values():
             table_metadata = table.metadata[~table.metadata.index.duplicated()]
             for name, column in table_metadata.items():
-                if not _has(metadata, name):
+                if not has_column(metadata, name):
                     metadata[name] = column.reindex(metadata.index, fill_value="")
         return without_missing(metadata, self.labelling.missing)
 
 
 def _has_all(metadata: pd.DataFrame, labelling: Labelling) -> bool:
-    return all(_has(metadata, name) for name in labelling.columns)
+    return all(has_column(metadata, name) for name in labelling.columns)
 
 
 def _is_same(
@@ -278,6 +272,11 @@ def _finished(
     taxonomy = zip(table.features, table.lineages or (), strict=False)
     recipe = Recipe(
         kind,
+        orientation=table.orientation,
+        id_line=table.id_line,
+        annotations=table.annotations,
+        quantity=table.quantity,
+        twins=twin_medians(table),
         names=file.options.names,
         missing=file.options.missing,
         drop=file.options.drop,

@@ -314,5 +314,13 @@ def matched_samples(pairing: Pairing, ids: dict[str, str], source: str) -> Sampl
         f"samples are {way}, matched with {pairing.column_name or 'the IDs'!r}"
     )
     return Samples(
-        sheet, pairing.line, rows, samples, description, strangers, siblings, warnings
+        sheet,
+        pairing.line,
+        rows,
+        samples,
+        description,
+        strangers,
+        siblings,
+        warnings,
+        match.quantity,
     )

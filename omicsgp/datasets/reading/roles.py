@@ -99,11 +99,14 @@ class Roles:
         self.names = self._line_names()
         asked_for = wildcard(options.keep)
         known = set(evidence.features)
+        dropped = wildcard(options.drop)
         self.kept = {
-            j for j, name in enumerate(self.names) if name in known or asked_for(name)
+            j
+            for j, name in enumerate(self.names)
+            if asked_for(name) or (name in known and not dropped(name))
         }
         self.reasons: dict[int, Reason] = {}
-        self._by_options(wildcard(options.drop))
+        self._by_options(dropped)
         self._by_cells()
         self._by_names()
         self.mark(Reason.MIRROR, self._mirrors())

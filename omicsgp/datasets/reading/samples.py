@@ -5,7 +5,7 @@ The sheet is then turned so that samples are rows, whichever way they lie in the
 
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import compress
 
@@ -13,12 +13,10 @@ import numpy as np
 
 from omicsgp.datasets.formats.sheets import Sheet, count
 from omicsgp.datasets.ids import respelled
-from omicsgp.datasets.vendors import QUANTITY, bracken_fractions, msdial_summaries
+from omicsgp.datasets.vendors import msdial_annotations, msdial_summaries
 from omicsgp.datasets.vocabulary import (
     ANNOTATION,
     AVERAGE,
-    BOOKKEEPING,
-    COUNTER,
     FEATURE_ID,
     GLANCE,
     MZ,
@@ -27,14 +25,12 @@ from omicsgp.datasets.vocabulary import (
     SUMMARY,
     TOTAL,
     UNDETECTED,
-    is_chemical,
-    is_taxon,
     kind_of_names,
     shape,
 )
 from omicsgp.errors import InputError
 from omicsgp.helpers.arrays import Array
-from omicsgp.helpers.cells import NUMBER, fold_text
+from omicsgp.helpers.cells import fold_text
 
 ORIENTATIONS = ("rows", "columns")
 MOST_LINES = 40  # that are searched for IDs, of each kind
@@ -71,13 +67,16 @@ def orientation_by_corner(sheet: Sheet) -> str | None:
     return None
 
 
-def names_along(sheet: Sheet) -> Iterator[list[str]]:
-    """The lines that would name the features, if this sheet's rows were samples."""
+def _headers(sheet: Sheet) -> Iterator[list[str]]:
     across = sheet.facing("rows" if sheet.turned else "columns")
     for i in naming_columns(across):
-        names = [cell for cell in sheet.row(i) if cell]
-        if 2 * len(set(names)) >= sheet.numbers.shape[1]:
-            yield names
+        yield [cell for cell in sheet.row(i) if cell]
+
+
+def names_along(sheet: Sheet) -> Iterator[list[str]]:
+    """The lines that would name the features, if this sheet's rows were samples."""
+    width = sheet.numbers.shape[1]
+    return (names for names in _headers(sheet) if 2 * len(set(names)) >= width)
 
 
 def guess_orientation(sheet: Sheet, features: Collection[str] = ()) -> tuple[str, str]:
@@ -87,7 +86,7 @@ def guess_orientation(sheet: Sheet, features: Collection[str] = ()) -> tuple[str
             max(
                 (
                     len(respelled(names, features).pairs)
-                    for names in names_along(sheet.facing(way))
+                    for names in _headers(sheet.facing(way))
                 ),
                 default=0,
             )
@@ -144,9 +143,10 @@ class Samples:
     strangers: dict[int, str] = field(default_factory=dict)  # not in the metadata
     siblings: dict[int, str] = field(default_factory=dict)  # as Bracken's fractions
     warnings: list[str] = field(default_factory=list)
+    quantity: str = ""  # the affix of their lines, where each sample has several
 
 
-def _text_rows(sheet: Sheet) -> set[int]:
+def text_rows(sheet: Sheet) -> set[int]:
     """Rows with more words than numbers, in the columns that have numbers."""
     has_numbers = sheet.numbers_down > 0
     words = count(sheet.wordy, 1) - sheet.wordy[:, ~has_numbers].sum(axis=1)
@@ -159,7 +159,7 @@ def _text_rows(sheet: Sheet) -> set[int]:
     return found
 
 
-def _header(sheet: Sheet) -> int:
+def header_of(sheet: Sheet) -> int:
     """The first row that has cells over half of the columns with numbers."""
     has_numbers = sheet.numbers_down > 0
     top = (sheet.wordy[:MOST_LINES] | sheet.is_number[:MOST_LINES])[:, has_numbers]
@@ -177,8 +177,8 @@ def annotation_rows(
     A row that has a label and is named SD may be someone's initials, unless the table
     has averages too.
     """
-    found = _text_rows(sheet)
-    header = _header(sheet)
+    found = text_rows(sheet)
+    header = header_of(sheet)
     # Only where features are named in a last column can the first one be a sample.
     names_come_later = sheet.turned and bool(found) and bool(ids[header])
     if not names_come_later or ids[header] in SUBJECT:
@@ -199,7 +199,8 @@ def annotation_rows(
             found.add(i)
     if sheet.turned:
         above_ids = range(min(id_column or 0, MOST_LINES))
-        found |= msdial_summaries(map(sheet.column, above_ids))
+        found.update(msdial_summaries(map(sheet.column, above_ids)))
+        found.update(msdial_annotations(ids))
     return found
 
 
@@ -212,115 +213,3 @@ def check_not_long(sheet: Sheet, rows: Array, ids: Sequence[str]) -> None:
             "lines. Pivot it, so that each sample has one line and each feature "
             "another."
         )
-
-
-def _could_be_ids(
-    sheet: Sheet, j: int, heading: str, cells: list[str], features: Collection[str]
-) -> bool:
-    if heading in SAMPLE_ID:
-        return True
-    if heading in features or len(set(cells)) < 0.9 * len(cells):
-        return False
-    if heading in BOOKKEEPING and heading not in SUBJECT:
-        return False
-    if 2 * sheet.wordy[:, j].sum() > len(cells) + 1:
-        return True
-    if heading in SUBJECT or heading in COUNTER or heading in FEATURE_ID:
-        return True
-    # Numbers under any other heading could as well be the first feature.
-    is_first = not (sheet.wordy[1:, :j].any() or sheet.is_number[1:, :j].any())
-    like_a_feature = is_taxon(heading) or is_chemical(heading) or "#" in shape(heading)
-    whole = all(map(str.isdecimal, cells))
-    return is_first and whole and not like_a_feature
-
-
-def _id_column(
-    sheet: Sheet, stated: str | None, label: int | None, features: Collection[str]
-) -> int | None:
-    """Where the samples' names are, with no metadata to match them against."""
-    beside = {*_text_rows(sheet), *range(_header(sheet) + 1)}
-    titles = [sheet.row(i) for i in sorted(beside)[:MOST_LINES]]
-    if stated:
-        for cells in titles:
-            if fold_text(stated) in (folded := list(map(fold_text, cells))):
-                return folded.index(fold_text(stated))
-        raise InputError(
-            f"{sheet.source} has no row or column {stated!r} (--id-column)."
-        )
-    body = [i for i in np.flatnonzero(sheet.is_number.any(axis=1)) if i not in beside]
-    headed = {
-        j: cell
-        for cells in titles
-        for j, cell in enumerate(cells[:200])
-        if cell in SAMPLE_ID
-    }
-    merits = {}
-    for j in sorted({*naming_columns(sheet), *headed} - {label}):
-        column = sheet.column(j)
-        cells = [column[i] for i in body if column[i]]
-        above = [cell for cell in column[: min(body, default=0)] if cell]
-        heading = headed.get(j) or (above[-1] if above else "")
-        if 2 * len(cells) > len(body) / 2 and _could_be_ids(
-            sheet, j, heading, cells, features
-        ):
-            distinct = len(set(cells)) >= 0.9 * len(cells)
-            is_text = not all(map(NUMBER.fullmatch, cells))
-            merits[j] = (
-                j in headed and distinct,
-                j in headed,
-                is_text,
-                is_text or heading not in COUNTER,
-            )
-    return max(merits, key=merits.__getitem__, default=None)
-
-
-def own_samples(
-    sheet: Sheet,
-    grounds: str,
-    hidden: Callable[[str], bool],
-    id_column: str | None = None,
-    label: tuple[int, int] | None = None,
-    features: Collection[str] = (),
-) -> Samples:
-    """The samples of a table that is its own metadata. They are the sheet's rows.
-
-    `label` is the place of the label's heading, and `features` are known to be no IDs.
-    """
-    column = _id_column(sheet, id_column, label and label[1], set(features))
-    numbered = [sheet.row_place(i) for i in range(len(sheet.numbers))]
-    cells = numbered if column is None else sheet.column(column)
-    labelled = set()
-    if label is not None:
-        labelled = {i for i, cell in enumerate(sheet.column(label[1])) if cell}
-    beside = annotation_rows(sheet, cells, column, labelled)
-    beside.update(label[:1] if label else ())
-    siblings = bracken_fractions(cells)
-    quantities = [i for i, cell in enumerate(cells) if QUANTITY.search(cell)]
-    rows = [i for i in range(len(cells)) if i not in beside and i not in siblings]
-    if 2 * len(quantities) > len(rows):
-        rows = [i for i in rows if QUANTITY.search(cells[i])]
-    rows = [i for i in rows if not hidden(cells[i])]
-    if not rows:
-        raise InputError(
-            f"{sheet.source} has no table of numbers (read as {sheet.description}). "
-            "Check it, or give --separator or --orientation."
-        )
-    if unnamed := [numbered[i] for i in rows if not cells[i]]:
-        raise InputError(
-            f"{sheet.source}, {unnamed[0]}, has a label and values but no sample ID. "
-            "Name it if it is a sample, and delete it if it is a summary."
-        )
-    ids = [QUANTITY.sub("", cells[i]) for i in rows]
-    check_not_long(sheet, np.array(rows), ids)
-    description = f"samples are {'columns' if sheet.turned else 'rows'}, {grounds}"
-    warnings = []
-    if column is not None:
-        description += f"; IDs in {sheet.column_place(column)}"
-    else:
-        warnings.append(
-            f"{sheet.source} has no sample IDs, so samples are named by their place; "
-            "--id-column names a line of IDs."
-        )
-    return Samples(
-        sheet, column, np.array(rows), ids, description, {}, siblings, warnings
-    )

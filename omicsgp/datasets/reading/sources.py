@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -10,6 +11,7 @@ from omicsgp.datasets.formats.base import ReadOptions
 from omicsgp.datasets.formats.opening import open_sheet
 from omicsgp.datasets.formats.sheets import Sheet
 from omicsgp.datasets.formats.text import fitness_as_metadata, fitness_as_table
+from omicsgp.datasets.reading.metadata import id_columns, metadata_frame
 from omicsgp.datasets.reading.taxonomy import is_taxonomy, read_taxonomy
 from omicsgp.errors import InputError, choose
 
@@ -123,3 +125,22 @@ def open_taxonomy(given: str | Path | pd.DataFrame | None) -> dict[str, str]:
     fitness = partial(fitness_as_metadata, "Taxon")
     sheet = open_sheet(path, ReadOptions(), fitness, source)
     return read_taxonomy(sheet)
+
+
+class MetadataRows(NamedTuple):
+    """Metadata whose column of sample IDs is yet to be found."""
+
+    sheet: Sheet
+    frame: pd.DataFrame
+    id_columns: list[int]  # those that it may be
+
+    @classmethod
+    def of(cls, sheet: Sheet, file: MetadataFile, label: str) -> "MetadataRows":
+        frame = metadata_frame(sheet, label, file.options.skip_rows is not None)
+        return cls(sheet, frame, id_columns(frame, file.id_column, file.source))
+
+    def turned(self) -> "MetadataRows":
+        """For metadata whose samples are columns."""
+        sheet = self.sheet.facing("columns")
+        frame = metadata_frame(sheet, "")
+        return MetadataRows(sheet, frame, list(range(min(frame.shape[1], 20))))

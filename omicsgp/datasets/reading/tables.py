@@ -1,7 +1,7 @@
 """From a sheet whose samples are found to a table of features."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -16,10 +16,12 @@ from omicsgp.datasets.reading.faults import (
     decimal_mark,
 )
 from omicsgp.datasets.reading.kind import kind_of_table
+from omicsgp.datasets.reading.likeness import is_like_samples
 from omicsgp.datasets.reading.ranks import drop_by_lineage, keep_one_rank, lineages_of
 from omicsgp.datasets.reading.reasons import Reason, Role
 from omicsgp.datasets.reading.roles import Evidence, Roles, take
-from omicsgp.datasets.reading.samples import Samples
+from omicsgp.datasets.reading.samples import ORIENTATIONS, Samples
+from omicsgp.datasets.vocabulary import GLANCE
 from omicsgp.errors import InputError, listing
 from omicsgp.features.view import FeatureTable
 
@@ -73,6 +75,24 @@ def _no_features(roles: Roles) -> list[str]:
         for j, reason in sorted(roles.reasons.items())
         if reason.role in (Role.METADATA, Role.TOTAL, Role.DROPPED)
     ]
+
+
+def _no_samples(roles: Roles) -> list[str]:
+    """The lines beside the samples. One that the metadata lacks may yet be a sample."""
+    samples = roles.samples
+    titles = [line.title for line in roles.annotations.all if line.title]
+    return titles + [
+        name
+        for i, name in samples.strangers.items()
+        if not is_like_samples(samples.sheet.numbers, i, samples.rows[:GLANCE])
+    ]
+
+
+def _twins(names: Sequence[str], features: Sequence[str]) -> dict[str, list[str]]:
+    renamed = defaultdict(list)
+    for name, feature in zip(names, features, strict=True):
+        renamed[name or "unnamed"].append(feature)
+    return {name: new for name, new in renamed.items() if len(new) > 1 and name in new}
 
 
 def _metadata(roles: Roles) -> pd.DataFrame:
@@ -138,10 +158,11 @@ def read_table(
         described.append(f"names from {roles.naming.title!r}")
     names = [roles.names[j] for j in lines]
     own_lineages, has_taxonomy = lineages_of(roles)
+    features = roles.annotations.distinct(names, lines, evidence.features)
     table = FeatureTable(
         name,
         samples.ids,
-        roles.annotations.distinct(names, lines, evidence.features),
+        features,
         take(roles.values, lines, 1),
         sheet.source,
         lineages=own_lineages,
@@ -152,6 +173,11 @@ def read_table(
         no_features=_no_features(roles),
         kept=[roles.names[j] for j in sorted(roles.kept)],
         rank=rank,
+        orientation=ORIENTATIONS[sheet.turned],
+        id_line=samples.id_column,
+        annotations=_no_samples(roles),
+        quantity=samples.quantity,
+        twins=_twins(names, features),
     )
     kind, grounds = kind_of_table(roles, table, is_humann)
     warnings = [*samples.warnings, *_warnings(roles, table)]
