@@ -129,7 +129,22 @@ class NewMetadata:
             text = self.column(name, "--adjust").reindex(self.samples, fill_value="")
             columns.append(coded(text, levels))
             self._account_for_gaps(text[np.isnan(columns[-1]) & self.chosen], levels)
-        return np.column_stack(columns)
+        covariates = np.column_stack(columns)
+        self._warn_of_far_values(covariates, names)
+        return covariates
+
+    def _warn_of_far_values(self, covariates: Array, names: Sequence[str]) -> None:
+        side = self.model.classifier.preprocessor.side
+        assert side is not None
+        far = side.far_outside(covariates) & self.chosen[:, None]
+        for name, values, is_far in zip(names, covariates.T, far.T, strict=True):
+            if is_far.any():
+                first = is_far.argmax()
+                self.warnings.append(
+                    f"{is_far.sum()} samples have {name!r} far outside its range in "
+                    f"training, such as {values[first]:g} for {self.samples[first]!r}, "
+                    "and count as unfamiliar. Check the unit, and any code for missing."
+                )
 
     def _account_for_gaps(self, gaps: pd.Series, levels: Sequence[str]) -> None:
         if gaps.empty:

@@ -78,6 +78,9 @@ def _score_part(
         design = design_of(model, values_for(model, views), covariates)
         prediction = classifier.ensemble.predict(design)
         distance = model.novelty.nearest(design.only([VIEW]).matrix())
+    is_unfamiliar = distance > model.novelty.limit
+    if covariates is not None and (side := classifier.preprocessor.side):
+        is_unfamiliar |= side.far_outside(covariates).any(axis=1)
     probability = classifier.calibrate(prediction.probability)
     threshold = policy.threshold(model.threshold)
     if policy.prevalence:
@@ -90,7 +93,7 @@ def _score_part(
             "latent_mean": prediction.latent_mean,
             "latent_sd": prediction.latent_sd,
             "ambiguous": (np.abs(probability - threshold) < policy.margin).astype(int),
-            "unfamiliar": (distance > model.novelty.limit).astype(int),
+            "unfamiliar": is_unfamiliar.astype(int),
         }
     )
 

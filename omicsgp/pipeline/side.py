@@ -10,6 +10,8 @@ from omicsgp.features.view import View
 from omicsgp.gp.sparse import LOGIT_PER_PROBIT
 from omicsgp.helpers.arrays import Array
 
+FAR = 0.5  # of the training values' range, beyond either of its ends
+
 
 @dataclass(frozen=True)
 class Number:
@@ -27,6 +29,14 @@ class Number:
         if self.scores is not None:
             columns[known] = self.scores.apply(values[known, None])[0]
         return columns
+
+    def is_far(self, values: Array) -> Array:
+        """Ranks make such a value look like the training's most extreme one."""
+        if self.scores is None:
+            return np.zeros(len(values), dtype=bool)
+        low, high = self.scores.rank.ordered[0, [0, -1]]
+        margin = FAR * (high - low)
+        return (values < low - margin) | (values > high + margin)
 
 
 @dataclass(frozen=True)
@@ -69,6 +79,14 @@ class SideInputs:
             None if borrowed is None else float(borrowed.mean()),
             0 if studies is None else len(set(studies)),
         )
+
+    def far_outside(self, covariates: Array) -> Array:
+        """Whether each value lies far outside the range of the training rows'."""
+        far = np.zeros(covariates.shape, dtype=bool)
+        for j, step in enumerate(self.covariates):
+            if isinstance(step, Number):
+                far[:, j] = step.is_far(covariates[:, j])
+        return far
 
     def apply(
         self,

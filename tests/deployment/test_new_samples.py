@@ -178,3 +178,13 @@ def test_what_was_kept_against_a_drop_stays_a_feature():
     table, metadata = peaks(0)
     file = TableFile(table, options=ReadOptions(drop="1*", keep=NAMES[0]))
     assert_reads(trained(file, metadata), table, table.iloc[:, :9])
+
+
+def test_a_covariate_far_outside_its_training_range_is_flagged(caplog):
+    table, metadata = peaks(0)
+    metadata["age"] = np.linspace(30, 60, 16)
+    model = trained(table, metadata, adjust="age")
+    ages = metadata.assign(age=[540, 999, -1, 70, 20, np.nan, *metadata["age"][6:]])
+    flagged = predict(model, [table], metadata=ages)["unfamiliar"]
+    assert list(np.flatnonzero(flagged)) == [0, 1, 2]
+    assert "3 samples have 'age' far outside its range" in caplog.text
