@@ -37,7 +37,7 @@ def inspect(
         inputs, samples = of_dataset(dataset), dataset.samples
     elif not tables:
         raise InputError("Give --table FILE, or --dataset NAME.")
-    elif labelling.label and (labelling.positive or labelling.classes):
+    elif labelling.label and labelling.stated:
         dataset = read_dataset(tables, metadata, labelling, views)
         describe(dataset, True, say)
         samples = dataset.samples

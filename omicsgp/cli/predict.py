@@ -71,11 +71,7 @@ def _wants_labels(facts: "NewMetadata") -> bool:
     asked = facts.asked
     has_other_use = asked.where or facts.model.covariates
     return bool(
-        asked.label
-        or asked.positive
-        or asked.classes
-        or facts.has(facts.label)
-        or not has_other_use
+        asked.label or asked.stated or facts.has(facts.label) or not has_other_use
     )
 
 

@@ -53,7 +53,7 @@ def _labelling(name: str, default: Labelling, asked: Labelling) -> Labelling:
         )
     label = asked.label or default.label
     asked = replace(asked, label=label, group=asked.group or default.group)
-    if asked.positive or asked.classes or fold_text(label) != fold_text(default.label):
+    if asked.stated or fold_text(label) != fold_text(default.label):
         return asked
     return replace(
         asked, positive=default.positive, negative=asked.negative or default.negative
@@ -128,7 +128,7 @@ def _cohort(
     dataset = read_dataset(files, metadata, labelling)
     if cohort.twins and not asked.group:
         dataset = _with_twins_together(dataset, cohort.twins)
-    if not (asked.label or asked.positive or asked.negative or asked.classes):
+    if not (asked.label or asked.stated or asked.negative):
         dataset = replace(dataset, class_names=cohorts.CLASS_NAMES[name])
     assert dataset.metadata is not None
     return replace(dataset, name=name, doi=dataset.metadata["DOI"].iloc[0])

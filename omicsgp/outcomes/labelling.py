@@ -46,6 +46,11 @@ class Labelling:
             object.__setattr__(self, name, tuple(map(str, values)))
 
     @property
+    def stated(self) -> Sequence[str]:
+        """The label's values that it asks to predict, if it names any."""
+        return self.positive or self.classes
+
+    @property
     def columns(self) -> list[str]:
         """The metadata columns that it names."""
         named = [

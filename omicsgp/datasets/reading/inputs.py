@@ -165,7 +165,7 @@ class _Reader:
     def find_metadata(self, given: MetadataFile | None) -> None:
         """In the file that was given, or else in one of the tables' files."""
         label = self.labelling.label
-        positive = self.labelling.positive or self.labelling.classes
+        positive = self.labelling.stated
         names = list(self.files)
         if given:
             sheet = open_metadata(given, label)
