@@ -1,4 +1,4 @@
-"""The verdict on the 27 tasks, and what taxa add to covariates on one of them."""
+"""The verdict on real tasks with their metadata, and what taxa add to covariates."""
 
 from dataclasses import replace
 
@@ -13,17 +13,16 @@ STACK = Settings.of("recommended", models="gp-stack", rules="0.5")
 
 def answer(name: str, dataset: Dataset) -> tuple[str, str, float, str]:
     run = cross_validate(dataset, STACK)
-    fired = run.tables["checks"].query("status != 'passed' and check != 'metadata'")
+    failed = run.tables["checks"].query("status == 'failed'")
     found = [
-        f"{own.check} {own.status} ({own.auroc:.2f}): {own.detail}"
-        for own in fired.itertuples()
+        f"{row.check} ({row.auroc:.2f}): {row.detail}" for row in failed.itertuples()
     ]
     return name, verdict(run).signal, run.summary["auroc_pooled"][0], "; ".join(found)
 
 
 def main() -> None:
     rows = Parallel(-1)(delayed(answer)(*task) for task in tasks())
-    print_table(["Task", "Signal", "AUROC", "Checks that fired"], rows)
+    print_table(["Task", "Signal", "AUROC", "Checks that failed"], rows)
     if baxter := dict(public_tasks("binary")).get("baxter_crc"):
         for columns in (("age", "sex", "bmi"), ("fit",)):
             run = cross_validate(baxter, replace(STACK, adjust=columns))

@@ -1,73 +1,121 @@
-"""How the verdict fares on cohorts that are built to fool it."""
+"""How the verdict fares on cohorts that are built to fool it, and on harmless ones."""
 
+import argparse
 import time
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from zlib import crc32
 
 import numpy as np
+import pandas as pd
 from joblib import Parallel, delayed
 
 from benchmarks.timing import print_table
-from omicsgp import Settings, cross_validate, load_dataset
-from omicsgp.evaluation.followups.checks import checks_table
+from omicsgp import Dataset, Settings, cross_validate, load_dataset
+from omicsgp.evaluation.followups.checks import check_tables
+from omicsgp.evaluation.followups.held_out import HeldOut
 from omicsgp.evaluation.verdict.claim import claim_of
+from omicsgp.evaluation.verdict.selection import by_repeat, run_bootstrap
+from omicsgp.pipeline.configurations import Configuration
+from omicsgp.simulations import harmless
 from omicsgp.simulations.traps import TRAPS, Cohort, Trap
+from omicsgp.threats.search import search
 
-COHORTS = 40
-STACK = Settings.of("recommended", models="gp-stack", rules="0.5")
+STACK = Settings.of("recommended", models="gp-stack", rules="0.5", repeats=1)
 
 
-def trial(trap: Trap, level: float, seed: int, effect: bool) -> tuple[bool, bool]:
-    """Whether the scores alone claim signal, and whether the verdict says yes."""
-    data = trap(Cohort(seed, effect), level)
-    run = cross_validate(data, Settings.of(**vars(STACK) | TRAPS[trap][1]))
-    claim = claim_of(run)
-    return claim.has_signal, claim.answer == "yes"
+def trial(
+    build: Callable[[Cohort], Dataset], cohort: Cohort, settings: Settings
+) -> tuple[bool, bool, bool]:
+    """Whether the scores show signal, the answer is yes, and that names no culprit."""
+    run = cross_validate(build(cohort), settings)
+    claim, checks = claim_of(run), run.tables["checks"]
+    named = " ".join(checks.query("check == 'metadata'")["detail"])
+    # `batch` is only ever a decoy.
+    culprits = run.tables["confounders"]["column"]
+    is_named = any(name in named for name in culprits if name != "batch")
+    is_yes = claim.answer == "yes"
+    return claim.has_signal, is_yes, is_yes and not is_named
+
+
+def counts(
+    build: Callable[[Cohort], Dataset],
+    name: str,
+    effect: bool,
+    cohorts: int,
+    settings: Settings = STACK,
+) -> list[int]:
+    seeds = range(crc32(name.encode()), crc32(name.encode()) + cohorts)
+    found = Parallel(-1)(
+        delayed(trial)(build, Cohort(seed, effect), settings) for seed in seeds
+    )
+    return np.sum(found, axis=0).tolist()
+
+
+def _at(trap: Trap, level: float, cohort: Cohort) -> Dataset:
+    return trap.build(cohort, level)
+
+
+def _traps(traps: list[Trap], cohorts: int) -> None:
+    rows = []
+    for trap in traps:
+        name = trap.build.__name__
+        settings = Settings.of(**vars(STACK) | dict(trap.options))
+        mild, strong = (partial(_at, trap, level) for level in trap[1:3])
+        row = [name]
+        for build, level in ((mild, "mild"), (strong, "strong")):
+            unchecked, _, fooled = counts(build, name + level, False, cohorts, settings)
+            row += [unchecked, fooled]
+        rows.append([*row, counts(mild, name, True, cohorts, settings)[1]])
+    header = ["Mild: unchecked", "Fooled", "Strong: unchecked", "Fooled"]
+    print_table(["Trap", *header, "True effect, mild: yes"], rows)
+
+
+def _harmless(cohorts: int) -> None:
+    rows = []
+    for build in (
+        harmless.twenty_columns,
+        harmless.consequences,
+        harmless.balanced_batch,
+    ):
+        for repeated in (False, True):
+            name = build.__name__ + ", repeated subjects" * repeated
+            found = counts(partial(build, repeated=repeated), name, True, cohorts)
+            rows.append((name, cohorts, *found[:2]))
+    noise = counts(harmless.paired, "paired", False, 5 * cohorts)
+    rows.append(("paired noise", 5 * cohorts, *noise[:2]))
+    print_table(["Metadata", "Cohorts", "Unchecked", "Yes"], rows)
 
 
 def _cost() -> None:
-    """On a cohort where no detector fires."""
+    """With 50 columns that need no rerun."""
     data, settings = load_dataset("sinha"), Settings.of("recommended")
+    columns = harmless.random_columns(np.random.default_rng(0), len(data.y), 50)
+    data = replace(data, metadata=pd.DataFrame(columns, data.samples).astype(str))
     started = time.process_time()
-    cross_validate(data, settings)
+    run = cross_validate(data, settings)
     middle = time.process_time()
-    checks = checks_table(data, settings, None)
+    scores = by_repeat(run, Configuration(**run.manifest["primary"]), "probability")
+    held_out = HeldOut(data, run_bootstrap(run), list(scores))
+    check_tables(data, settings, search(data, settings), lambda *_: held_out, True)
     whole, part = middle - started, time.process_time() - middle
     print_table(
-        ["sinha, recommended", "The checks", "Share", "Passed"],
-        [
-            (
-                f"{whole:.1f} s",
-                f"{part:.2f} s",
-                f"{part / whole:.1%}",
-                ", ".join(checks.query("status == 'passed'")["check"]),
-            )
-        ],
+        ["sinha, recommended", "The checks", "Added"],
+        [(f"{whole:.1f} s", f"{part:.2f} s", f"{part / (whole - part):.1%}")],
     )
 
 
 def main() -> None:
-    rows = []
-    first_seed = 0
-    for trap, (levels, _) in TRAPS.items():
-        for level in levels:
-            seeds = range(first_seed, first_seed + COHORTS)
-            first_seed += COHORTS
-            null, true = (
-                np.sum(
-                    Parallel(-1)(delayed(trial)(trap, level, s, effect) for s in seeds),
-                    0,
-                )
-                for effect in (False, True)
-            )
-            rows.append((trap.__name__, str(level), *map(int, (*null, true[1]))))
-    header = [
-        "Trap",
-        "Level",
-        "No effect: yes unchecked",
-        "No effect: yes",
-        "True effect: yes",
-    ]
-    print_table(header, rows)
-    _cost()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("traps", nargs="*", help="by default, all and the rest")
+    parser.add_argument("--cohorts", type=int, default=40)
+    given = parser.parse_args()
+    chosen = [t for t in TRAPS if t.build.__name__ in given.traps or not given.traps]
+    _traps(chosen, given.cohorts)
+    if not given.traps:
+        _harmless(given.cohorts)
+        _cost()
 
 
 if __name__ == "__main__":

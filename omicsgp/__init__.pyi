@@ -41,6 +41,7 @@ from .graphs.estimators import BootstrapEmbedding as BootstrapEmbedding
 from .graphs.estimators import EdgeEmbedding as EdgeEmbedding
 from .graphs.estimators import LionessEmbedding as LionessEmbedding
 from .outcomes.labelling import Labelling as Labelling
+from .outcomes.measure import Measure as Measure
 from .outcomes.outcome import Outcome as Outcome
 from .pipeline.classifier import Classifier as Classifier
 from .pipeline.configurations import FitKey as FitKey

@@ -155,7 +155,7 @@ class Settings(GPOptions, GridOptions):
     permutations : int
         Reruns on shuffled labels, for p-values.
     covariates : list of str
-        Metadata columns to check as confounders.
+        Metadata columns to describe in each class, and to score alone.
     views : list of str
         The dataset's views to use; by default, all that were loaded.
     estimators : dict
@@ -170,7 +170,7 @@ class Settings(GPOptions, GridOptions):
     rarefy : int, optional
         The number of reads to draw from each sample's counts of taxa.
     batch : str, optional
-        The metadata column of batches, within which the verdict must hold.
+        The metadata column of batches, which the verdict holds equal.
     adjust : list of str
         Metadata columns that are inputs too.
     study : str, optional
@@ -179,6 +179,11 @@ class Settings(GPOptions, GridOptions):
         A model file of other studies, for gp-stack to start from.
     learning_curve : bool
         Whether to score the primary configuration on fewer training subjects too.
+    confounders, not_confounders : list of str
+        Metadata columns that make a verdict doubtful if they explain the signal, and
+        that do not, whatever their names suggest.
+    normalise : {"none", "total", "pqn"}
+        How each sample's dilution is taken out of the views that are not taxa.
     """
 
     recalibrate: str = "none"
@@ -202,6 +207,9 @@ class Settings(GPOptions, GridOptions):
     study: str | None = None
     borrow: str | None = None
     learning_curve: bool = False
+    confounders: tuple[str, ...] = ()
+    not_confounders: tuple[str, ...] = ()
+    normalise: str = "none"
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -306,6 +314,7 @@ class Settings(GPOptions, GridOptions):
     def metadata_columns(self) -> list[str]:
         """The metadata columns that these settings name."""
         named = [*self.covariates, *self.adjust, self.batch, self.study]
+        named += [*self.confounders, *self.not_confounders]
         return [name for name in named if name]
 
     @property

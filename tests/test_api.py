@@ -71,7 +71,16 @@ def test_the_documented_examples_run(tmp_path, monkeypatch):
 
 EXPORTS = {name: getattr(omicsgp, name) for name in omicsgp.__all__}
 # Exported for annotations only: what they hold is not public.
-OPAQUE = {"Classifier", "Novelty", "Task", "Scores", "FitKey", "Network", "Outcome"}
+OPAQUE = {
+    "Classifier",
+    "Novelty",
+    "Task",
+    "Scores",
+    "FitKey",
+    "Network",
+    "Outcome",
+    "Measure",
+}
 
 
 def callables(name):

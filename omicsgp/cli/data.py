@@ -90,7 +90,10 @@ class LabelOptions:
             Title.CLASSES, "The column of subjects or families to keep whole.", "COL"
         ),
     ] = None
-
+    pair: Annotated[
+        str | None,
+        option(Title.CLASSES, "As --group, and samples are compared within it.", "COL"),
+    ] = None
     where: Annotated[
         list[str] | None,
         option(
@@ -109,6 +112,7 @@ class LabelOptions:
             self.where or (),
             comma_list(files.missing),
             comma_list(self.classes),
+            self.pair,
         )
 
 
@@ -224,6 +228,8 @@ def describe(dataset: "Dataset", use_groups: bool, show: Callable[[str], None]) 
         show("  groups: none")
     else:
         kept = "kept whole" if use_groups else "ignored, so scores may be inflated"
+        if dataset.pairs is not None:
+            kept += "; samples are compared within them"
         show(f"  groups: {len(set(dataset.groups))} by {dataset.group}, {kept}")
     for view in dataset.views:
         scaling = "other, not scaled"

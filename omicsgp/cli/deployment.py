@@ -8,6 +8,7 @@ from omicsgp.cli.data import (
     DataOptions,
 )
 from omicsgp.cli.options import (
+    CHECK_SETTINGS,
     FEATURE_SETTINGS,
     INPUT_SETTINGS,
     MODEL_SETTINGS,
@@ -25,7 +26,9 @@ from omicsgp.errors import InputError
 
 def fit(
     data: DataOptions,
-    given: Annotated[Changes, SettingOptions(*MODEL_SETTINGS, *INPUT_SETTINGS)],
+    given: Annotated[
+        Changes, SettingOptions(*MODEL_SETTINGS, *INPUT_SETTINGS, *CHECK_SETTINGS)
+    ],
     out: Annotated[Path, option(Title.OUTPUT, "The model file to write.", "MODEL")],
     overwrite: Overwrite = False,
 ) -> None:

@@ -115,11 +115,22 @@ _HELP = {
         "Repeats of the cross-validation, each with new folds.",
     ),
     "permutations": (Title.FOLDS, "N", "Reruns on shuffled labels, for p-values."),
-    "covariates": (Title.FOLDS, "LIST", "Metadata columns to check as confounders."),
+    "covariates": (
+        Title.FOLDS,
+        "LIST",
+        "Metadata columns to describe and score alone.",
+    ),
+    "confounders": (
+        Title.FOLDS,
+        "COLS",
+        "More columns that the signal must not rest on.",
+    ),
+    "not_confounders": (Title.FOLDS, "COLS", "Columns that cannot make it doubtful."),
+    "normalise": (Title.FEATURES, "NAME", "Against dilution: none, total or pqn."),
     "batch": (
         Title.FOLDS,
         "COL",
-        "The column of batches; the signal must hold in them.",
+        "The column of batches; the signal must not rest on it.",
     ),
     "learning_curve": (
         Title.FOLDS,
@@ -140,6 +151,7 @@ FEATURE_SETTINGS = (
     "transform",
     "min_prevalence",
     "rarefy",
+    "normalise",
     "network",
     "network_column",
     "steps",
@@ -152,6 +164,7 @@ MODEL_SETTINGS = (
     *("inducing", "optimize_inducing", "recalibrate", "threshold_metric"),
 )
 INPUT_SETTINGS = ("adjust", "borrow", "study")
+CHECK_SETTINGS = ("batch", "confounders", "not_confounders")
 COST_SETTINGS = ("cost_fp", "cost_fn")
 FOLD_SETTINGS = ("folds", "repeats")
 

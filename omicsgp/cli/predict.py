@@ -171,7 +171,7 @@ def predict(
                 value if isinstance(value, int) else None
                 for value in facts.outcome().values
             ]
-            groups, seen = facts.groups(), facts.seen(new)
+            groups, seen = facts.groups(), facts.seen(new, y)
             table = table.assign(y=pd.array(y, "Int64"), group=groups, seen=seen)
         table = table[facts.chosen]
         for warning in facts.warnings:

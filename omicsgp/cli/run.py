@@ -11,6 +11,7 @@ from omicsgp.cli.command import FAILED
 from omicsgp.cli.console import progress_bar, tell
 from omicsgp.cli.data import DataOptions
 from omicsgp.cli.options import (
+    CHECK_SETTINGS,
     COST_SETTINGS,
     FOLD_SETTINGS,
     INPUT_SETTINGS,
@@ -31,7 +32,7 @@ SETTINGS = SettingOptions(
     *MODEL_SETTINGS,
     *COST_SETTINGS,
     *FOLD_SETTINGS,
-    *("permutations", "covariates", "batch", "learning_curve"),
+    *("permutations", "covariates", *CHECK_SETTINGS, "learning_curve"),
     *INPUT_SETTINGS,
 )
 

@@ -48,6 +48,8 @@ def say_run(run: "Run", folder: Path) -> None:
     wording = run.outcome.wording
     metrics = wording.metrics | (wording.more_metrics if sys.stdout.isatty() else {})
     shown = {f"{name}_pooled": title for name, title in metrics.items()}
+    if run.measure.headline:
+        shown = {run.measure.in_summary: run.measure.headline} | shown
     rows = run.summary[[*columns, *shown]].to_numpy().tolist()
     say_table([*columns, *shown.values()], rows)
     say()

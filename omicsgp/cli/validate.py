@@ -9,6 +9,7 @@ from omicsgp.cli.data import (
     tell_left_out,
 )
 from omicsgp.cli.options import (
+    CHECK_SETTINGS,
     Changes,
     OutFolder,
     Overwrite,
@@ -66,6 +67,7 @@ def _outside(
         list(named.negative),
         GROUPS,
         classes=named.classes,
+        pair=None if named.pairs is None else GROUPS,
     )
     return tables, MetadataFile.of(metadata), outside
 
@@ -74,7 +76,7 @@ def validate(
     model: ModelFile,
     data: DataOptions,
     costs: Costs,
-    given: Annotated[Changes, SettingOptions("batch", "study", "rarefy")],
+    given: Annotated[Changes, SettingOptions(*CHECK_SETTINGS, "study", "rarefy")],
     out: OutFolder,
     prevalence: Prevalence = None,
     adjust: Adjust = "",

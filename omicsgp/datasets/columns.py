@@ -7,6 +7,7 @@ import pandas as pd
 
 from omicsgp.datasets.choosing import find_column
 from omicsgp.datasets.dataset import Dataset
+from omicsgp.datasets.vocabulary import BATCH, PLACES, SEQUENTIAL, TECHNICAL, words
 from omicsgp.errors import InputError, listing
 from omicsgp.features.view import View
 from omicsgp.helpers.arrays import Array
@@ -20,6 +21,7 @@ from omicsgp.helpers.cells import (
 )
 
 COVARIATES = "covariates"
+MOST_CODES = 20  # whole numbers that may stand for categories
 
 
 def column_of(dataset: Dataset, name: str, option: str) -> pd.Series:
@@ -94,11 +96,28 @@ def typed(text: pd.Series) -> pd.Series:
     return text.astype(object)
 
 
+def _holds_codes(dataset: Dataset, column: pd.Series) -> bool:
+    """Whether its numbers stand for categories, by `#q2:types` or by its name."""
+    if declared := dataset.column_types.get(str(column.name)):
+        return declared == "categorical"
+    of_name = words(str(column.name))
+    is_named = of_name & (TECHNICAL | PLACES) and not of_name & SEQUENTIAL
+    return bool(is_named or column.name in BATCH) and column.nunique() <= MOST_CODES
+
+
 def read_covariates(
     dataset: Dataset, names: Sequence[str], option: str = "--covariates"
 ) -> pd.DataFrame:
-    columns = [column_of(dataset, name, option) for name in names]
-    return pd.DataFrame({column.name: typed(column) for column in columns})
+    table = {}
+    for column in (column_of(dataset, name, option) for name in names):
+        table[column.name] = values = typed(column)
+        if (
+            values.dtype == float
+            and values.nunique() > 2
+            and _holds_codes(dataset, column)
+        ):
+            table[column.name] = _stated(column).astype(object)
+    return pd.DataFrame(table)
 
 
 def coded(text: pd.Series, levels: Sequence[str]) -> Array:
@@ -121,11 +140,11 @@ def covariate_view(dataset: Dataset, names: Sequence[str]) -> View:
         name: [] if column.dtype == float else sorted(column.dropna().unique())
         for name, column in table.items()
     }
-    for name, words in levels.items():
-        if len(words) > max(len(table) / 2, 20):
+    for name, known in levels.items():
+        if len(known) > max(len(table) / 2, 20):
             raise InputError(
-                f"The covariate {name!r} has {len(words)} different words, such as "
-                f"{listing(words, 3)}. --adjust takes numbers, or a few categories."
+                f"The covariate {name!r} has {len(known)} different words, such as "
+                f"{listing(known, 3)}. --adjust takes numbers, or a few categories."
             )
     values = [coded(column_of(dataset, n, "--adjust"), levels[n]) for n in levels]
     recipe = {"levels": list(levels.values())}

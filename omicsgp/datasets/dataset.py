@@ -14,6 +14,7 @@ from omicsgp.features.networks import Network
 from omicsgp.features.view import View
 from omicsgp.helpers.arrays import Array
 from omicsgp.outcomes.kinds import outcome_in
+from omicsgp.outcomes.measure import Measure
 from omicsgp.outcomes.outcome import Outcome
 
 
@@ -56,7 +57,11 @@ class Dataset:
         Each sample's study. A run then leaves out one study at a time.
     classes : tuple of str
         The names of three or more classes. `y` then holds positions among them.
-    covariates, borrowed, lender, batches, strata
+    pairs : ndarray, optional
+        Each sample's pair or subject, if only samples of the same one are compared.
+    column_types : dict
+        "numeric" or "categorical", for the metadata columns whose file declares it.
+    covariates, borrowed, lender, strata
         What a run or a fit adds from its settings. They may change between releases.
     """
 
@@ -83,8 +88,9 @@ class Dataset:
     covariates: View | None = None  # as inputs; a category's value is its number
     borrowed: Array | None = None  # another model's log odds
     lender: str = ""  # what that model was trained on
-    batches: Array | None = None  # AUROC then counts only pairs from one batch
+    pairs: Array | None = None
     strata: Array | None = None  # for one class against the rest: all the classes
+    column_types: dict[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "y", self.outcome.checked_y(len(self.samples)))
@@ -110,6 +116,17 @@ class Dataset:
     def outcome(self) -> Outcome:
         """What is predicted: `y`, and the fields that describe it."""
         return outcome_in(vars(self))
+
+    @property
+    def measure(self) -> Measure:
+        """The score that a verdict on it rests on."""
+        measure = self.outcome.measure
+        return measure if self.pairs is None else measure.within_pairs()
+
+    @property
+    def cells(self) -> Array | None:
+        """Each sample's pair, or else its study: only those of one are compared."""
+        return self.studies if self.pairs is None else self.pairs
 
     def with_outcome(self, outcome: Outcome) -> "Dataset":
         """The same samples with this `outcome`."""
@@ -195,7 +212,14 @@ class Dataset:
             digest.update(np.ascontiguousarray(view.values, dtype=float).data)
         covariates = self.covariates and self.covariates.values
         totals = (view.totals for view in self.views)
-        for more in (*totals, covariates, self.borrowed, self.studies, self.strata):
+        for more in (
+            *totals,
+            covariates,
+            self.borrowed,
+            self.studies,
+            self.strata,
+            self.pairs,
+        ):
             if isinstance(more, np.ndarray):
                 digest.update(json.dumps(more.tolist()).encode())
         if self.classes:
@@ -221,6 +245,7 @@ class Dataset:
             "negative": {},
             "group": self.group,
             "groups": None if shared is None else len(set(shared)),
+            "paired": self.pairs is not None,
             "mixed_groups": int((labels_by_subject > 1).sum()),
             "class_names": ["positive", "negative"],
             "classes": {},

@@ -142,11 +142,13 @@ def join(
     warnings += [warning for view in views for warning in _few_negatives(view)]
     if not group:
         warnings += _ungrouped_repeats(rows)
+    groups = _groups(rows[group], source) if group else None
     return Dataset(
         name,
         samples,
         views=views,
-        groups=_groups(rows[group], source) if group else None,
+        groups=groups,
+        pairs=groups if labelling.pair else None,
         group=group or None,
         left_out=left_out,
         warnings=tuple(warnings),

@@ -194,6 +194,8 @@ def join_studies(datasets: Sequence[Dataset] | Mapping[str, Dataset]) -> Dataset
         samples,
         views=views,
         groups=np.array(subjects) if grouped else None,
+        pairs=np.array(subjects) if all(d.pairs is not None for d in every) else None,
+        column_types={k: v for d in every for k, v in d.column_types.items()},
         group=" or ".join(grouped) or None,
         left_out={
             f"{name}:{sample}": why

@@ -71,6 +71,7 @@ def read_dataset(
         warnings=(*warnings, *dataset.warnings),
         checksums=checksums_of(files.values(), metadata),
         description=inputs.description,
+        column_types=inputs.column_types,
     )
 
 

@@ -167,14 +167,23 @@ QIIME_ROOTS = ("d__", "k__", "D_0__", "Unas")
 
 
 def without_qiime_directives(frame: pd.DataFrame) -> pd.DataFrame:
-    """QIIME 2 declares, in a row `#q2:missing`, which words a column leaves out."""
+    """Its rows declare each column's type, and the words that it leaves out."""
     first = frame.iloc[:, 0].map(fold_text)
     for _, schemes in frame[first == "#q2:missing"].iterrows():
         for j, scheme in enumerate(schemes):
             if fold_text(scheme) == "insdc:missing":
                 is_term = frame.iloc[:, j].map(fold_text).isin(INSDC_MISSING)
                 frame.iloc[is_term.to_numpy(), j] = ""
-    return frame[~first.str.startswith("#q2:")]
+    rows = frame[~first.str.startswith("#q2:")]
+    for _, types in frame[first == "#q2:types"].iterrows():
+        rows.attrs["types"] = {name: fold_text(kind) for name, kind in types.items()}
+    return rows
+
+
+def column_types(frame: pd.DataFrame) -> dict[str, str]:
+    """Those that were declared, of a frame that `without_qiime_directives` gave."""
+    declared = frame.attrs.get("types", {}).items()
+    return {name: kind for name, kind in declared if kind in ("numeric", "categorical")}
 
 
 # XCMS

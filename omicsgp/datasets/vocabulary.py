@@ -90,6 +90,18 @@ ANNOTATION = Words(
     r"domain|kingdom|phylum|class|order|family|genus|species|strain|taxonomy",
 )
 
+# Single words, which may stand anywhere in the name of a metadata column.
+# For a place in time or in a queue. Such a column is a number even if it repeats.
+SEQUENTIAL = {"order", "injection", "inj", "storage", "stored", "date", "age"}
+TECHNICAL = (SEQUENTIAL - {"age"}) | {
+    *("batch", "plate", "tray", "rack", "chip", "run", "lane", "flowcell", "lot"),
+    *("kit", "extraction", "prep", "library", "pcr", "primer", "shipment", "freezer"),
+    *("sequencer", "instrument", "machine", "platform", "operator", "technician"),
+    *("cage", "tank", "litter"),
+}
+PLACES = {"site", "centre", "center", "hospital", "clinic", "country", "nationality"}
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+")
+
 UNDETECTED = re.compile(
     r"<\s*(l?lo[dq]|m?dl|[\d.,]+(e-?\d+)?)|n\.?[dq]\.?|n/[df]|b\.?l?l?o?[qd]\.?|bdl|l?lo[dq]"
     r"|not detected|below lo[dq]|ndef|[-–—.]",
@@ -134,3 +146,9 @@ def kind_of_names(names: Sequence[str]) -> str | None:
 def shape(name: str) -> str:
     """What the names of one series share: `S01` and `S17` are both `S#`."""
     return re.sub(r"\d+", "#", name)
+
+
+def words(name: str) -> set[str]:
+    """`prepPlate2` has prep and plate. A plural counts as its singular too."""
+    found = {word.lower() for word in _WORD.findall(name)}
+    return found | {re.sub("(?<=ch)es$|s$", "", word) for word in found}

@@ -1,5 +1,6 @@
 """Start from a model of other studies: its log odds become one more input."""
 
+import logging
 from dataclasses import replace
 
 import numpy as np
@@ -8,12 +9,14 @@ from omicsgp.datasets.dataset import Dataset
 from omicsgp.deployment.alignment import as_table, with_overlap
 from omicsgp.deployment.contents import Model
 from omicsgp.deployment.model_file import load_model
-from omicsgp.deployment.recognition import seen_by
+from omicsgp.deployment.recognition import declared_subjects, namesakes_warning, seen_by
 from omicsgp.deployment.scoring import lent_log_odds, views_for
 from omicsgp.errors import InputError, listing
 from omicsgp.helpers.arrays import single_threaded
 from omicsgp.pipeline.configurations import primary_configuration
 from omicsgp.settings import Settings
+
+log = logging.getLogger(__name__)
 
 
 def _described(lender: Model, dataset: Dataset) -> str:
@@ -25,7 +28,13 @@ def _described(lender: Model, dataset: Dataset) -> str:
     scalers = lender.classifier.preprocessor.scalers
     for view, schema, scaler in zip(views, lender.views, scalers, strict=True):
         with_overlap(as_table(view), schema, scaler.kept)
-    if (seen := seen_by(lender, views, dataset.samples, dataset.subjects)).any():
+    seen = seen_by(lender, views, dataset.samples, dataset.subjects)
+    if dataset.groups is not None:
+        same, namesakes = declared_subjects(lender, dataset.subjects, dataset.y * 1.0)
+        seen |= same
+        if namesakes.any() and not seen.any():
+            log.warning("%s", namesakes_warning(dataset.subjects[namesakes]))
+    if seen.any():
         raise InputError(
             f"it was trained on {seen.sum()} of these samples, or on their subjects, "
             f"such as {listing(np.array(dataset.samples)[seen], 3)}. Their scores "

@@ -22,7 +22,9 @@ from omicsgp.pipeline.reach import warn_of_reach
 from omicsgp.pipeline.training import TrainingSet
 from omicsgp.pipeline.training_rows import groups_of
 from omicsgp.settings import Settings
-from omicsgp.threats.search import find_threats
+from omicsgp.threats.search import search
+
+WARNING_LEVEL = 0.01  # a p-value; no scores say here whether a column matters
 
 log = logging.getLogger(__name__)
 
@@ -46,7 +48,9 @@ def trainable(settings: Settings) -> Settings:
 
 def _schema(view: View, scaler: ViewScaler) -> ViewSchema:
     absent = np.zeros(len(view.features))
-    if view.kind != "taxa":
+    if scaler.normaliser is not None:  # a filled-in value would distort the dilution
+        absent[:] = np.nan
+    elif view.kind != "taxa":
         absent[scaler.kept] = np.median(scaler.select(view.values), axis=0)
     return ViewSchema(
         view.name, view.kind, view.features, absent, view.lineages, view.recipe
@@ -54,10 +58,19 @@ def _schema(view: View, scaler: ViewScaler) -> ViewSchema:
 
 
 def _warn_of_threats(dataset: Dataset, settings: Settings) -> None:
-    for threat in filter(None, find_threats(dataset, settings).values()):
-        log.warning(
-            "%s, which may mislead the model. %s", threat.finding, threat.advice
-        )
+    found = search(dataset, settings)
+    told = {
+        threat.finding: threat.advice for threat in found.threats.values() if threat
+    }
+    for follower in found.confounders:
+        suspect = follower.suspect
+        if follower.p_value < WARNING_LEVEL and (suspect.check or not suspect.threat):
+            finding = dataset.outcome.link(suspect.title, suspect.values)
+            told[finding] = (
+                suspect.threat.advice if suspect.threat else "`omicsgp run` tests that."
+            )
+    for finding, advice in told.items():
+        log.warning("%s, which may mislead the model. %s", finding, advice)
 
 
 def _fit_part(dataset: Dataset, settings: Settings) -> Model:

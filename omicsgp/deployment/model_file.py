@@ -20,6 +20,7 @@ from omicsgp.deployment.contents import Model, Novelty, ViewSchema
 from omicsgp.errors import InputError
 from omicsgp.features import networks, preprocessing, ranked_views, ranking
 from omicsgp.features.design import GRAPH, VIEW
+from omicsgp.features.normalising import Normaliser
 from omicsgp.features.recipe import Recipe
 from omicsgp.gp import inducing, kernels, posterior, prediction, sparse, stack
 from omicsgp.graphs import bootstrap, embedding, lioness
@@ -39,6 +40,7 @@ TYPES: dict[str, Any] = {
     "ensemble": prediction.Ensemble,
     "preprocessor": classifier.Preprocessor,
     "view-scaler": preprocessing.ViewScaler,
+    "normaliser": Normaliser,
     "standardizer": arrays.Standardizer,
     "identity": preprocessing.Identity,
     "log": preprocessing.Log,

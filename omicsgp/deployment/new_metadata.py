@@ -20,9 +20,10 @@ from omicsgp.datasets.reading.sources import (
     TableFile,
     open_metadata,
 )
+from omicsgp.datasets.vendors import column_types
 from omicsgp.deployment.contents import Model
 from omicsgp.deployment.new_samples import NewSamples, NewTable
-from omicsgp.deployment.recognition import seen_by
+from omicsgp.deployment.recognition import declared_subjects, namesakes_warning, seen_by
 from omicsgp.errors import InputError, listing
 from omicsgp.helpers.arrays import Array
 from omicsgp.helpers.cells import fold_text, has_no_class, is_missing
@@ -78,6 +79,7 @@ class NewMetadata:
         self.samples = new.samples
         self.asked = asked
         self.warnings: list[str] = []
+        self.column_types = column_types(rows.frame) if rows else {}
         self.label = asked.label or model.outcome.label
         if rows:
             frame, self.warnings = _labelled_rows(rows, new.samples)
@@ -180,11 +182,20 @@ class NewMetadata:
         trained = self.model.about["dataset"]["group"]
         return self.asked.group or (trained if self.has(trained) else None)
 
-    def seen(self, new: NewSamples) -> Array:
-        """Whether the model was trained on each sample, or on its subject."""
+    def seen(self, new: NewSamples, y: Sequence[object]) -> Array:
+        """Whether the model was trained on each sample, or on its subject.
+
+        `y` has each sample's outcome, or something else where it has none.
+        """
         if not self.group:
             return new.seen
-        return seen_by(self.model, new.views, new.samples, self.groups())
+        groups = self.groups()
+        known = [value if isinstance(value, int | float) else np.nan for value in y]
+        same, namesakes = declared_subjects(self.model, groups, np.array(known, float))
+        seen = same | seen_by(self.model, new.views, new.samples, groups)
+        if (namesakes := namesakes & ~seen).any():
+            self.warnings.append(namesakes_warning(groups[namesakes]))
+        return seen
 
     def groups(self) -> Array:
         """A sample with no value there is a group of its own."""

@@ -17,7 +17,7 @@ SEEN = "the model was trained on them, or on their subjects"
 def _unusable(
     new: NewSamples, facts: NewMetadata, y: list[int | str]
 ) -> dict[str, str]:
-    reasons, seen = {}, facts.seen(new)
+    reasons, seen = {}, facts.seen(new, y)
     for i, (sample, value) in enumerate(zip(new.samples, y, strict=True)):
         if not facts.chosen[i]:
             reasons[sample] = NOT_CHOSEN
@@ -48,11 +48,15 @@ def outside_cohort(
     covariates, schema = None, facts.model.covariates
     if (columns := facts.covariates(adjust)) is not None and schema:
         covariates = View(schema.name, "other", schema.features, columns[used])
+    groups = facts.groups()[used] if facts.group else None
+    was_paired = facts.model.about["dataset"].get("paired") and not facts.asked.group
     return Dataset(
         name,
         samples,
         views=tuple(view.take(used) for view in new.views),
-        groups=facts.groups()[used] if facts.group else None,
+        groups=groups,
+        pairs=groups if facts.asked.pair or was_paired else None,
+        column_types=facts.column_types,
         group=facts.group,
         left_out=new.left_out | reasons,
         warnings=(*new.warnings, *facts.warnings),

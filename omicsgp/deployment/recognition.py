@@ -1,9 +1,11 @@
 """Whether a model was trained on these samples, or on their subjects.
 
 Values decide, so that other IDs, rounding, rarefying and a filtered table hide nothing.
-Names only corroborate, since many studies have an S1.
+Names only corroborate, since many studies have an S1, unless both sides declare them as
+their groups.
 """
 
+import re
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import product
@@ -14,6 +16,7 @@ from scipy.stats import poisson
 from omicsgp.deployment.alignment import aligned, positions
 from omicsgp.deployment.contents import Model
 from omicsgp.deployment.scoring import restored, training_blocks, views_for
+from omicsgp.errors import listing
 from omicsgp.features.view import View
 from omicsgp.helpers.arrays import Array
 from omicsgp.helpers.neighbours import COPY, FEWEST_FEATURES, NEIGHBOURS, nearest
@@ -21,6 +24,9 @@ from omicsgp.helpers.neighbours import COPY, FEWEST_FEATURES, NEIGHBOURS, neares
 SAME = 1e-5  # a distance that is rounding error
 ABUNDANT = 20  # a sample's top taxa, which another draw of reads hardly changes
 LEAST_SHARE, TIMES_CHANCE, LEVEL = 0.25, 3, 1e-4
+
+AGREEING = 0.85  # the share of namesakes with their outcome in training
+_DISTINCTIVE = re.compile(r"\d{5}")
 
 Found = tuple[Array, Array]  # the nearest training rows, and their distances
 
@@ -96,3 +102,44 @@ def seen_by(model: Model, views: Sequence[View], *names: Iterable[str]) -> Array
     if model.borrowed is not None:
         seen |= seen_by(model.borrowed, views_for(model.borrowed, views), *names)
     return seen
+
+
+def _agree(trained: Array, new: Array) -> bool:
+    return bool(np.isclose(trained, new, rtol=0.1).mean() >= AGREEING)
+
+
+def declared_subjects(
+    model: Model, subjects: Array, y: Array | None
+) -> tuple[Array, Array]:
+    """Which samples are of the model's own groups, and which merely share their names.
+
+    Two studies may both have a subject 7. Namesakes are the same subjects if their
+    names are distinctive, or if they have the outcomes `y` that they had in training.
+    """
+    none = np.zeros(len(subjects), bool)
+    if not model.about["dataset"]["group"] or len(model.names) < 2:
+        return none, none
+    names = checksums(subjects)
+    is_known = np.isin(names, model.names[1])
+    if not is_known.any():
+        return none, none
+    are_same = all(map(_DISTINCTIVE.search, subjects[is_known]))
+    if y is not None and model.y is not None and not are_same:
+        trained = model.y
+        if model.by_class:
+            trained = np.array([part.y for part in model.by_class]).argmax(axis=0)
+        rows = np.flatnonzero(is_known & ~np.isnan(y))
+        nearest_outcomes = [
+            min(trained[model.names[1] == names[i]], key=lambda had: abs(had - y[i]))
+            for i in rows
+        ]
+        are_same = bool(len(rows)) and _agree(np.array(nearest_outcomes), y[rows])
+    return (is_known, none) if are_same else (none, is_known)
+
+
+def namesakes_warning(subjects: Array) -> str:
+    return (
+        f"{len(subjects)} samples have a group that the model's training had too, such "
+        f"as {listing(dict.fromkeys(subjects), 3)}, but other labels, so they count as "
+        "other subjects. If they are the same, leave them out with --where."
+    )

@@ -1,20 +1,26 @@
 """Whether settings and a dataset fit together, and the dataset as they ask for it."""
 
+import logging
 from dataclasses import replace
 
 import numpy as np
 
-from omicsgp.datasets.columns import complete_categories, covariate_view
+from omicsgp.datasets.columns import column_of, complete_categories, covariate_view
 from omicsgp.datasets.dataset import Dataset
 from omicsgp.datasets.network_files import read_network
 from omicsgp.datasets.studies import with_studies
 from omicsgp.deployment.borrowing import borrowed_for
 from omicsgp.errors import InputError
 from omicsgp.features.depth import too_shallow
-from omicsgp.features.recipe import Recipe
+from omicsgp.features.recipe import Recipe, is_diluted
 from omicsgp.graphs.embedding import GRAPHS
+from omicsgp.helpers.cells import fold_text, is_among
 from omicsgp.pipeline.models import checked, uses_graph
 from omicsgp.settings import Settings
+from omicsgp.stats.association import with_both_classes
+from omicsgp.threats.search import PROPERTIES
+
+log = logging.getLogger(__name__)
 
 
 def rarefied(dataset: Dataset, depth: int) -> Dataset:
@@ -41,6 +47,18 @@ def rarefied(dataset: Dataset, depth: int) -> Dataset:
     return replace(dataset, views=tuple(views))
 
 
+def _check_confounders(dataset: Dataset, settings: Settings) -> None:
+    for name in settings.confounders:
+        column_of(dataset, name, "--confounders")
+    for name in settings.not_confounders:
+        if fold_text(name) not in PROPERTIES:
+            column_of(dataset, name, "--not-confounders")
+        if is_among(name, [*settings.confounders, settings.batch or ""]):
+            raise InputError(
+                f"{name!r} is named as a confounder and as none. Leave one out."
+            )
+
+
 def as_sampled(dataset: Dataset, settings: Settings) -> Dataset:
     """At the depth that the settings ask for, and with their studies and batches."""
     if settings.rarefy:
@@ -48,6 +66,15 @@ def as_sampled(dataset: Dataset, settings: Settings) -> Dataset:
     dataset = with_studies(dataset, settings.study)
     if settings.batch:
         complete_categories(dataset, settings.batch, "--batch")
+    _check_confounders(dataset, settings)
+    for name, part in (
+        dataset.outcome.parts.items() if dataset.pairs is not None else ()
+    ):
+        if not with_both_classes(part.y, dataset.pairs):
+            raise InputError(
+                f"No value of {dataset.group!r} has {name or 'one class'} beside "
+                "another class, so --pair has nothing to compare. Use --group."
+            )
     return dataset
 
 
@@ -61,6 +88,8 @@ def _check_views(dataset: Dataset, settings: Settings) -> None:
                     "has negative values. Put a view of abundances first, or choose "
                     "other graphs, such as --graph vector,lioness."
                 )
+    if settings.normalise != "none" and not any(map(is_diluted, dataset.views)):
+        log.warning("--normalise applies to none of the views, as taxa are shares.")
     for view in dataset.views:
         if not (np.fmax.reduce(view.values) > np.fmin.reduce(view.values)).any():
             raise InputError(

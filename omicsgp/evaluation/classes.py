@@ -35,12 +35,7 @@ def pair_auroc(
 ) -> Estimate:
     """Among the samples of two classes, by the ratio of their probabilities."""
     rows = np.isin(bootstrap.y, (a, b))
-    pair = replace(
-        bootstrap,
-        y=(bootstrap.y[rows] == a).astype(int),
-        groups=bootstrap.groups[rows],
-        studies=None if bootstrap.studies is None else bootstrap.studies[rows],
-    )
+    pair = replace(bootstrap.among(rows), y=(bootstrap.y[rows] == a).astype(int))
     if not pair.parts:  # no study has both
         return Estimate(np.nan, np.nan, np.nan)
     return AUROC.estimate(
@@ -92,11 +87,16 @@ def class_tables(runs: dict[str, Run], dataset: Dataset) -> dict[str, pd.DataFra
         if configuration._asdict() == first.manifest["primary"]:
             pairs = _pairs(outcome, bootstrap, repeats)
     metrics = [f"{name}_{end}" for name in CLASS_METRICS for end in ENDS]
-    checks = {name: run.tables["checks"] for name, run in runs.items()}
+
+    def stacked(table: str) -> pd.DataFrame:
+        by_class = {name: run.tables[table] for name, run in runs.items()}
+        return pd.concat(by_class, names=["class"]).reset_index("class")
+
     blank = pd.DataFrame(columns=COLUMNS_OF_CLASSES["predictions"])
     return {
         "predictions": pd.concat(predictions or [blank], ignore_index=True),
         "summary": pd.DataFrame(summary, columns=[*CONFIGURATION, *metrics]),
-        "checks": pd.concat(checks, names=["class"]).reset_index("class"),
+        "checks": stacked("checks"),
+        "confounders": stacked("confounders"),
         "pairs": pd.DataFrame(pairs, columns=COLUMNS_OF_CLASSES["pairs"]),
     }

@@ -91,9 +91,7 @@ def _auroc(table: pd.DataFrame, plan: RunPlan) -> dict[str, float]:
     for train, test, name in plan.splits:
         model.fit(table.iloc[train], plan.dataset.y[train])
         held_out[name["repeat"]][test] = model.predict_proba(table.iloc[test])[:, 1]
-    found = plan.dataset.outcome.measure.estimate(
-        plan.bootstrap, list(held_out.values())
-    )
+    found = plan.dataset.measure.estimate(plan.bootstrap, list(held_out.values()))
     return dict(zip(("auroc_pooled", "auroc_low", "auroc_high"), found, strict=True))
 
 

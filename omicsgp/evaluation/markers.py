@@ -3,11 +3,12 @@
 The plain statistics use all samples, so they describe and do not validate.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
-from scipy.stats import false_discovery_control
+from scipy.special import ndtri
+from scipy.stats import false_discovery_control, rankdata
 
 from omicsgp.datasets.dataset import Dataset
 from omicsgp.features.display import marker_name
@@ -16,7 +17,9 @@ from omicsgp.features.preprocessing import Log
 from omicsgp.features.view import View
 from omicsgp.helpers.arrays import Array
 from omicsgp.stats.association import rank_test, with_both_classes
+from omicsgp.stats.balance import FEWEST_PAIRS, KEPT_LEAD
 from omicsgp.stats.splits import scored_studies
+from omicsgp.threats.search import Follower
 
 KEPT = 20  # markers whose values a run folder holds
 BLOCK = 2000  # features described at once
@@ -32,6 +35,7 @@ COLUMNS = [
     ),
     *("log2_fold_change", "auroc", "p_value", "fdr"),
 ]
+EXPLAINED = "explained_by"  # a column that earlier formats lack
 
 
 def _clades(view: View, evidence: pd.DataFrame) -> View:
@@ -51,12 +55,45 @@ def _measured(dataset: Dataset, evidence: pd.DataFrame) -> Iterator[tuple[View, 
 
 
 def _subject_p_values(x: Array, dataset: Dataset) -> Array:
-    """A subject counts once in each class, by the mean of its samples."""
+    """A subject counts once in each class, by the mean of its samples.
+
+    One with both classes is compared with itself.
+    """
     studies = np.zeros(len(x)) if dataset.studies is None else dataset.studies
     means = pd.DataFrame(x).groupby([dataset.y, studies, dataset.subjects]).mean()
-    y, studies = (means.index.get_level_values(level).to_numpy() for level in (0, 1))
+    y, studies, subjects = (
+        means.index.get_level_values(k).to_numpy() for k in range(3)
+    )
     # In single precision, means that differ by rounding error are ties.
-    return rank_test(means.to_numpy(np.float32).astype(float), y, studies)[1]
+    values = means.to_numpy(np.float32).astype(float)
+    units = pd.MultiIndex.from_arrays([studies, subjects])
+    is_paired = units.duplicated(keep=False)
+    # Both classes list their paired subjects in the same order.
+    differences = values[is_paired & (y == 1)] - values[is_paired & (y == 0)]
+    alone = ~is_paired & (dataset.pairs is None)
+    return rank_test(values[alone], y[alone], studies[alone], differences)[1]
+
+
+def _explained_by(
+    values: Array, dataset: Dataset, confounders: Sequence[Follower]
+) -> Array:
+    """For each column, the confounder under which it loses most, if it then falls.
+
+    It falls if it keeps under two thirds of its lead, and the rest could be chance.
+    """
+    outcome, subjects = dataset.outcome, dataset.subjects
+    ranks = rankdata(np.nan_to_num(values, nan=-np.inf), axis=0) / (len(values) + 1)
+    scores = ndtri(ranks)
+    as_it_is = outcome.balance(np.empty((len(values), 0)), subjects, dataset.cells)
+    lead = as_it_is.leads(scores, dataset.y)
+    names, least = np.full(values.shape[1], "", object), KEPT_LEAD * np.abs(lead)
+    for suspect, balances in confounders:
+        for balance in balances:
+            if balance.pairs >= FEWEST_PAIRS:
+                left = np.sign(lead) * balance.leads(scores, dataset.y)
+                falls = (left < least) & (left < 1.96 / np.sqrt(6 * balance.pairs))
+                names[falls], least[falls] = suspect.name, left[falls]
+    return names
 
 
 def _described(raw: Array, offset: Array | None, dataset: Dataset) -> pd.DataFrame:
@@ -85,7 +122,9 @@ def _described(raw: Array, offset: Array | None, dataset: Dataset) -> pd.DataFra
     return table.assign(varies=np.ptp(x, axis=0) > 0)
 
 
-def _plain(view: View, kind: str, dataset: Dataset) -> pd.DataFrame:
+def _plain(
+    view: View, kind: str, dataset: Dataset, confounders: Sequence[Follower]
+) -> pd.DataFrame:
     offset = None
     if not view.negatives:
         offset = np.nan_to_num(Log.fit(view.values, view.kind).offset, posinf=1)
@@ -98,20 +137,28 @@ def _plain(view: View, kind: str, dataset: Dataset) -> pd.DataFrame:
     ]
     lineages = view.lineages or [""] * len(view.features)
     table = pd.concat(parts, ignore_index=True)
+    table[EXPLAINED] = ""
+    if confounders and (differs := (table["p_value"] < 0.05).to_numpy()).any():
+        found = _explained_by(view.values[:, differs], dataset, confounders)
+        table.loc[differs, EXPLAINED] = found
     return table.assign(
         view=view.name, feature=view.features, kind=kind, lineage=lineages
     )
 
 
 def marker_tables(
-    dataset: Dataset, features: pd.DataFrame | None
+    dataset: Dataset,
+    features: pd.DataFrame | None,
+    confounders: Sequence[Follower] = (),
 ) -> dict[str, pd.DataFrame]:
     """Ranked by the model's evidence, or without a sparse model by p-value."""
     evidence = pd.DataFrame(columns=[*KEY, *EVIDENCE]) if features is None else features
     evidence = evidence.assign(kind=evidence.get("kind", "feature"))[[*KEY, *EVIDENCE]]
     evidence = evidence.astype(dict.fromkeys(EVIDENCE, float)).drop_duplicates(KEY)
     measured = [pair for pair in _measured(dataset, evidence) if pair[0].features]
-    table = pd.concat([_plain(*pair, dataset) for pair in measured], ignore_index=True)
+    table = pd.concat(
+        [_plain(*pair, dataset, confounders) for pair in measured], ignore_index=True
+    )
     table = table[table["varies"]]
     table = table.assign(fdr=false_discovery_control(table["p_value"]))
     # A set of a known network has evidence, but no values of its own.
@@ -136,7 +183,7 @@ def marker_tables(
     if not values:
         return {}
     tables = {
-        "markers": table.reindex(columns=COLUMNS),
+        "markers": table.reindex(columns=[*COLUMNS, EXPLAINED]).fillna({EXPLAINED: ""}),
         "marker_values": pd.concat(values),
     }
     if dataset.studies is not None:

@@ -37,7 +37,7 @@ def bootstrap_of(dataset: Dataset, settings: Settings) -> Bootstrap:
         dataset.subjects,
         settings.seed,
         studies=dataset.studies,
-        batches=dataset.batches,
+        pairs=dataset.pairs,
     )
 
 

@@ -10,12 +10,13 @@ import pandas as pd
 
 from omicsgp.datasets.dataset import Dataset
 from omicsgp.evaluation.executors import Executor, in_process
-from omicsgp.evaluation.followups.checks import checks_table
+from omicsgp.evaluation.followups.checks import check_tables
 from omicsgp.evaluation.followups.inputs import added_value, borrowing
 from omicsgp.evaluation.followups.learning_curve import learning_curve
 from omicsgp.evaluation.followups.reruns import Reruns
 from omicsgp.evaluation.followups.transfer import transfer
 from omicsgp.evaluation.manifest import build_manifest
+from omicsgp.evaluation.markers import marker_tables
 from omicsgp.evaluation.parts import run_parts
 from omicsgp.evaluation.plan import RunPlan
 from omicsgp.evaluation.run_folder import Run
@@ -28,6 +29,7 @@ from omicsgp.pipeline.configurations import primary_configuration
 from omicsgp.pipeline.models import samplers_of
 from omicsgp.pipeline.reach import warn_of_reach
 from omicsgp.settings import Settings
+from omicsgp.threats.search import search
 
 Progress: TypeAlias = Callable[[int, int], None]
 
@@ -76,11 +78,12 @@ def _complete(run: Run, plan: RunPlan, work: Work) -> Run:
         run = replace(run, tables=tables)
         if fixed := primary(run):
             tables |= _follow_ups(plan, Reruns(work, settings, fixed, failures))
-        rescore = None
-        claim = unchecked_claim(run)
-        if claim.has_signal and claim.configuration:
-            rescore = Reruns(work, settings, claim.configuration, failures).rescore
-        tables["checks"] = checks_table(dataset, settings, rescore)
+        found = search(dataset, settings)
+        tables |= marker_tables(dataset, tables.get("features"), found.confounders)
+        claim, rescore = unchecked_claim(run), None
+        if judged := claim.configuration or fixed:
+            rescore = Reruns(work, settings, judged, failures).rescore
+        tables |= check_tables(dataset, settings, found, rescore, claim.has_signal)
     return run.finished(failures)
 
 

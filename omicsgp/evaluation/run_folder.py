@@ -21,6 +21,7 @@ from omicsgp.evaluation.tables import (
 from omicsgp.helpers.files import TEXT_COLUMNS, read_csv
 from omicsgp.helpers.names import file_name
 from omicsgp.outcomes.kinds import recorded_outcome
+from omicsgp.outcomes.measure import Measure
 from omicsgp.outcomes.outcome import Outcome
 from omicsgp.pipeline.configurations import (
     CONFIGURATION,
@@ -46,6 +47,7 @@ COLUMNS: dict[str, Sequence[str]] = {
     "features": ("feature", "view", "inclusion_probability", "effect", "inclusion_sd"),
     "covariates": ("covariate", "missing", *POOLED),
     "checks": ("check", "status", *INTERVAL, "detail", "condition", "advice"),
+    "confounders": ("column", "tier", "p_value", "pairs", *INTERVAL, "status"),
     "added_value": ("inputs", *INTERVAL, "brier", "gain", "gain_low", "gain_high"),
     "borrowing": ("inputs", *INTERVAL, "brier", "gain", "gain_low", "gain_high"),
     "studies": (*CONFIGURATION, "study", "samples", "positives", *INTERVAL, "brier"),
@@ -62,6 +64,7 @@ COLUMNS_OF_CLASSES: dict[str, Sequence[str]] = {
     "predictions": (*CONFIGURATION, "repeat", "fold", "sample", "y", "predicted"),
     "summary": (*CONFIGURATION, *POOLED, "nll_pooled"),
     "checks": ("class", *COLUMNS["checks"]),
+    "confounders": ("class", *COLUMNS["confounders"]),
     "pairs": ("class", "other", *INTERVAL),
 }
 CLASS_NAMES = ("y", "predicted", "class", "other")  # the columns there that hold them
@@ -107,6 +110,12 @@ class Run:
     def outcome(self) -> Outcome:
         """What it predicts."""
         return recorded_outcome(self.dataset)
+
+    @property
+    def measure(self) -> Measure:
+        """The score that its verdict rests on."""
+        measure = self.outcome.measure
+        return measure.within_pairs() if "paired_pooled" in self.summary else measure
 
     @property
     def parts(self) -> "dict[str, Run]":

@@ -1,6 +1,7 @@
 """From the tasks' results to the run's tables."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from itertools import chain
 
 import numpy as np
@@ -8,14 +9,12 @@ import pandas as pd
 
 from omicsgp.datasets.dataset import Dataset
 from omicsgp.evaluation.covariates import covariate_tables
-from omicsgp.evaluation.markers import marker_tables
 from omicsgp.evaluation.plan import RunPlan, rule_for_shuffles
 from omicsgp.evaluation.tasks import Task, TaskResult
 from omicsgp.helpers.arrays import Array
-from omicsgp.outcomes.measure import AUROC
+from omicsgp.outcomes.measure import AUROC, Measure
 from omicsgp.pipeline.configurations import CONFIGURATION, FitKey, Grid
 from omicsgp.pipeline.models import REFERENCES
-from omicsgp.stats.association import with_both_classes
 from omicsgp.stats.intervals import Bootstrap
 from omicsgp.stats.metrics import METRICS, score
 from omicsgp.stats.significance import p_values
@@ -103,25 +102,32 @@ def _fold_metrics(key: FitKey, rule: str, finished: Finished) -> pd.DataFrame:
 
 
 def _metrics_and_summary(
-    grid: Grid, finished: Finished, bootstrap: Bootstrap
+    grid: Grid, finished: Finished, bootstrap: Bootstrap, measure: Measure
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """A configuration with a failed fold has no summary: the others would flatter
     it.
     """
     metrics, summary = [], []
+    plain = replace(bootstrap, pairs=None)
+    headline = [
+        f"{measure.headline}_{end}" for end in STATISTICS[2:] if measure.headline
+    ]
     for key, rule in _fits_and_rules(grid):
         folds = _fold_metrics(key, rule, finished)
         row = {**key._asdict(), "rule": rule}
         if repeats := by_repeat(finished, key, rule):
-            for name, ends in bootstrap.metrics(repeats).items():
+            for name, ends in plain.metrics(repeats).items():
                 values = folds[name].mean(), folds[name].std(ddof=0), *ends
                 for statistic, value in zip(STATISTICS, values, strict=True):
                     row[f"{name}_{statistic}"] = value
+            if headline:
+                estimate = measure.estimate(bootstrap, [p for p, _ in repeats])
+                row |= zip(headline, estimate, strict=True)
         metrics.append(folds)
         summary.append(row)
     return (
         pd.concat(metrics, ignore_index=True),
-        pd.DataFrame(summary).reindex(columns=SUMMARY_COLUMNS),
+        pd.DataFrame(summary).reindex(columns=[*SUMMARY_COLUMNS, *headline]),
     )
 
 
@@ -201,14 +207,13 @@ def ranked_features(table: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def _pooled_aurocs(grid: Grid, finished: Finished, studies: Array | None) -> Array:
-    """Each configuration's AUROC under one shuffle; NaN where a fit failed."""
-    y = finished[0][0].y
-    parts, aurocs = with_both_classes(y, studies), []
-    for key, rule in _fits_and_rules(grid):
+def _shuffled_scores(plan: RunPlan, finished: Finished) -> Array:
+    """Each configuration's headline score under one shuffle; NaN where a fit failed."""
+    bootstrap, scores = replace(plan.bootstrap, y=finished[0][0].y), []
+    for key, rule in _fits_and_rules(plan.grid):
         repeats = by_repeat(finished, key, rule_for_shuffles(rule))
-        aurocs.append(AUROC.value(y, [p for p, _ in repeats], parts))
-    return np.array(aurocs)
+        scores.append(plan.dataset.measure.value(bootstrap, [p for p, _ in repeats]))
+    return np.array(scores)
 
 
 def _studies(grid: Grid, finished: Finished, bootstrap: Bootstrap) -> pd.DataFrame:
@@ -220,9 +225,9 @@ def _studies(grid: Grid, finished: Finished, bootstrap: Bootstrap) -> pd.DataFra
         repeats = [] if key.model in REFERENCES else by_repeat(finished, key, rule)
         for study in scored_studies(y, studies) if repeats else ():
             in_study = studies == study
-            within = Bootstrap(
-                y[in_study], bootstrap.groups[in_study], bootstrap.seed, 1
-            )
+            within = replace(bootstrap.among(in_study), allowance=1)
+            if not within.parts:  # none of its pairs has both classes
+                continue
             probability = [repeats[0][0][in_study]]
             rows.append(
                 {**key._asdict(), "rule": rule, "study": study}
@@ -237,7 +242,7 @@ def score_tables(
     dataset: Dataset, grid: Grid, finished: Finished, bootstrap: Bootstrap
 ) -> dict[str, pd.DataFrame]:
     """What the held-out scores and the data give, with no further fit."""
-    metrics, summary = _metrics_and_summary(grid, finished, bootstrap)
+    metrics, summary = _metrics_and_summary(grid, finished, bootstrap, dataset.measure)
     samples = {"sample": dataset.samples, "y": dataset.y, "group": dataset.subjects}
     tables = {
         "predictions": _predictions(dataset, grid, finished),
@@ -251,8 +256,7 @@ def score_tables(
     if dataset.studies is not None:
         tables["samples"]["study"] = dataset.studies
         optional["studies"] = _studies(grid, finished, bootstrap)
-    tables |= {name: table for name, table in optional.items() if len(table)}
-    return tables | marker_tables(dataset, tables.get("features"))
+    return tables | {name: table for name, table in optional.items() if len(table)}
 
 
 def run_tables(
@@ -268,16 +272,16 @@ def run_tables(
             failures.extend(task.failures(result))
         return finished
 
-    def shuffled_aurocs() -> Iterator[Array]:
+    def shuffled_scores() -> Iterator[Array]:
         for tasks in plan.shuffles():
-            yield _pooled_aurocs(grid, results_of(tasks), dataset.studies)
+            yield _shuffled_scores(plan, results_of(tasks))
 
     finished = results_of(plan.real_tasks())
     tables = score_tables(dataset, grid, finished, plan.bootstrap)
     if plan.settings.permutations:
         summary = tables["summary"]
         unadjusted, adjusted = p_values(
-            summary["auroc_pooled"].to_numpy(float), shuffled_aurocs()
+            summary[dataset.measure.in_summary].to_numpy(float), shuffled_scores()
         )
         tables["summary"] = summary.assign(
             p_value=unadjusted, p_value_adjusted=adjusted

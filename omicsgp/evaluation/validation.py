@@ -1,6 +1,6 @@
 """A saved model on a labelled outside cohort, as a run that `report` takes."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -18,9 +18,10 @@ from omicsgp.deployment.outside import outside_cohort
 from omicsgp.deployment.predicting import Policy, score_views
 from omicsgp.deployment.request import as_sampled
 from omicsgp.errors import InputError
-from omicsgp.evaluation.followups.checks import checks_table
-from omicsgp.evaluation.followups.reruns import Rescored
+from omicsgp.evaluation.followups.checks import check_tables
+from omicsgp.evaluation.followups.held_out import HeldOut
 from omicsgp.evaluation.manifest import build_manifest
+from omicsgp.evaluation.markers import marker_tables
 from omicsgp.evaluation.parts import run_parts
 from omicsgp.evaluation.plan import bootstrap_of
 from omicsgp.evaluation.run_folder import Run
@@ -37,6 +38,8 @@ from omicsgp.settings import Settings, names_in
 from omicsgp.stats.intervals import Bootstrap
 from omicsgp.stats.metrics import score
 from omicsgp.stats.splits import Split, scored_studies
+from omicsgp.threats.intensities import normalised
+from omicsgp.threats.search import search
 
 
 def _scored(model: Model, dataset: Dataset, policy: Policy) -> pd.DataFrame:
@@ -111,29 +114,27 @@ def _complete(
     policy: Policy,
     run: Run,
 ) -> Run:
-    def rescore(remedied: Dataset, regroups: bool) -> Rescored | None:
+    def rescore(remedied: Dataset, changes: Mapping[str, Any]) -> HeldOut | None:
         bootstrap = _bootstrap(remedied, settings)
-        if not dataset.outcome.has_enough_subjects(bootstrap) or len(
-            remedied.views
-        ) < len(model.views):
+        lacks_a_view = len(remedied.views) < len(model.views)
+        if lacks_a_view or not dataset.outcome.has_enough_subjects(bootstrap):
             return None
+        if "normalise" in changes:
+            remedied = normalised(remedied)
         probability = _scored(model, remedied, policy)["probability"].to_numpy()
-        return Rescored(dataset.outcome.measure.estimate(bootstrap, [probability]))
+        return HeldOut(remedied, bootstrap, [probability])
 
     with single_threaded():
         finished = _finished(model, dataset, settings, policy)
         bootstrap = _bootstrap(dataset, settings)
         tables = score_tables(dataset, build_grid(settings), finished, bootstrap)
-        if model.covariates:  # they may be all that it goes by
-            tables = {
-                name: table for name, table in tables.items() if "marker" not in name
-            }
+        found = search(dataset, settings)
+        if not model.covariates:  # or they may be all that it goes by
+            tables |= marker_tables(dataset, None, found.confounders)
         tables["prevalence"] = _prevalence(model, dataset, policy)
         run = replace(run, tables=tables)
         is_claimed = unchecked_claim(run).has_signal
-        tables["checks"] = checks_table(
-            dataset, settings, rescore if is_claimed else None
-        )
+        tables |= check_tables(dataset, settings, found, rescore, is_claimed)
     return run.finished([])
 
 
@@ -162,6 +163,8 @@ def validate(
     batch: str | None = None,
     study: str | None = None,
     rarefy: int | None = None,
+    confounders: Sequence[str] = (),
+    not_confounders: Sequence[str] = (),
     overwrite: bool = False,
 ) -> Run:
     """Score a model on labelled samples, leaving out any that it was trained on.
@@ -181,7 +184,7 @@ def validate(
         Another prevalence, or costs.
     adjust : list of str
         The columns of the model's covariates, if they have other names here.
-    batch, study, rarefy
+    batch, study, rarefy, confounders, not_confounders
         As in `Settings`, for these samples.
     overwrite : bool
         Whether to replace a run that `out` already holds.
@@ -201,6 +204,8 @@ def validate(
         learning_curve=False,
         batch=batch,
         study=study,
+        confounders=names_in(confounders),
+        not_confounders=names_in(not_confounders),
         rarefy=rarefy or model.about["settings"].get("rarefy"),
     )
     adjust = names_in(adjust)

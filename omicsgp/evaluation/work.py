@@ -48,7 +48,7 @@ class SavedTasks:
 
     def __init__(self, folder: Path, dataset: Dataset, settings: Settings) -> None:
         self.folder = folder
-        self.stamp = dataset.digest(), settings.use_groups
+        self.stamp = dataset.digest(), settings.use_groups, settings.normalise
 
     def _path(self, task: Task) -> Path:
         rows = task.split.train.tolist(), task.split.test.tolist()

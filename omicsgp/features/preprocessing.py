@@ -11,6 +11,7 @@ import numpy as np
 from scipy.special import softmax
 
 from omicsgp.errors import InputError
+from omicsgp.features.normalising import Normaliser
 from omicsgp.helpers.arrays import Array, Standardizer, varies
 
 
@@ -140,14 +141,15 @@ def _filled(x: Array, fill: Array) -> Array:
 
 @dataclass(frozen=True)
 class ViewScaler:
-    """One view's preprocessing: select columns, fill missing values, transform,
-    standardise.
+    """One view's preprocessing: normalise, select columns, fill missing values,
+    transform, standardise.
     """
 
     kept: Array
     fill: Array
     transform: Transform
     standardizer: Standardizer
+    normaliser: Normaliser | None = None
 
     @classmethod
     def fit(
@@ -157,8 +159,13 @@ class ViewScaler:
         transform: str,
         min_prevalence: float,
         signed: bool = False,
+        normalise: str = "none",
     ) -> "ViewScaler":
         """A `signed` view has negative values, and so has been transformed already."""
+        normaliser = None
+        if normalise != "none":
+            normaliser = Normaliser.fit(normalise, x, signed)
+            x = normaliser.apply(x)
         # Under a transform, a missing value of a non-negative view is one below the
         # detection limit.
         undetected = transform != "none" and not signed
@@ -182,10 +189,13 @@ class ViewScaler:
             fill[kept] if undetected else _medians(x),
             fitted,
             Standardizer.fit(fitted.apply(x)),
+            normaliser,
         )
 
     def select(self, x: Array) -> Array:
         """The kept columns on their original scale, with no value missing."""
+        if self.normaliser is not None:
+            x = self.normaliser.apply(x)
         return _filled(x.take(self.kept, axis=1), self.fill)
 
     def apply(self, x: Array) -> Array:

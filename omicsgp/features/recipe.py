@@ -113,3 +113,8 @@ class Recipe:
         if not self.rarefy or view.totals is None:
             return view
         return replace(rarefied_view(view, self.rarefy), recipe=self.record())
+
+
+def is_diluted(view: Prepared) -> bool:
+    """Whether dilution could scale its values. Taxa are shares already."""
+    return view.kind != "taxa" and not Recipe.of(view).is_metadata

@@ -28,6 +28,10 @@ def fold_text(text: str) -> str:
     return " ".join(text.split()).casefold()
 
 
+def is_among(name: str, names: Sequence[str]) -> bool:
+    return fold_text(name) in map(fold_text, names)
+
+
 def is_missing(text: str) -> bool:
     return fold_text(text) in MISSING
 

@@ -22,6 +22,7 @@ TEXT_COLUMNS = (
     *("model", "graph", "sampler", "rule", "sample", "group", "note"),
     *("feature", "lineage", "view", "covariate", "protocol", "labels", "inputs"),
     *("check", "status", "detail", "condition", "advice"),
+    *("column", "tier", "explained_by"),
     *("study", "train", "test", "probabilities", "name", "kind"),
 )
 

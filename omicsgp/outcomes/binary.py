@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import compress
+from itertools import chain, compress
 from typing import Any, Self
 
 import numpy as np
@@ -25,6 +25,13 @@ def name_class(label: str, values: Collection[str]) -> str:
     name = " or ".join(values)
     is_code = all(_CODE.fullmatch(value) for value in values)
     return f"{label} {name}" if is_code else name
+
+
+def _middle_half(values: Array) -> str:
+    if np.isnan(values).all():
+        return "missing"
+    ends = np.nanquantile(values, [0.25, 0.75])
+    return " to ".join(dict.fromkeys(f"{float(f'{end:.3g}'):,.10g}" for end in ends))
 
 
 def _classify(
@@ -198,6 +205,20 @@ class Binary(Outcome):
         """
         classes = () if self.all_classes is None else np.unique(self.all_classes)
         return [self.y, *((self.strata == k).astype(int) for k in classes)]
+
+    def link(self, title: str, values: Array) -> str:
+        if values.dtype != float:
+            shares = pd.Series(self.y).groupby(values).mean()
+            if len(shares) > len(values) / 2:  # too few have each for a share
+                return super().link(title, values)
+            spread = f"{shares.min():.0%} to {shares.max():.0%}"
+            how = f"its {len(shares)} values are {spread} {self.names[0]}"
+        else:
+            halves = (_middle_half(values[self.y == y]) for y in (1, 0))
+            how = "its middle half is {} in {}, and {} in {}".format(
+                *chain(*zip(halves, self.names, strict=True))
+            )
+        return f"{super().link(title, values)} ({how})"
 
     @property
     def tests(self) -> int:

@@ -28,6 +28,8 @@ class Labelling:
     classes : list of str
         Three or more values, each a class, in place of `positive` and `negative`. With
         none of the three, a label with 3 to 20 values has a class for each.
+    pair : str, optional
+        As `group`, and samples are compared only within one of its values.
     """
 
     label: str
@@ -37,8 +39,12 @@ class Labelling:
     where: Sequence[str] = ()
     missing: Sequence[str] = ()
     classes: Sequence[str] = ()
+    pair: str | None = None
 
     def __post_init__(self) -> None:
+        if self.pair and self.group and fold_text(self.pair) != fold_text(self.group):
+            raise InputError("--pair keeps its values whole too. Leave --group out.")
+        object.__setattr__(self, "group", self.group or self.pair)
         for name in ("positive", "negative", "where", "missing", "classes"):
             values = getattr(self, name)
             if isinstance(values, str | int | float):

@@ -1,14 +1,14 @@
 """The headline score of held-out predictions."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from omicsgp.helpers.arrays import Array
 from omicsgp.stats.intervals import Bootstrap, Estimate, Statistic, averaged
-from omicsgp.stats.metrics import auroc, weighted_auroc
+from omicsgp.stats.metrics import weighted_auroc
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,15 @@ class Measure:
     name: str  # in the names of columns
     title: str
     guessing: float = 0.5
+    headline: str = ""  # its name in a summary, where that has a plainer one too
+
+    def within_pairs(self) -> "Measure":
+        return replace(self, title=f"{self.title} within pairs", headline="paired")
+
+    @property
+    def in_summary(self) -> str:
+        """The summary's column of its value."""
+        return f"{self.headline or self.name}_pooled"
 
     def _statistic(self, bootstrap: Bootstrap, repeats: Sequence[Array]) -> Statistic:
         def of_one_repeat(rows: Array, weights: Array, scores: Array) -> Array:
@@ -29,6 +38,8 @@ class Measure:
         within_cell = averaged(of_one_repeat, repeats)
 
         def statistic(rows: Array, weights: Array) -> Array:
+            if bootstrap.weights is not None:
+                weights = weights * bootstrap.weights[rows]
             in_order, pairs = np.zeros((2, len(weights)))
             for cell in bootstrap.cells(rows):
                 y = bootstrap.y[cell]
@@ -40,15 +51,20 @@ class Measure:
 
         return statistic
 
-    def value(
-        self, y: Array, repeats: Sequence[Array], parts: Sequence[Array]
-    ) -> float:
-        """The mean over repeats and over these sets of rows; NaN if there are none."""
-        values = [auroc(y[rows], scores[rows]) for scores in repeats for rows in parts]
-        return float(np.mean(values or np.nan))
+    def value(self, bootstrap: Bootstrap, repeats: Sequence[Array]) -> float:
+        """With no interval. It is NaN if there is nothing to score."""
+        if not len(repeats) or not bootstrap.parts:
+            return np.nan
+        statistic = self._statistic(bootstrap, repeats)
+        return float(bootstrap.by_study(statistic).mean())
 
     def estimate(self, bootstrap: Bootstrap, repeats: Sequence[Array]) -> Estimate:
-        return bootstrap.estimates(self._statistic(bootstrap, repeats))[0].clipped()
+        (estimate,) = bootstrap.estimates(self._statistic(bootstrap, repeats))
+        # Near 1, it varies as a share of the pairs, or of twice the smaller class.
+        count = bootstrap.subjects * (2 if bootstrap.pairs is None else 1)
+        if bootstrap.weights is not None:
+            count = min(count, 2 * bootstrap.weights.sum())
+        return estimate.clipped().with_width(count)
 
     def gain(
         self, bootstrap: Bootstrap, repeats: Sequence[Array], baseline: Sequence[Array]
@@ -66,7 +82,8 @@ class Measure:
         return self.estimate(bootstrap, repeats).columns(self.name)
 
     def in_row(self, row: pd.Series) -> Estimate:
-        return Estimate.in_row(row, self.name)
+        is_summary = self.headline and self.in_summary in row
+        return Estimate.in_row(row, self.headline if is_summary else self.name)
 
     def shows_signal(
         self, estimate: Estimate, gain: Estimate | None = None, tests: int = 1

@@ -14,6 +14,7 @@ from omicsgp.outcomes.labelling import Labelling
 from omicsgp.outcomes.measure import AUROC, Measure
 from omicsgp.settings import Settings
 from omicsgp.stats.association import category_test, rank_test
+from omicsgp.stats.balance import Balance
 from omicsgp.stats.intervals import FEWEST, Bootstrap, Estimate
 from omicsgp.stats.significance import shuffle_labels
 from omicsgp.stats.splits import (
@@ -133,6 +134,14 @@ class Outcome(ABC):
         if column.dtype == float:
             return float(rank_test(column, self.y, studies)[1])
         return category_test(column, self.y, studies)
+
+    def balance(self, basis: Array, subjects: Array, cells: Array | None) -> Balance:
+        """Whether a column's basis follows it, and the weights that hold that equal."""
+        return Balance.fit(basis, self.y, subjects, cells)
+
+    def link(self, title: str, values: Array) -> str:
+        """Says that a column follows it, and how, for numbers or for categories."""
+        return f"{title} follows the label"
 
     # Parts
 

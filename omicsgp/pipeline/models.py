@@ -17,6 +17,7 @@ from omicsgp.features.design import (
     VIEW,
     Design,
 )
+from omicsgp.features.normalising import NORMALISATIONS
 from omicsgp.features.preprocessing import TRANSFORMS
 from omicsgp.gp.hybrid import HybridGP, check_exact_size, check_options
 from omicsgp.gp.kernels import SideKernel
@@ -195,6 +196,7 @@ def checked(settings: Settings) -> Settings:
         ([NO_GRAPH, *GRAPHS, NETWORK], settings.graphs, "graph"),
         (RULES, settings.rules + settings.baseline_rules, "rule"),
         (TRANSFORMS, [settings.transform], "transform"),
+        (NORMALISATIONS, [settings.normalise], "normalisation"),
         (RECALIBRATIONS, [settings.recalibrate], "recalibration"),
         (THRESHOLD_METRICS, [settings.threshold_metric], "threshold metric"),
     ):

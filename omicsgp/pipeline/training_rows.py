@@ -15,6 +15,7 @@ from omicsgp.features.networks import Node, Walk
 from omicsgp.features.preprocessing import ViewScaler
 from omicsgp.features.ranked_views import RankedViews
 from omicsgp.features.ranking import NetworkColumns
+from omicsgp.features.recipe import is_diluted
 from omicsgp.features.view import View
 from omicsgp.graphs.embedding import GRAPHS, NETWORK, NO_GRAPH, Embedding
 from omicsgp.helpers.arrays import Array, derive_seed
@@ -43,9 +44,14 @@ def raw_inputs(
     )
 
 
-def _scaler(view: View, signed: bool, transform: str, prevalence: float) -> ViewScaler:
+def _scaler(
+    view: View, signed: bool, transform: str, prevalence: float, normalise: str
+) -> ViewScaler:
+    normalise = normalise if is_diluted(view) else "none"
     try:
-        return ViewScaler.fit(view.values, view.kind, transform, prevalence, signed)
+        return ViewScaler.fit(
+            view.values, view.kind, transform, prevalence, signed, normalise
+        )
     except InputError as error:
         raise InputError(f"In the view {view.name!r}, {error}.") from None
 
@@ -119,7 +125,7 @@ class TrainingRows:
         smallest = np.bincount(self.y, minlength=2).min() / len(self.y)
         prevalence = self.settings.prevalence_filter(float(smallest))
         return tuple(
-            _scaler(view, signed, transform, prevalence)
+            _scaler(view, signed, transform, prevalence, self.settings.normalise)
             for view, signed in zip(self.views, self._signed, strict=True)
         )
 

@@ -1,6 +1,5 @@
 """How well the primary model does: its ROC curve, sensitivity and specificity."""
 
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -21,7 +20,7 @@ from omicsgp.helpers.arrays import Array
 from omicsgp.pipeline.configurations import Configuration
 from omicsgp.report.document import Element, Group, Paragraph, Plot, Table, interval
 from omicsgp.report.plotting import COLOURS, GUIDE, new_figure
-from omicsgp.stats.intervals import Bootstrap, Estimate, averaged
+from omicsgp.stats.intervals import Bootstrap, Estimate, averaged, wilson
 from omicsgp.stats.metrics import sensitivities
 
 FALSE_RATES = np.arange(101) / 100
@@ -70,21 +69,21 @@ def _row(measure: str, found: Estimate, of: int, name: str) -> dict[str, object]
 
 def _calls(run: Run, fixed: Configuration, band: list[Estimate]) -> pd.DataFrame:
     """Under each rule that the primary model has, over all studies' samples."""
-    by_study = run_bootstrap(run)
-    scored = np.concatenate(by_study.parts)
-    y = by_study.y[scored]
-    pooled = replace(by_study, y=y, groups=by_study.groups[scored], studies=None)
+    bootstrap = run_bootstrap(run)
+    scored = np.concatenate(bootstrap.parts)
+    y = bootstrap.y[scored]
+    positives, negatives = bootstrap.subjects_with(1), bootstrap.subjects_with(0)
     names, rows = run.outcome.names, []
     for configuration in configurations(fitted_rows(run)):
         if configuration[:3] != fixed[:3] or (
             configuration.rule not in THRESHOLDS and configuration != fixed
         ):
             continue
-        columns = (
-            by_repeat(run, configuration, name)[:, scored]
-            for name in ("probability", "predicted")
-        )
-        found = pooled.metrics(list(zip(*columns, strict=True)))
+        is_right = by_repeat(run, configuration, "predicted")[:, scored] == y
+        found = {
+            "recall": wilson(is_right[:, y == 1].mean(), positives),
+            "specificity": wilson(is_right[:, y == 0].mean(), negatives),
+        }
         thresholds = set(configuration.rows(run.predictions)["threshold"])
         place = THRESHOLDS.get(
             configuration.rule, f"under the {configuration.rule} rule"
@@ -95,7 +94,8 @@ def _calls(run: Run, fixed: Configuration, band: list[Estimate]) -> pd.DataFrame
         rows.append(
             _row(f"Specificity {place}", found["specificity"], (1 - y).sum(), names[1])
         )
-    rows.append({"measure": "Sensitivity at 90% specificity", **band[AT_90]._asdict()})
+    at_90 = band[AT_90].with_width(positives)
+    rows.append({"measure": "Sensitivity at 90% specificity", **at_90._asdict()})
     return pd.DataFrame(rows)
 
 
@@ -122,6 +122,8 @@ def accuracy_section(run: Run) -> list[Element]:
     )
     if run.dataset["studies"]:
         caption += " It is the mean over studies."
+    if run.measure.headline:
+        caption += " It compares all samples, and the verdict only those of one pair."
     if claim_of(run).doubts:
         caption += " These scores include what made the signal doubtful."
     meaning = (

@@ -189,6 +189,7 @@ def marker_table(run: Run, count: int = LISTED) -> Table:
             change = 2 ** row["log2_fold_change"]
             shown["fold change"] = None if pd.isna(change) else _rounded(change, 2)
             shown |= {"own AUROC": f"{row['auroc']:.2f}", "FDR": row["fdr"]}
+        shown["explained by"] = row.get("explained_by") or None
         rows.append(shown)
     view = pd.DataFrame(rows).dropna(axis=1, how="all")
     return Table(f"{run.name}-markers", table, view)

@@ -27,11 +27,18 @@ TRANSFORMS = {
     "clr": f", turned into centred log ratios {PSEUDOCOUNT},",
     "rank": ", ranked among the training values,",
 }
+DIVISORS = {
+    "total": "their total",
+    "pqn": "their median ratio to the training medians (probabilistic quotients)",
+}
 CHECKED = {
     "depth": "differences in read depth",
     "copies": "copied samples",
     "subjects": "undeclared repeated subjects",
-    "batch": "batch effects",
+    "dilution": "differences in dilution",
+    "missing": "differences in missing values",
+    "batch": "technical columns of the metadata",
+    "background": "its background columns",
     "feature": "features that merely record the label",
 }
 COLLECTION = (
@@ -111,6 +118,9 @@ def _preparation(run: Run) -> Iterator[str]:
             f"Each sample's values in {in_words(taxa)} were scaled to relative "
             "abundance."
         )
+    if settings.normalise != "none":
+        divisor = DIVISORS[settings.normalise]
+        yield f"Each sample's other values were divided by {divisor}."
     share = f"{settings.min_prevalence:.0%} of the training samples"
     if settings.spare_small_class:
         share += " (or half the smaller class's share, if that was less)"
@@ -153,9 +163,23 @@ def _scoring(run: Run) -> Iterator[str]:
             if name in set(run.tables["checks"]["check"])
         ]
         yield f"The result was checked for {in_words(checked)}."
+    if "confounders" in run.tables:
         yield (
-            "Markers were described by Mann–Whitney tests on subjects' means, with "
-            "Benjamini and Hochberg's false discovery rate."
+            "A column that followed the label was held equal by overlap weights and "
+            "regression, or remedied in a rerun."
+        )
+    if "checks" in run.tables:
+        tests = "Mann–Whitney tests on subjects' means"
+        if data.get("mixed_groups") and "confounders" in run.tables:
+            paired = "Wilcoxon's signed-rank tests within subjects"
+            tests = (
+                paired
+                if data["paired"]
+                else f"{paired} that had both classes, and {tests} for any others"
+            )
+        yield (
+            f"Markers were described by {tests}, with Benjamini and Hochberg's false "
+            "discovery rate."
         )
 
 

@@ -18,6 +18,7 @@ from omicsgp.report.classes import (
     classes_section,
 )
 from omicsgp.report.comparisons import comparisons_section, covariates_section
+from omicsgp.report.confounders import confounders_section
 from omicsgp.report.document import Element, Group, Heading, Paragraph
 from omicsgp.report.features import features_section, kernel_shares_section
 from omicsgp.report.followups import followups_section
@@ -75,7 +76,7 @@ def _first_page(run: Run) -> list[Element]:
     sections = (
         (classes_section, class_markers_section)
         if run.classes
-        else (accuracy_section, markers_section)
+        else (accuracy_section, confounders_section, markers_section)
     )
     heading = Heading(_question(run), short=title(run))
     return [heading, *_answer(run), cohort_line(run), *_sections(run, *sections)]
@@ -88,7 +89,10 @@ def _detail(run: Run) -> Iterator[Element]:
         yield from input_section(run)
         yield from findings + class_models_section(run)
         for name, part in class_runs(run).items():
-            parts = [*_answer(part), *_sections(part, accuracy_section, *FURTHER)]
+            parts = [
+                *_answer(part),
+                *_sections(part, accuracy_section, confounders_section, *FURTHER),
+            ]
             yield Group("fold", parts, f"{name} against the rest")
     else:
         yield from _sections(run, *FURTHER, input_section, features_section)

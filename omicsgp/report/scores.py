@@ -26,6 +26,7 @@ DARKEST = {"auroc": 0.5, "f1": 0.0}  # where each heat map's colours start
 def grid_section(run: Run) -> list[Element]:
     summary = run.summary
     names = {"auroc_pooled": "AUROC", "auroc_low": "low", "auroc_high": "high"}
+    names |= {"paired_pooled": "within pairs"} if "paired_pooled" in summary else {}
     names |= {name: name for name in ("p_value", "p_value_adjusted") if name in summary}
     names |= {f"{m}_pooled": METRIC_NAMES[m] for m in SHOWN if f"{m}_pooled" in summary}
     names["recall_pooled"] = "sensitivity"

@@ -54,6 +54,8 @@ GRID_AXES = {
     "permutations",
     "covariates",
     "batch",
+    "confounders",
+    "not_confounders",
     "learning_curve",
 }
 INTRODUCTION = (

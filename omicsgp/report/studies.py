@@ -52,6 +52,7 @@ def studies_section(run: Run) -> list[Element]:
         return []
     table = run.tables["studies"]
     rows, mean = fixed.rows(table), fixed.rows(run.summary).iloc[0]
+    mean = pd.Series(run.measure.in_row(mean).columns("auroc"))
     studies = list(rows["study"])
     view = pd.DataFrame({"study": studies, "samples": list(rows["samples"])})
     view[f"with {run.outcome.names[0]}"] = list(rows["positives"])

@@ -1,8 +1,18 @@
 """Whether columns differ between the classes, within studies where there are some."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
-from scipy.stats import chi2, chi2_contingency, mannwhitneyu, norm, rankdata
+from scipy.stats import (
+    chi2,
+    chi2_contingency,
+    f,
+    mannwhitneyu,
+    norm,
+    rankdata,
+    wilcoxon,
+)
 
 from omicsgp.helpers.arrays import Array
 from omicsgp.stats.significance import shuffle_labels
@@ -18,11 +28,13 @@ def with_both_classes(y: Array, keys: Array | None) -> list[Array]:
     return [part for part in parts if np.ptp(y[part])]
 
 
-def rank_test(x: Array, y: Array, studies: Array | None = None) -> tuple[Array, Array]:
+def rank_test(
+    x: Array, y: Array, studies: Array | None = None, differences: Array | None = None
+) -> tuple[Array, Array]:
     """Each column's own AUROC, and its Mann-Whitney p-value.
 
     Over studies, AUROCs are averaged, and z-scores are summed with van Elteren's
-    weights.
+    weights. So is that of Wilcoxon's test, for more subjects' paired `differences`.
     """
     aurocs, p_values, weights = [], [], []
     for rows in with_both_classes(y, studies):
@@ -33,6 +45,13 @@ def rank_test(x: Array, y: Array, studies: Array | None = None) -> tuple[Array, 
         aurocs.append(test.statistic / pairs)
         p_values.append(np.nan_to_num(test.pvalue, nan=1))
         weights.append(np.sqrt(pairs / (len(rows) + 1)))
+    if differences is not None and len(differences):
+        with warnings.catch_warnings(action="ignore"):  # a column may not differ at all
+            test = wilcoxon(differences, method="approx", correction=True)
+        signed = (np.sign(differences) * rankdata(np.abs(differences), axis=0)).mean(0)
+        aurocs.append(0.5 + signed / (len(differences) + 1))
+        p_values.append(np.nan_to_num(test.pvalue, nan=1))
+        weights.append(np.sqrt(len(differences) / 2))
     if not aurocs:
         return np.full(x.shape[1:], np.nan), np.ones(x.shape[1:])
     if len(aurocs) == 1:
@@ -69,3 +88,18 @@ def shuffle_test(
     spread = np.maximum(means.std(axis=0), 1e-9)
     distance = (((means - means.mean(axis=0)) / spread) ** 2).sum(axis=1)
     return float((distance >= distance[0] - 1e-9).mean())
+
+
+def partial_f_test(target: Array, given: Array, basis: Array) -> float:
+    """The p-value of what a basis adds to `given` in a linear model of the target."""
+    small = np.column_stack([np.ones(len(target)), given])
+    errors, ranks = [], []
+    for design in (small, np.column_stack([small, basis])):
+        slopes, _, rank, _ = np.linalg.lstsq(design, target, 1e-8)
+        errors.append(((target - design @ slopes) ** 2).sum())
+        ranks.append(rank)
+    added, left = ranks[1] - ranks[0], len(target) - ranks[1]
+    if added < 1 or left < 1 or errors[0] < 1e-12:
+        return 1.0
+    ratio = (errors[0] - errors[1]) / added / max(errors[1] / left, 1e-300)
+    return float(f.sf(ratio, added, left))

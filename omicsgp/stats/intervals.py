@@ -9,7 +9,7 @@ The intervals are therefore √2 times as wide as the bootstrap's.
 
 import warnings
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
@@ -27,6 +27,7 @@ TRAINING_ALLOWANCE = np.sqrt(2)
 # Subjects in a class; with fewer, chance alone too often separates the classes.
 FEWEST = 5
 BLOCK_CELLS = 1_000_000
+NO_WIDTH = 0.005  # an interval that two decimals cannot show
 RANGES = {"mcc": (-1, 1), "nll": (0, np.inf)}
 
 
@@ -64,8 +65,21 @@ class Estimate(NamedTuple):
     def clipped(self, low: float = 0, high: float = 1) -> "Estimate":
         return Estimate(*np.clip(self, low, high).tolist())
 
+    def with_width(self, count: float) -> "Estimate":
+        """No resample of a perfect score differs, so it gets Wilson's interval."""
+        is_perfect = self.low > 1 - NO_WIDTH or self.high < NO_WIDTH
+        return wilson(self.value, count) if is_perfect and count else self
+
     def columns(self, name: str) -> dict[str, float]:
         return {name: self.value, f"{name}_low": self.low, f"{name}_high": self.high}
+
+
+def wilson(share: float, count: float) -> Estimate:
+    """Wilson's interval for a share of this many."""
+    z2 = norm.isf(0.025) ** 2
+    centre = (count * share + z2 / 2) / (count + z2)
+    half = np.sqrt(z2 * (count * share * (1 - share) + z2 / 4)) / (count + z2)
+    return Estimate(share, centre - half, centre + half).clipped()
 
 
 def averaged(
@@ -92,7 +106,7 @@ class Bootstrap:
     """A subject is drawn with all of its samples and all of their repeats.
 
     Each study with both classes is resampled and scored by itself, and the scores are
-    averaged. With batches, AUROC counts only the pairs from one batch.
+    averaged. With `pairs`, the measure compares only the samples of one pair.
     """
 
     y: Array
@@ -100,24 +114,34 @@ class Bootstrap:
     seed: int
     allowance: float = TRAINING_ALLOWANCE
     studies: Array | None = None
-    batches: Array | None = None
+    pairs: Array | None = None
+    weights: Array | None = None  # of each sample, in the measure
 
     @cached_property
     def parts(self) -> list[Array]:
         """The rows of each study that can be scored."""
-        if self.studies is None and self.batches is None:
+        if self.studies is None and self.pairs is None:
             return [np.arange(len(self.y))]  # one class still has some metrics
         studies = with_both_classes(self.y, self.studies)
         return [rows for rows in studies if self.cells(rows)]
 
+    def among(self, rows: Array) -> "Bootstrap":
+        """The same for only these rows."""
+        by_sample: dict[str, Any] = {
+            name: getattr(self, name)[rows]
+            for name in ("y", "groups", "studies", "pairs", "weights")
+            if getattr(self, name) is not None
+        }
+        return replace(self, **by_sample)
+
     def cells(self, rows: Array) -> list[Array]:
         """These rows, split into the sets within which pairs are compared."""
-        batches = None if self.batches is None else self.batches[rows]
-        return [rows[cell] for cell in with_both_classes(self.y[rows], batches)]
+        pairs = None if self.pairs is None else self.pairs[rows]
+        return [rows[cell] for cell in with_both_classes(self.y[rows], pairs)]
 
-    @property
+    @cached_property
     def subjects(self) -> int:
-        """Those of the smaller class, summed over the studies or batches."""
+        """Those of the smaller class, summed over the studies or pairs."""
         cells = (cell for rows in self.parts for cell in self.cells(rows))
         return sum(smaller_class(self.y[cell], self.groups[cell]) for cell in cells)
 
@@ -129,9 +153,10 @@ class Bootstrap:
         weights = (drawn[i : i + block, codes] for i in range(0, REPLICATES, block))
         return np.hstack([statistic(rows, counts.astype(float)) for counts in weights])
 
-    def values(self, statistic: Statistic) -> Array:
+    def by_study(self, statistic: Statistic) -> Array:
+        """Each study's own values, as (studies, statistics)."""
         found = [statistic(rows, np.ones((1, len(rows)))) for rows in self.parts]
-        return np.mean(found, axis=0)[:, 0]
+        return np.array(found)[:, :, 0]
 
     def estimates(self, statistic: Statistic) -> list[Estimate]:
         by_study = [self._replicates(statistic, i) for i in range(len(self.parts))]
@@ -144,9 +169,19 @@ class Bootstrap:
         few = max(self.subjects or len(set(self.groups)), 2)
         width = self.allowance * np.sqrt(few / (few - 1)) * t.ppf(0.975, few - 1)
         width /= norm.ppf(0.975)
-        value = self.values(statistic)
-        ends = value, value - width * (middle - low), value + width * (high - middle)
-        return [Estimate(*row) for row in np.column_stack(ends).tolist()]
+        values = self.by_study(statistic)
+        value = values.mean(axis=0)
+        below, above = width * (middle - low), width * (high - middle)
+        if (studies := len(values)) > 1:  # resampling subjects misses how studies vary
+            error = values.std(axis=0, ddof=1) / np.sqrt(studies)
+            between = t.ppf(0.975, studies - 1) * error
+            below, above = np.fmax(below, between), np.fmax(above, between)
+        ends = np.column_stack([value, value - below, value + above])
+        return [Estimate(*row) for row in ends.tolist()]
+
+    def subjects_with(self, y: int) -> int:
+        rows = np.concatenate(self.parts)
+        return len(set(self.groups[rows[self.y[rows] == y]]))
 
     def metrics(self, repeats: Sequence[tuple[Array, Array]]) -> dict[str, Estimate]:
         """Each metric, averaged over `repeats` of (probability, predicted)."""
@@ -159,10 +194,16 @@ class Bootstrap:
             return np.array([found[name] for name in METRICS])
 
         estimates = self.estimates(averaged(of_one_repeat, repeats))
-        return {
+        found = {
             name: estimate.clipped(*RANGES.get(name, (0, 1)))
             for name, estimate in zip(METRICS, estimates, strict=True)
         }
+        positives, negatives = self.subjects_with(1), self.subjects_with(0)
+        of_both = 2 * min(positives, negatives)
+        counts = dict.fromkeys(("recall", "precision", "f1", "auprc"), positives)
+        counts |= dict.fromkeys(("auroc", "balanced_accuracy"), of_both)
+        counts |= {"specificity": negatives, "accuracy": positives + negatives}
+        return found | {name: found[name].with_width(n) for name, n in counts.items()}
 
     def brier(self, repeats: Sequence[Array]) -> float:
         errors = np.mean([(p - self.y) ** 2 for p in repeats], axis=0)

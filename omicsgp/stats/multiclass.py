@@ -47,5 +47,9 @@ def class_metrics(
         return np.array(_weighted(bootstrap.y[rows], probability[rows], weights))
 
     estimates = bootstrap.estimates(averaged(of_one_repeat, repeats))
-    found = zip(CLASS_METRICS.items(), estimates, strict=True)
-    return {name: estimate.clipped(0, most) for (name, most), estimate in found}
+    subjects = len(set(bootstrap.groups))
+    found = {}
+    for (name, most), estimate in zip(CLASS_METRICS.items(), estimates, strict=True):
+        is_share = most == 1
+        found[name] = estimate.clipped(0, most).with_width(is_share * subjects)
+    return found

@@ -1,109 +1,116 @@
-"""One class was sequenced more deeply, so that it shows more of the rare taxa."""
+"""A sample that was sequenced more deeply shows more of the rare taxa."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
+import pandas as pd
 
 from omicsgp.datasets.dataset import Dataset
-from omicsgp.features.depth import MOST_READS, rarefied_view
+from omicsgp.datasets.vocabulary import kind_of_names
+from omicsgp.features.counts import counts_behind, log_base
+from omicsgp.features.depth import rarefied_view
 from omicsgp.features.view import View, relative_abundance
 from omicsgp.helpers.arrays import Array
-from omicsgp.stats.association import rank_test
-from omicsgp.threats.threat import Threat
+from omicsgp.stats.balance import number_basis
+from omicsgp.threats.threat import Suspect, Threat, Tier
 
-LEVEL = 0.01
 SHALLOWEST = 0.05  # the share of samples that the remedy leaves out
+NEARLY_EMPTY = 0.05  # of the median depth in a sample's class
 
 
-def _smallest(view: View) -> Array:
-    return view.values.min(axis=1, where=view.values > 0, initial=1)
+def holds_reads(view: View) -> bool:
+    """Taxa do, and so do their log ratios."""
+    if view.kind == "taxa" or not view.negatives:
+        return view.kind == "taxa"
+    is_named = view.lineages or kind_of_names(view.features) == "taxa"
+    return bool(is_named or log_base(view))
 
 
-def _as_sequenced(view: View) -> View:
-    """Counts per million are whole numbers too, but their totals say nothing of depth.
-
-    They have zeros and yet no single reads, and either one total or no small number.
-    """
-    if view.totals is None or (view.values == 0).mean() < 0.1:
-        return view
-    least = _smallest(view) * view.totals
-    is_even = np.ptp(view.totals) < 0.01 * view.totals.max()
-    is_scaled = (least > 1.5).mean() >= 0.9 and (is_even or np.median(least) >= 10)
-    return replace(view, totals=None) if is_scaled else view
+def common_depth(depths: Array, strata: Array) -> int:
+    """What nearly all samples reach, without those whose sequencing failed."""
+    typical = pd.Series(depths).groupby(strata).transform("median").to_numpy()
+    usable = depths[depths >= NEARLY_EMPTY * typical]
+    return int(np.quantile(usable, SHALLOWEST, method="lower"))
 
 
-def _with_reads(view: View) -> View:
-    """Fractions that are multiples of a sample's smallest one were counts."""
-    if view.totals is not None:
-        return view
-    smallest = _smallest(view)
-    multiples = view.values / smallest[:, None]
-    small = multiples[(multiples > 1.05) & (multiples < 10)]
-    is_whole = np.abs(small - small.round()) < 0.1
-    if not len(small) or is_whole.mean() < 0.9 or smallest.min() < 1 / MOST_READS:
-        return view
-    counts = multiples.round()
-    return replace(view, values=relative_abundance(counts), totals=counts.sum(axis=1))
+def _rarefied(view: View, counts: Array, depth: int) -> View:
+    """In the view's own form, so that a saved model can still read it."""
+    totals = counts.sum(axis=1)
+    drawn = rarefied_view(
+        replace(view, values=relative_abundance(counts), totals=totals), depth
+    )
+    if view.kind == "taxa":
+        return drawn
+    logs = np.log1p(drawn.values * depth) / np.log(log_base(view) or np.e)
+    shift = view.values.mean(axis=1) - logs.mean(axis=1)
+    is_centred = np.ptp(view.values.mean(axis=1)) < 0.01
+    return replace(view, values=logs + (shift[:, None] if is_centred else shift.mean()))
 
 
-def _depth(view: View) -> Array:
-    return 1 / _smallest(view) if view.totals is None else view.totals
+def _levelled(
+    dataset: Dataset, levelled: Callable[[], View], samples: list[str], is_deep: Array
+) -> Dataset:
+    """Another remedy may have left some of the `samples` out already."""
+    rows = pd.Index(samples).get_indexer(dataset.samples)
+    view = levelled().take(rows)
+    views = (view if given.name == view.name else given for given in dataset.views)
+    return replace(dataset, views=tuple(views)).take(is_deep[rows])
 
 
-def _common_depth(view: View) -> int:
-    return int(np.quantile(_depth(view), SHALLOWEST, method="lower"))
+def _by_its_traces(view: View, name: str) -> Suspect:
+    """Deep samples show more taxa, and the rarest of them are rarer."""
+    ordered = np.sort(np.nan_to_num(view.values), axis=1)
+    above = ordered - ordered[:, :1]
+    richness = (above > 0).sum(axis=1).astype(float)
+    # In single precision, gaps that differ by rounding error are ties.
+    gap = above.min(axis=1, where=above > 0, initial=np.inf).astype(np.float32)
+    bases = [number_basis(richness), number_basis(gap.astype(float))]
+    return Suspect(
+        f"the number of taxa (for the unknown {name})",
+        Tier.TECHNICAL,
+        [*bases, np.hstack(bases)],
+        richness,
+        "depth",
+        advice="Give the table of raw counts, which tells depth from diversity.",
+    )
 
 
-def _levelled(dataset: Dataset, names: list[str]) -> Dataset:
-    """Counts are rarefied. Fractions lose what a shallow sample could not show."""
-    views, is_deep_enough = [], np.ones(len(dataset.y), dtype=bool)
-    for view in dataset.views:
-        if view.name in names:
-            view = _with_reads(_as_sequenced(view))
-            depth = _common_depth(view)
-            is_deep_enough &= _depth(view) >= depth
-            if view.totals is None:
-                seen = np.where(view.values > 1 / depth, view.values, 0)
-                view = replace(view, values=relative_abundance(seen))
-            else:
-                view = rarefied_view(view, depth)
-        views.append(view)
-    return replace(dataset, views=tuple(views)).take(is_deep_enough)
-
-
-def _finding(dataset: Dataset, view: View) -> str | None:
-    # In single precision, depths that differ by rounding error are ties.
-    depth = _depth(view).astype(np.float32)
-    tests = [
-        rank_test(depth, y, dataset.studies) for y in dataset.outcome.binary_labels()
-    ]
-    if min(p_value for _, p_value in tests) >= LEVEL:
-        return None
-    auroc, p_value = tests[0]
-    if p_value >= LEVEL:
-        return "sequencing depth differs between the classes"
-    is_deep = dataset.y == (auroc > 0.5)
-    ratio = np.median(depth[is_deep]) / np.median(depth[~is_deep])
-    how_much = f"{ratio:.1f} times deeper" if ratio >= 1.05 else "deeper"
-    deep, shallow = dataset.names if auroc > 0.5 else dataset.names[::-1]
-    return f"sequencing was {how_much} for {deep} than for {shallow}"
-
-
-def detect(dataset: Dataset) -> Threat | None:
-    taxa = [_as_sequenced(view) for view in dataset.views if view.kind == "taxa"]
-    uneven = [(view, own) for view in taxa if (own := _finding(dataset, view))]
-    if not uneven:
-        return None
-    view, finding = uneven[0]
-    advice = f"Use --rarefy {_common_depth(view)}."
-    if view.totals is None:
-        finding += ", going by each sample's smallest fraction"
-        advice = "Give the table of raw counts, and use --rarefy."
-    return Threat(
-        finding,
+def depth_suspect(dataset: Dataset, view: View, name: str) -> Suspect:
+    counts = counts_behind(view)
+    if counts is None:
+        return _by_its_traces(view, name)
+    depths = counts.sum(axis=1)
+    depth = common_depth(depths, dataset.outcome.strata)
+    advice = f"Use --rarefy {depth}."
+    if view.totals is None or not np.array_equal(view.totals, depths):
+        advice = f"Give the table of raw counts, and use --rarefy {depth}."
+    remedy = partial(
+        _levelled,
+        levelled=cache(partial(_rarefied, view, counts, depth)),
+        samples=dataset.samples,
+        is_deep=depths >= depth,
+    )
+    threat = Threat(
+        dataset.outcome.link(name, depths),
         "at equal depth",
         advice,
-        partial(_levelled, names=[own.name for own, _ in uneven]),
+        (remedy,),
         dead_end="The classes hardly overlap in depth, so --rarefy cannot mend that.",
     )
+    return Suspect(
+        name, Tier.TECHNICAL, [number_basis(depths)], depths, "depth", threat=threat
+    )
+
+
+def filter_suspects(view: View, name: str) -> Iterator[Suspect]:
+    """Two pipelines may drop small counts at different limits."""
+    counts = None if view.totals is None else counts_behind(view)
+    if counts is None or (counts.sum(axis=1) != view.totals).any():
+        return
+    smallest = counts.min(axis=1, where=counts > 0, initial=counts.max())
+    if np.ptp(smallest):
+        advice = "Process all samples in one pipeline, with one filter of small counts."
+        bases = [number_basis(smallest)]
+        yield Suspect(name, Tier.TECHNICAL, bases, smallest, "filter", advice=advice)

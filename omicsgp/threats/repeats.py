@@ -1,6 +1,5 @@
 """Samples that a model can recognise: copies, and subjects that no group declares."""
 
-import re
 import shlex
 from collections.abc import Iterator
 from dataclasses import replace
@@ -15,21 +14,27 @@ from scipy.stats import binom
 
 from omicsgp.datasets.columns import categories
 from omicsgp.datasets.dataset import Dataset
-from omicsgp.datasets.vocabulary import SUBJECT
+from omicsgp.datasets.vocabulary import SEQUENTIAL, SUBJECT, words
 from omicsgp.errors import InputError, listing
 from omicsgp.features.preprocessing import ViewScaler
 from omicsgp.features.view import View
 from omicsgp.helpers.arrays import Array
+from omicsgp.helpers.cells import is_among
 from omicsgp.helpers.neighbours import COPY, FEWEST_FEATURES, nearest
-from omicsgp.threats.threat import Threat, together
+from omicsgp.settings import Settings
+from omicsgp.stats.intervals import FEWEST
+from omicsgp.threats.id_pieces import id_pieces, id_stems
+from omicsgp.threats.threat import Remedy, Threat, Tier, together
+from omicsgp.threats.tiers import tier_by_name
 
 PREVALENCE = 0.1
 # Where every sample has many copies, its fifth neighbour is one too. This share of the
 # typical distance between samples still finds them.
 CROWDED_COPY = 0.1
 FEWEST_VALUES, LEAST_SHARE, TIMES_CHANCE, LEVEL = 8, 0.25, 3, 1e-4
-STEMS = "the start of the sample IDs"
-_STEM = re.compile(r"(.+)[._ -][^._ -]+|(.*\d)[a-zA-Z]")
+FEWEST_NESTED, NESTED_LEVEL = 3, 1e-3  # values in each class; a chance
+REGROUPED = {"use_groups": True}
+PIECE, STEM = "a part of their IDs", "the start of their IDs"
 
 
 class _Near(NamedTuple):
@@ -38,21 +43,37 @@ class _Near(NamedTuple):
     rows: Array
     distances: Array
     features: int
+    is_rich: Array  # whether a sample has enough of them to be told from a stranger
+
+
+class _Candidate(NamedTuple):
+    """A column, or a part of the IDs, whose values repeat across groups."""
+
+    name: str
+    codes: Array
+    levels: int  # how many values it has
 
 
 def _merged(dataset: Dataset, links: dict[str, str]) -> Dataset:
     """Samples share a group if they did before, or if they have the same link."""
-    own = pd.factorize(dataset.subjects)[0]
+    groups = pd.factorize(dataset.subjects)[0]
     linked = pd.factorize(np.array([links[sample] for sample in dataset.samples]))[0]
-    n = len(own)
-    graph = coo_array((np.ones(n), (own, n + linked)), shape=(2 * n, 2 * n))
+    n = len(groups)
+    graph = coo_array((np.ones(n), (groups, n + linked)), shape=(2 * n, 2 * n))
     component = connected_components(graph, directed=False)[1]
-    return replace(dataset, groups=component[own].astype(str))
+    return replace(dataset, groups=component[groups].astype(str))
+
+
+def _grouping(samples: list[str], codes: Array) -> Remedy:
+    return partial(_merged, links=dict(zip(samples, codes.astype(str), strict=True)))
 
 
 def _numbers(*keys: Array) -> Array:
     """One number for each combination of the keys."""
-    return pd.MultiIndex.from_arrays(keys).factorize()[0]
+    numbers = np.zeros(len(keys[0]), int)
+    for key in keys:
+        numbers = pd.factorize(numbers * len(key) + pd.factorize(key)[0])[0]
+    return numbers
 
 
 def _others(*keys: Array) -> Array:
@@ -64,8 +85,9 @@ def _others(*keys: Array) -> Array:
 class Repeats:
     """The two detectors, which share one search for neighbours."""
 
-    def __init__(self, dataset: Dataset) -> None:
+    def __init__(self, dataset: Dataset, settings: Settings) -> None:
         self.dataset = dataset
+        self.settings = settings
         self.groups = pd.factorize(dataset.subjects)[0]
 
     def _in_view(self, view: View) -> Iterator[_Near]:
@@ -75,20 +97,27 @@ class Repeats:
         except InputError:  # no feature is that common
             return
         x = scaler.apply(view.values)
-        yield _Near(*nearest(x, x, self.groups), x.shape[1])
+        found = (np.nan_to_num(view.values[:, scaler.kept]) != 0).sum(axis=1)
+        yield _Near(*nearest(x, x, self.groups), x.shape[1], found >= FEWEST_FEATURES)
 
     @cached_property
     def near(self) -> list[_Near]:
         return [near for view in self.dataset.views for near in self._in_view(view)]
 
+    @property
+    def can_tell_copies(self) -> bool:
+        return any(near.is_rich.any() for near in self.near)
+
     def copies(self) -> Threat | None:
         n = len(self.groups)
         pairs: list[tuple[int, int]] = []
-        for rows, distances, features in self.near:
+        for rows, distances, features, is_rich in self.near:
             fifth = np.median(distances[:, -1])
-            if features >= FEWEST_FEATURES and np.isfinite(fifth):
+            if np.isfinite(fifth):
                 limit = max(COPY * fifth, CROWDED_COPY * np.sqrt(2 * features))
-                i, k = np.nonzero(distances < limit)
+                i, k = np.nonzero(
+                    (distances < limit) & is_rich[:, None] & is_rich[rows]
+                )
                 pairs += zip(i, rows[i, k], strict=True)
         if not pairs:
             return None
@@ -101,102 +130,147 @@ class Repeats:
             f"(such as {listing([first])} and {listing([second])})",
             "with copies kept in one fold",
             "Remove the copies, or name them alike in a column and use --group.",
-            partial(_merged, links=dict(zip(samples, sets.astype(str), strict=True))),
-            regroups=True,
+            (_grouping(samples, sets),),
+            REGROUPED,
         )
 
-    def _candidates(self, taken: list[str | None]) -> Iterator[tuple[str, Array]]:
-        """Each column that repeats across groups. A missing value repeats nothing."""
-        dataset = self.dataset
-        stems = (_STEM.fullmatch(sample) for sample in dataset.samples)
-        columns = [(STEMS, pd.Series([own and (own[1] or own[2]) for own in stems]))]
-        if dataset.metadata is not None:
-            columns = [*dataset.metadata.items(), *columns]
-        for name, column in columns:
-            fewest = 3 if name in SUBJECT else FEWEST_VALUES
-            if name in taken or column.nunique() < fewest:
-                continue
-            values = categories(column)
-            codes = pd.factorize(values)[0]
-            codes = np.where(values == "", -1 - np.arange(len(codes)), codes)
-            if dataset.studies is not None and _restarts(codes, dataset.studies):
-                codes = _numbers(codes, dataset.studies)
-            crosses = (_others(codes) > _others(codes, self.groups)).any()
-            count = len(set(values) - {""})
-            if not crosses or count < fewest:
-                continue
-            if count >= FEWEST_VALUES or not _is_balanced(codes, dataset):
-                yield name, codes
+    def _columns(self) -> Iterator[tuple[str, Array]]:
+        dataset, settings = self.dataset, self.settings
+        taken = [dataset.label, settings.study or "", *settings.not_confounders]
+        for name, column in (
+            () if dataset.metadata is None else dataset.metadata.items()
+        ):
+            if not is_among(name, taken) and column.nunique() < len(column):
+                yield name, categories(column)
+        yield from ((PIECE, np.array(ids)) for ids in id_pieces(dataset.samples))
+        yield from ((STEM, np.array(ids)) for ids in id_stems(dataset.samples))
 
-    def _evidence(self, codes: Array) -> tuple[float, bool]:
-        """How often a nearest neighbour has the same value, and whether that is far
-        more than chance within the class gives.
+    def _candidates(self) -> Iterator[_Candidate]:
+        """A missing value repeats nothing, nor does one under a detection limit."""
+        studies = self.dataset.studies
+        for name, values in self._columns():
+            codes = pd.factorize(values)[0]
+            is_blank = (values == "") | np.char.startswith(values, "<")
+            codes = np.where(is_blank, -1 - np.arange(len(codes)), codes)
+            if studies is not None and _restarts(codes, studies):
+                codes = _numbers(codes, studies)
+            crosses = (_others(codes) > _others(codes, self.groups)).any()
+            if crosses and (count := len(set(values) - {""})) >= FEWEST_NESTED:
+                yield _Candidate(name, codes, count)
+
+    def _clustering(self, codes: Array) -> tuple[float, float, float]:
+        """How often a nearest neighbour has the same value, how often it would by
+        chance within the class, and the p-value of that.
         """
         dataset = self.dataset
-        cell = dataset.y
+        cell = dataset.outcome.strata
         if dataset.studies is not None:
-            cell = _numbers(dataset.y, dataset.studies)
+            cell = _numbers(cell, dataset.studies)
         alike = _others(cell, codes) - _others(cell, codes, self.groups)
         others = _others(cell) - _others(cell, self.groups)
         chance = (alike / np.maximum(others, 1)).mean()
         hits = max(
             (int((codes[n.rows[:, 0]] == codes).sum()) for n in self.near), default=0
         )
-        share = hits / len(codes)
-        is_often = share >= max(LEAST_SHARE, TIMES_CHANCE * chance)
-        return share, is_often and binom.sf(hits - 1, len(codes), chance) < LEVEL
+        return hits / len(codes), chance, binom.sf(hits - 1, len(codes), chance)
 
-    def subjects(self, use_groups: bool, study: str | None) -> Threat | None:
+    def _nested_values(self, codes: Array) -> int:
+        """If each value holds one class, beyond chance: the fewest that a class has."""
+        strata = self.dataset.outcome.strata
+        if (_others(codes) > _others(codes, strata)).any():
+            return 0
+        is_first = ~pd.Series(_numbers(codes, self.groups)).duplicated().to_numpy()
+        sizes = np.unique(codes[is_first], return_counts=True)[1]
+        shares = np.bincount(strata[is_first]) / is_first.sum()
+        log_chance = np.log((shares ** sizes[:, None]).sum(axis=1) + 1e-300).sum()
+        if log_chance > np.log(NESTED_LEVEL):
+            return 0
+        is_stated = codes >= 0
+        values = pd.Series(codes[is_stated]).groupby(strata[is_stated]).nunique()
+        return int(values.reindex(np.unique(strata), fill_value=0).min())
+
+    def _is_balanced(self, codes: Array) -> bool:
+        """Whether each plate, say, has all classes in about the same shares."""
+        outcome = self.dataset.outcome
+        is_mixed = (_others(codes) > _others(codes, outcome.strata)).mean() > 0.9
+        return bool(is_mixed and outcome.p_value(codes, self.dataset.studies) > 0.05)
+
+    def _finding(self, candidate: _Candidate) -> tuple[tuple[float, ...], str] | None:
+        """How strong the case for grouping by it is, and that case in words."""
+        name, codes, count = candidate
+        place = name if name in (PIECE, STEM) else f"the column {name!r}"
+        share, chance, p_value = self._clustering(codes)
+        is_many = count >= FEWEST_VALUES
+        if name in SUBJECT and is_many:
+            return (2, share), f"samples repeat by {place} ({count} values)"
+        is_often = share >= max(LEAST_SHARE, TIMES_CHANCE * chance)
+        if is_many and is_often and p_value < LEVEL and not self._is_balanced(codes):
+            return (1, share), (
+                f"{share:.0%} of the samples share {place} with their nearest "
+                "neighbour, as one subject's samples do"
+            )
+        nested = 0 if name == STEM else self._nested_values(codes)
+        tier = tier_by_name(name, self.dataset.outcome)
+        if nested < FEWEST_NESTED or (tier is Tier.OTHER and words(name) & SEQUENTIAL):
+            return None
+        # So few could be the kinds of a disease, which no fold can do without.
+        if nested < FEWEST and tier is Tier.OTHER and p_value >= NESTED_LEVEL:
+            return None
+        return (
+            0,
+            share,
+        ), f"samples that share {place} ({count} values) share their label"
+
+    def subjects(self) -> Threat | None:
         """One column can hide another, so the search goes on in the remedied data."""
-        first = self._likeliest(use_groups, study)
+        first = self._likeliest()
         if first is None:
             return None
-        further = Repeats(first.remedy(self.dataset)).subjects(True, study)
+        (remedy,), settings = first.remedies, replace(self.settings, use_groups=True)
+        further = Repeats(remedy(self.dataset), settings).subjects()
         if further is None:
             return first
         return replace(together([first, further]), condition=first.condition)
 
-    def _likeliest(self, use_groups: bool, study: str | None) -> Threat | None:
+    def _likeliest(self) -> Threat | None:
         dataset = self.dataset
-        if dataset.shared_groups is not None and not use_groups:
+        if dataset.shared_groups is not None and not self.settings.use_groups:
             return Threat(
                 f"--no-groups let the samples of one {dataset.group} fall in both "
                 "training and test folds",
                 "with each kept whole",
                 "Leave --no-groups out.",
-                lambda data: data,
-                regroups=True,
+                changes=REGROUPED,
             )
-        suspects = []
-        for name, codes in self._candidates([dataset.label, study]):
-            share, is_clear = self._evidence(codes)
-            if is_clear or name in SUBJECT:
-                suspects.append((name in SUBJECT, share, name != STEMS, name, codes))
-        if not suspects:
+        candidates = list(self._candidates())
+        cases = [(case, c) for c in candidates if (case := self._finding(c))]
+        if not cases:
             return None
-        is_named, share, _, name, codes = max(suspects, key=lambda own: own[:3])
-        place = STEMS if name == STEMS else f"the column {name!r}"
-        finding = f"samples repeat by {place} ({len(set(codes))} values)"
-        if not is_named:
-            finding = (
-                f"{share:.0%} of the samples share {place} with their nearest "
-                "neighbour, as one subject's samples do"
-            )
-        advice = f"Use --group {shlex.quote(name)}."
-        if name == STEMS:
+        (_, finding), best = max(cases, key=lambda case: case[0][0])
+        advice = f"Use --group {shlex.quote(best.name)}."
+        if best.name in (PIECE, STEM):
+            first = np.flatnonzero(_others(best.codes) > 1)[0]
+            alike = np.array(dataset.samples)[best.codes == best.codes[first]]
+            finding += f" (such as {listing(alike[:2])})"
             advice = "Add a column of subjects, and use --group."
-        links = dict(zip(dataset.samples, codes.astype(str), strict=True))
-        remedy = partial(_merged, links=links)
-        return Threat(finding, "with each kept whole", advice, remedy, regroups=True)
+        values = _others(best.codes)
+        return Threat(
+            finding,
+            "with each kept whole",
+            advice,
+            (_grouping(dataset.samples, best.codes),),
+            REGROUPED,
+            dead_end="So few cannot show more than their own differences.",
+            columns=tuple(
+                c.name
+                for c in candidates
+                if (_others(c.codes) == values).all()
+                and (_others(c.codes, best.codes) == values).all()
+            ),
+        )
 
 
 def _restarts(codes: Array, studies: Array) -> bool:
     """Whether each study numbers its own subjects, so that the numbers collide."""
     spread = pd.Series(studies).groupby(codes).nunique()
     return bool((spread > 1).mean() > 0.5)
-
-
-def _is_balanced(codes: Array, dataset: Dataset) -> bool:
-    """Whether each of a few cages, say, has both classes in about the same shares."""
-    is_mixed = (_others(codes) > _others(codes, dataset.y)).all()
-    return bool(is_mixed and dataset.outcome.p_value(codes, dataset.studies) > 0.05)

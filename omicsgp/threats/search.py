@@ -1,35 +1,92 @@
-"""Every check, under its name in checks.csv."""
+"""Everything that could fool the verdict on a dataset."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from omicsgp.datasets.dataset import Dataset
+from omicsgp.features.recipe import is_diluted
+from omicsgp.helpers.cells import is_among
+from omicsgp.helpers.neighbours import FEWEST_FEATURES
 from omicsgp.settings import Settings
-from omicsgp.threats import bookkeeping, depth
+from omicsgp.stats.balance import Balance
+from omicsgp.threats import bookkeeping
+from omicsgp.threats.columns import column_suspects
+from omicsgp.threats.depth import depth_suspect, filter_suspects, holds_reads
+from omicsgp.threats.intensities import dilution_suspect, missing_suspect
 from omicsgp.threats.repeats import Repeats
-from omicsgp.threats.threat import Threat
+from omicsgp.threats.threat import Suspect, Threat, Tier
 
-# What a check that passed has found.
-ALL_CLEAR = {
-    "depth": "read depth does not differ by class",
-    "copies": "no sample is a copy of another",
-    "subjects": "no undeclared subject repeats",
-    "batch": "no batch column follows the label",
-    "feature": "no bookkeeping column tells the label",
-    "covariates": "few samples lack a covariate",
-}
+LEVEL = 0.05
+PROPERTIES = (
+    "depth",
+    "filter",
+    "dilution",
+    "missing",
+)  # as --not-confounders names them
 
 
-def find_threats(dataset: Dataset, settings: Settings) -> dict[str, Threat | None]:
-    """What each check that applies has found."""
-    repeats = Repeats(dataset)
-    found: dict[str, Threat | None] = {}
-    if any(view.kind == "taxa" for view in dataset.views):
-        found["depth"] = depth.detect(dataset)
-    found["copies"] = repeats.copies()
-    found["subjects"] = repeats.subjects(settings.use_groups, settings.study)
-    if bookkeeping.has_batches(dataset):
-        found["batch"] = None
-    batches = bookkeeping.batches(dataset, settings.batch)
-    found.update(zip(("batch", "other batch"), batches, strict=False))
+class Follower(NamedTuple):
+    """A suspect that follows the outcome, in each reading of it that does."""
+
+    suspect: Suspect
+    balances: list[Balance]
+
+    @property
+    def p_value(self) -> float:
+        return min(balance.p_value for balance in self.balances)
+
+
+@dataclass(frozen=True)
+class Findings:
+    threats: dict[str, Threat | None]  # of each detector that applies, by its check
+    suspects: list[Suspect]
+    followers: list[Follower]
+
+    @property
+    def confounders(self) -> list[Follower]:
+        """The followers that can make a verdict doubtful."""
+        return [f for f in self.followers if f.suspect.tier is not Tier.OTHER]
+
+
+def _properties(dataset: Dataset, settings: Settings) -> Iterator[Suspect]:
+    for view in dataset.views:
+        of_view = f" in {view.name}" if len(dataset.views) > 1 else ""
+        if holds_reads(view):
+            yield depth_suspect(dataset, view, f"read depth{of_view}")
+            yield from filter_suspects(view, f"the smallest count{of_view}")
+        elif is_diluted(view) and len(view.features) >= FEWEST_FEATURES:
+            if settings.normalise != "pqn":
+                yield dilution_suspect(dataset, view, f"dilution{of_view}")
+            yield missing_suspect(
+                dataset, view, f"the share of missing values{of_view}"
+            )
+
+
+def _detected(dataset: Dataset, settings: Settings) -> dict[str, Threat | None]:
+    repeats = Repeats(dataset, settings)
+    found = {"copies": repeats.copies()} if repeats.can_tell_copies else {}
+    found["subjects"] = repeats.subjects()
     found["feature"] = bookkeeping.feature(dataset)
     if settings.adjust and dataset.covariates is not None:
         found["covariates"] = bookkeeping.gaps(dataset, dataset.covariates)
     return found
+
+
+def search(dataset: Dataset, settings: Settings) -> Findings:
+    threats = _detected(dataset, settings)
+    suspects = [
+        replace(suspect, tier=Tier.OTHER, threat=None)
+        if is_among(suspect.check, settings.not_confounders)
+        else suspect
+        for suspect in _properties(dataset, settings)
+    ]
+    suspects += column_suspects(dataset, settings, threats["subjects"])
+    outcome, subjects, followers = dataset.outcome, dataset.subjects, []
+    for suspect in suspects:
+        balances = [
+            outcome.balance(basis, subjects, dataset.cells) for basis in suspect.bases
+        ]
+        if following := [found for found in balances if found.p_value < LEVEL]:
+            followers.append(Follower(suspect, following))
+    return Findings(threats, suspects, followers)

@@ -278,9 +278,11 @@ def test_rarefying_hides_no_training_sample(is_model_rarefied):
     ).any()
 
 
-def test_new_visits_of_the_training_subjects_are_no_outside_cohort():
-    data = traps.subjects(Cohort(0, effect=False), 0.7)
-    data = replace(data, groups=data.metadata["code"].to_numpy(), group="code")
+@pytest.mark.parametrize("likeness", [0.7, 0])
+def test_new_visits_of_the_training_subjects_are_no_outside_cohort(likeness):
+    data = traps.subjects(Cohort(0, effect=False), likeness)
+    (name,) = data.metadata
+    data = replace(data, groups=data.metadata[name].to_numpy(), group=name)
     data.metadata["label"] = np.where(data.y, "case", "control")
     old, new = (data.take(np.arange(100) % 2 == half) for half in (0, 1))
     with pytest.raises(InputError, match="trained on 50 of the samples"):

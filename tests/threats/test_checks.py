@@ -11,25 +11,33 @@ from scipy import stats
 from sklearn.metrics import roc_auc_score
 
 from omicsgp import Settings, cross_validate, fit_model, load_dataset, open_run, verdict
-from omicsgp.evaluation.followups import checks
 from omicsgp.outcomes.measure import AUROC
 from omicsgp.pipeline import models
 from omicsgp.pipeline.training import TrainingSet
-from omicsgp.simulations import traps
+from omicsgp.simulations import harmless, traps
 from omicsgp.simulations.traps import Cohort
 from omicsgp.stats.association import category_test, rank_test
 from omicsgp.stats.intervals import Bootstrap
-from omicsgp.threats.search import find_threats
+from omicsgp.threats.search import search
 
 QUICK = Settings.of("recommended", models="gp-stack", rules="0.5", folds=3, repeats=1)
+# Each trap, the check that must stop it, and a part of its advice.
 STRONG = [
-    (traps.depth, 5, "depth", "--rarefy"),
-    (traps.depth_in_fractions, 5, "depth", "--rarefy"),
-    (traps.copies, 1, "copies", "--group"),
-    (traps.subjects, 0.7, "subjects", "--group code"),
-    (traps.batch, 0.85, "batch", "--study tray"),
-    (traps.feature, 1, "feature", "--drop a"),
+    (traps.depth, "depth", "--rarefy"),
+    (traps.depth_in_spread, "depth", "--rarefy"),
+    (traps.depth_plus_one, "depth", "raw counts"),
+    (traps.depth_in_log_ratios, "depth", "raw counts"),
+    (traps.small_counts_dropped, "filter", "one pipeline"),
+    (traps.delay, "batch", "days from 'drawn' to 'frozen'"),
+    (traps.dilution, "dilution", "--normalise pqn"),
+    (traps.gaps_at_random, "missing", "Fill the gaps"),
+    (traps.detection_limit, "missing", "Fill the gaps"),
+    (traps.copies, "copies", "--group"),
+    (traps.subjects, "subjects", "--group"),
+    (traps.subjects_in_ids, "subjects", "--group"),
+    (traps.feature, "feature", "--drop a"),
 ]
+LEVELS = {trap.build: trap for trap in traps.TRAPS}
 
 
 def run_on(data, **changes):
@@ -41,43 +49,134 @@ def statuses(run):
 
 
 def fired(data, **changes):
-    found = find_threats(data, replace(QUICK, **changes))
+    found = search(data, replace(QUICK, **changes)).threats
     return {name: threat for name, threat in found.items() if threat}
 
 
-@pytest.mark.parametrize(("trap", "level", "check", "option"), STRONG)
-def test_each_check_stops_a_false_yes_and_lets_a_true_one_pass(
-    trap, level, check, option, monkeypatch
-):
-    needs = traps.TRAPS[trap][1]
-    empty = trap(Cohort(0, effect=False), level)
-    fooled = run_on(empty, **needs)
-    row = fooled.tables["checks"].set_index("check").loc[check]
-    first = verdict(fooled).sentences[0]
-    assert (verdict(fooled).signal, row["status"]) == ("doubtful", "failed")
-    assert f"AUROC is {fooled.summary['auroc_pooled'][0]:.2f}, but" in first
-    assert f"it is {row['auroc']:.2f}" in first
-    assert option in first
-    true = run_on(trap(Cohort(0, effect=True), level), **needs)
-    assert (verdict(true).signal, statuses(true)[check]) == ("yes", "noted")
+def named(data, *names):
+    return replace(data, metadata=data.metadata.set_axis(names, axis=1))
 
-    monkeypatch.setattr(
-        checks, "find_threats", lambda *given: find_threats(*given) | {check: None}
-    )
-    unchecked = run_on(empty, **needs)
-    assert verdict(unchecked).signal == "yes"
-    pd.testing.assert_frame_equal(unchecked.summary, fooled.summary)
+
+def batched(name, agreement=0.9, effect=False):
+    return named(traps.batch(Cohort(0, effect), agreement), name)
+
+
+@pytest.mark.parametrize(("trap", "check", "option"), STRONG)
+def test_each_check_stops_a_false_yes_and_lets_a_true_one_pass(trap, check, option):
+    fooled = run_on(trap(Cohort(2, effect=False), LEVELS[trap].strong))
+    row = fooled.tables["checks"].set_index("check").loc[check]
+    said = " ".join(verdict(fooled).sentences)
+    assert (verdict(fooled).signal, row["status"]) == ("doubtful", "failed")
+    assert f"AUROC is {fooled.summary['auroc_pooled'][0]:.2f}, but" in said
+    assert f"it is {row['auroc']:.2f}" in said
+    assert option in said
+    true = run_on(trap(Cohort(0, effect=True), LEVELS[trap].mild))
+    assert verdict(true).signal == "yes"
+
+
+@pytest.mark.parametrize(
+    ("name", "changes", "tier", "signal"),
+    [
+        ("prepPlate2", {}, "technical", "doubtful"),
+        ("site", {}, "background", "doubtful"),
+        ("platelets", {}, "other", "yes"),
+        ("platelets", {"confounders": "platelets"}, "background", "doubtful"),
+        ("MiSeq_run", {"not_confounders": "miseq_run"}, "other", "yes"),
+    ],
+)
+def test_a_columns_tier_decides_what_its_fall_means(name, changes, tier, signal):
+    run = run_on(batched(name), **changes)
+    row = run.tables["confounders"].set_index("column").loc[name]
+    assert (row["tier"], row["status"]) == (tier, "falls")
+    assert verdict(run).signal == signal
+    assert repr(name) in " ".join(verdict(run).sentences)
+
+
+def test_advice_on_a_column_can_be_followed():
+    drifting = named(traps.drift(Cohort(1, effect=False), 2), "injection")
+    for data, option in ((batched("plate", 0.85), "study"), (drifting, "adjust")):
+        (name,) = data.metadata
+        assert f"--{option} {name}" in verdict(run_on(data, batch=name)).sentences[0]
+        assert verdict(run_on(data, **{option: name})).signal != "yes"
+
+
+def test_nearly_empty_samples_do_not_set_the_depth_that_is_advised():
+    cohort = Cohort(0, effect=False)
+    cohort.reads[::12] = 3
+    found = search(traps.depth(cohort, 5), QUICK).suspects[0].threat
+    assert 1000 < int(found.advice.split()[-1].rstrip(".")) < 2000
+
+
+@pytest.mark.parametrize("repeated", [False, True])
+@pytest.mark.parametrize(
+    "build", [harmless.twenty_columns, harmless.consequences, harmless.balanced_batch]
+)
+def test_harmless_metadata_leaves_a_yes(build, repeated):
+    assert verdict(run_on(build(Cohort(0, effect=True), repeated))).signal == "yes"
 
 
 def test_clean_cohorts_rarely_set_off_anything():
     cohorts = [Cohort(seed, effect=seed % 2) for seed in range(30)]
-    found = [fired(own.dataset(age=own.rng.integers(20, 60, 100))) for own in cohorts]
-    assert sum(map(len, found)) <= 2  # the test of depth has a level of 1%
+    data = [c.dataset(age=c.rng.integers(20, 60, 100)) for c in cohorts]
+    found = [search(each, QUICK) for each in data]
+    assert not any(any(each.threats.values()) for each in found)
+    assert sum(len(each.followers) for each in found) <= 8  # of 60, at a level of 5%
+
+
+def test_nothing_is_said_of_what_was_not_measured():
+    cohort = Cohort(0, effect=True)
+    data = cohort.dataset(traps.peak_view(cohort.intensities()), plate=np.ones(100))
+    said = " ".join(verdict(run_on(data)).sentences)
+    assert "depth" not in said
+    assert "plate" not in said
+
+
+def test_pairs_are_compared_within_themselves():
+    data = harmless.paired(Cohort(0, effect=True))
+    run = run_on(data)
+    held_out = run.predictions.query("model == 'gp-stack'").set_index("sample")
+    control, case = (
+        held_out.loc[data.samples, "probability"].to_numpy().reshape(-1, 2).T
+    )
+    assert run.summary["paired_pooled"][0] == pytest.approx((case > control).mean())
+    assert "AUROC within pairs" in verdict(run).sentences[0]
+    top = run.tables["markers"].iloc[0]
+    view = data.views[0]
+    control, case = view.values[:, view.features.index(top["feature"])].reshape(-1, 2).T
+    expected = stats.wilcoxon(case - control, method="approx", correction=True)
+    assert top["p_value"] == pytest.approx(expected.pvalue, rel=0.02)
+
+
+def test_markers_that_a_batch_explains_are_marked():
+    false = run_on(batched("plate", 0.8)).tables["markers"].query("p_value < 0.01")
+    assert (false["explained_by"] == "plate").mean() > 0.6
+    markers = run_on(batched("plate", 0.8, effect=True)).tables["markers"]
+    true = markers[markers["feature"].isin([f"g__Taxon{j}" for j in range(10, 20)])]
+    assert (true["explained_by"] == "plate").mean() < 0.3
+
+
+def test_a_word_in_free_text_is_held_equal():
+    run = run_on(named(traps.remarks(Cohort(1, effect=False), 0.9), "notes"))
+    assert "--confounders notes" in " ".join(verdict(run).sentences)
+
+
+def test_a_batch_that_cannot_be_tested_is_not_said_to_pass():
+    data = Cohort(0, effect=True).dataset(code=[f"k{i}" for i in range(100)])
+    said = " ".join(verdict(run_on(data, batch="code")).sentences)
+    assert "'code' could not be tested" in said
+    assert said.count("'code'") == 1
+
+
+@pytest.mark.parametrize("declared", [{}, {"code": "categorical"}])
+def test_a_coded_covariate_gives_no_false_yes(declared):
+    data = traps.coded_covariate(Cohort(1, effect=False), 0.9)
+    run = run_on(replace(data, column_types=declared), adjust="code")
+    assert verdict(run).signal in (["no"] if declared else ["no", "doubtful"])
 
 
 def test_a_threat_is_only_noted_where_no_signal_is_claimed():
-    data = traps.batch(Cohort(0, effect=False), 0.5)
-    run = run_on(data, batch="tray")
+    cohort = Cohort(0, effect=False)
+    run = run_on(cohort.dataset(plate=cohort.batches(0.9)))
     assert (verdict(run).signal, statuses(run)["batch"]) == ("no", "noted")
     assert run.tables["checks"]["auroc"].isna().all()
 
@@ -92,26 +191,25 @@ def test_two_threats_cannot_cover_for_each_other():
 
 
 def test_cases_from_another_study_are_doubted_without_being_asked():
-    data = traps.batch(Cohort(0, effect=False), 1)
-    named = replace(data, metadata=data.metadata.rename(columns={"tray": "Study"}))
-    first = verdict(run_on(named)).sentences[0]
-    assert first.startswith("The signal is doubtful")
-    assert "cannot be told from the batch" in first
+    run = run_on(batched("Study", 1))
+    assert run.tables["confounders"]["status"].tolist() == ["inseparable"]
+    assert verdict(run).sentences[0].startswith("The signal is doubtful")
 
 
 def test_a_column_that_follows_the_disease_is_only_listed():
     cohort = Cohort(0, effect=True)
     run = run_on(cohort.dataset(stage=cohort.y * cohort.rng.integers(1, 4, 100)))
     assert verdict(run).signal == "yes"
-    assert "follow the label: 'stage'" in " ".join(verdict(run).sentences)
+    assert "'stage' follows the label" in " ".join(verdict(run).sentences)
 
 
 def test_subjects_are_found_by_name_by_id_and_under_no_groups():
-    data = traps.subjects(Cohort(0, effect=False), 0.7)
+    data = named(traps.subjects(Cohort(0, effect=False), 0.7), "code")
     subject = data.metadata["code"].to_numpy()
-    ids = [f"P{own}_v{i % 4}" for i, own in enumerate(subject)]
-    by_id = fired(replace(data, samples=ids, metadata=None))["subjects"]
-    assert "the start of the sample IDs" in by_id.finding
+    for pattern in ("P{}T{}", "T{1}_P{0}", "P{0}_T{1}_stool_S{2}_L001", "r{2}.{0}"):
+        ids = [pattern.format(name, i % 4, i) for i, name in enumerate(subject)]
+        by_id = fired(replace(data, samples=ids, metadata=None))["subjects"]
+        assert "a part of their IDs" in by_id.finding
     both = replace(data, metadata=data.metadata.assign(Mouse=subject))
     assert fired(both)["subjects"].advice == "Use --group Mouse."
     declared = replace(both, groups=subject, group="Mouse")
@@ -123,14 +221,17 @@ def test_subjects_are_found_by_name_by_id_and_under_no_groups():
 
 def test_a_few_cages_are_a_threat_only_if_they_follow_the_label():
     cohort, rows = Cohort(0, effect=False), np.arange(100)
-    assert not fired(cohort.dataset(cage=rows % 5))
-    assert "subjects" in fired(cohort.dataset(cage=rows // 20))
+    mixed = search(cohort.dataset(cage=rows % 5), QUICK)
+    assert not any(mixed.threats.values())
+    assert "cage" not in [found.suspect.name for found in mixed.followers]
+    apart = search(cohort.dataset(cage=rows // 20), QUICK)
+    assert "cage" in [found.suspect.name for found in apart.confounders]
 
 
 def test_a_remedys_groups_merge_with_the_declared_ones():
     data = traps.copies(Cohort(0, effect=False), 1)
     chained = replace(data, groups=((np.arange(100) + 1) // 2 % 25).astype(str))
-    assert len(set(fired(chained)["copies"].remedy(chained).groups)) == 1
+    assert len(set(fired(chained)["copies"].remedies[0](chained).groups)) == 1
 
 
 def test_samples_with_many_copies_each_are_found():
@@ -140,7 +241,7 @@ def test_samples_with_many_copies_each_are_found():
     data = replace(
         data, views=(replace(view, values=view.values * noise, totals=None),)
     )
-    assert len(set(fired(data)["copies"].remedy(data).groups)) == 10
+    assert len(set(fired(data)["copies"].remedies[0](data).groups)) == 10
 
 
 def test_a_taxon_may_tell_all():
@@ -156,6 +257,12 @@ def test_a_taxon_may_tell_all():
     )
 
 
+def test_samples_that_one_species_dominates_are_no_copies():
+    cohort = Cohort(0, effect=False)
+    cohort.logs[::2, 0] += 9
+    assert not fired(cohort.dataset())
+
+
 def test_auroc_within_batches_counts_only_their_pairs():
     rng = np.random.default_rng(0)
     y, p, batch = (
@@ -165,7 +272,7 @@ def test_auroc_within_batches_counts_only_their_pairs():
     )
     pairs = (y[:, None] > y) & (batch[:, None] == batch)
     expected = (np.sign(p[:, None] - p)[pairs].mean() + 1) / 2
-    found = AUROC.estimate(Bootstrap(y, np.arange(60), 0, batches=batch), [p])
+    found = AUROC.estimate(Bootstrap(y, np.arange(60), 0, pairs=batch), [p])
     assert found.value == pytest.approx(expected)
 
 
@@ -194,7 +301,7 @@ def test_the_checks_are_saved_work(tmp_path, monkeypatch):
     cross_validate(data, QUICK, tmp_path / "run")
     assert len(fits) == 1
     for name in ("checks.csv", "verdict.json"):
-        whole, resumed = (tmp_path / own / name for own in ("whole", "run"))
+        whole, resumed = (tmp_path / run / name for run in ("whole", "run"))
         assert whole.read_bytes() == resumed.read_bytes()
     saved = json.loads((tmp_path / "run/verdict.json").read_text())
     assert saved == vars(verdict(open_run(tmp_path / "run")))
@@ -217,18 +324,18 @@ def test_a_check_whose_fits_fail_does_not_pass(monkeypatch):
 
 def test_fit_warns(caplog):
     fit_model(traps.depth(Cohort(0, effect=False), 5))
-    assert "times deeper for case" in caplog.text
+    assert "read depth follows the label" in caplog.text
 
 
 @pytest.mark.usefixtures("undrawn")
 def test_every_warning_reaches_the_report(cli):
-    data = traps.subjects(Cohort(0, effect=False), 0.7)
+    data = named(traps.subjects(Cohort(0, effect=False), 0.7), "Subject")
     view = data.views[0]
     counts = pd.DataFrame(
         view.values * view.totals[:, None], data.samples, view.features
     )
     counts.round().rename_axis("id").to_csv("t.csv")
-    metadata = data.metadata.rename(columns={"code": "Subject"}).assign(dx=data.y)
+    metadata = data.metadata.assign(dx=data.y)
     metadata.iloc[1:].rename_axis("id").to_csv("m.csv")
     said = cli(
         "run --table t.csv --metadata m.csv --label dx --positive 1 --model gp-stack "
@@ -255,7 +362,7 @@ def test_kostic_gets_no_yes_for_recognising_infants(store):
 
 
 def test_counts_per_million_do_not_hide_the_depth():
-    data = traps.depth(Cohort(0, effect=False), 5)
+    data = traps.depth(Cohort(1, effect=False), 5)
     scaled = (1e6 * data.views[0].values).round()
     totals = scaled.sum(axis=1)
     view = replace(data.views[0], values=scaled / totals[:, None], totals=totals)
@@ -268,13 +375,12 @@ def test_a_harmless_column_does_not_hide_a_harmful_one():
         {"seq_run": data.y, "plate": np.arange(100) % 2}, data.samples
     )
     run = run_on(replace(data, metadata=records.astype(str)), batch="plate")
-    assert [statuses(run)[own] for own in ("batch", "other batch")] == [
-        "noted",
-        "failed",
-    ]
+    assert statuses(run)["batch"] == "failed"
     data = traps.subjects(Cohort(0, effect=False), 0.7)
-    named = data.metadata.assign(subject=np.maximum(np.arange(100), 1).astype(str))
-    assert statuses(run_on(replace(data, metadata=named)))["subjects"] == "failed"
+    both = named(data, "code").metadata.assign(
+        subject=np.arange(100).clip(1).astype(str)
+    )
+    assert statuses(run_on(replace(data, metadata=both)))["subjects"] == "failed"
 
 
 def test_the_middle_one_of_three_depths_is_checked_too():

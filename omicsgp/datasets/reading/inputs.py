@@ -1,7 +1,7 @@
 """Read several tables and their metadata together, as each is evidence for the rest."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import pandas as pd
@@ -35,6 +35,7 @@ from omicsgp.datasets.reading.sources import (
     open_taxonomy,
 )
 from omicsgp.datasets.reading.tables import read_table
+from omicsgp.datasets.vendors import column_types
 from omicsgp.errors import InputError, closest_first
 from omicsgp.features.recipe import Recipe
 from omicsgp.features.taxa import summed_to
@@ -50,6 +51,7 @@ class Inputs:
     metadata: pd.DataFrame  # text by sample, with the tables' own lines of metadata
     source: str  # of the metadata
     description: str  # of how the metadata was read
+    column_types: dict[str, str] = field(default_factory=dict)
 
     def shared_samples(self, labelling: Labelling) -> list[str]:
         """Those that are in every table and that --where chooses, whatever their
@@ -88,6 +90,7 @@ class _Reader:
         self.metadata = pd.DataFrame()
         self.source = ""
         self.description = ""
+        self.column_types: dict[str, str] = {}
 
     def _evidence(self, name: str) -> Evidence:
         label, labels = self.labelling.label, {}
@@ -128,6 +131,7 @@ class _Reader:
                     "row under a header."
                 )
             sheet, frame = turned, across
+        self.column_types = column_types(frame)
         seen = set(pairing.match.pairs.values())
         self.metadata = by_sample(frame, pairing.column, seen, sheet)
         place = sheet.column_place(pairing.column)
@@ -365,4 +369,10 @@ def read_inputs(
     _check_options(list(files.values()), tables)
     columns = list(reader.metadata.columns)
     finished = [_finished(reader.tables[n], file, columns) for n, file in files.items()]
-    return Inputs(finished, reader.all_metadata(), reader.source, reader.description)
+    return Inputs(
+        finished,
+        reader.all_metadata(),
+        reader.source,
+        reader.description,
+        reader.column_types,
+    )

@@ -14,7 +14,7 @@ def _paired(plan: RunPlan, repeats: dict[str, list[Array]]) -> pd.DataFrame:
     """A row for each kind of input. The last has its gain over the first."""
     if not all(repeats.values()):
         return pd.DataFrame()
-    measure, bootstrap = plan.dataset.outcome.measure, plan.bootstrap
+    measure, bootstrap = plan.dataset.measure, plan.bootstrap
     rows = [
         {"inputs": name, **measure.columns(bootstrap, scores)}
         | {"brier": bootstrap.brier(scores)}

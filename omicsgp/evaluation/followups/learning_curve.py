@@ -39,7 +39,7 @@ def learning_curve(plan: RunPlan, reruns: Reruns) -> pd.DataFrame:
     finished = reruns.finished(plan.dataset, every, "the learning curve")
     if not finished:
         return pd.DataFrame()
-    count, measure = len(plan.splits), plan.dataset.outcome.measure
+    count, measure = len(plan.splits), plan.dataset.measure
     repeats = [
         reruns.by_repeat(finished[i : i + count]) for i in range(0, len(every), count)
     ]

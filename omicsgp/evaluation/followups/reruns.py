@@ -1,13 +1,14 @@
 """One configuration, fitted again on other data or other splits."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any
 
 from omicsgp.datasets.dataset import Dataset
 from omicsgp.deployment.borrowing import with_borrowed
 from omicsgp.deployment.model_file import load_model
 from omicsgp.errors import Failure, InputError
+from omicsgp.evaluation.followups.held_out import HeldOut
 from omicsgp.evaluation.plan import bootstrap_of, splits_of
 from omicsgp.evaluation.tables import Finished, by_repeat
 from omicsgp.evaluation.tasks import Task
@@ -16,15 +17,10 @@ from omicsgp.graphs.embedding import NO_GRAPH
 from omicsgp.helpers.arrays import Array
 from omicsgp.pipeline.configurations import Configuration, FitKey
 from omicsgp.settings import Settings
-from omicsgp.stats.intervals import Estimate
 from omicsgp.stats.splits import Split
+from omicsgp.threats.intensities import normalised
 
 MOST_FOR_STACK = 2000  # samples; beyond that, covariates alone get logistic regression
-
-
-class Rescored(NamedTuple):
-    estimate: Estimate
-    gain: Estimate | None = None  # over the covariates alone, under --adjust
 
 
 def splits_that_fit(dataset: Dataset, settings: Settings) -> list[Split]:
@@ -81,28 +77,21 @@ class Reruns:
         bare = replace(dataset, views=(), network=None, borrowed=None)
         return alone.probabilities(bare, splits, "covariates alone")
 
-    def rescore(self, dataset: Dataset, regroups: bool) -> Rescored | None:
-        """The evidence for signal in remedied data; None if too little is left."""
-        settings = replace(
-            self.settings, use_groups=self.settings.use_groups or regroups
-        )
+    def rescore(self, dataset: Dataset, changes: Mapping[str, Any]) -> HeldOut | None:
+        """The held-out scores of remedied data; None if too little is left."""
+        settings = replace(self.settings, **changes)
         reruns = replace(self, settings=settings)
         if settings.borrow:  # its log odds could carry the threat too
-            dataset = with_borrowed(dataset, load_model(settings.borrow))
+            mended = normalised(dataset) if "normalise" in changes else dataset
+            lent = with_borrowed(mended, load_model(settings.borrow)).borrowed
+            dataset = replace(dataset, borrowed=lent)
         bootstrap = bootstrap_of(dataset, settings)
         if not dataset.outcome.has_enough_subjects(bootstrap):
             return None
-        try:
-            splits = splits_that_fit(dataset, settings)
-        except InputError:
-            return None
-        measure = dataset.outcome.measure
+        splits = splits_that_fit(dataset, settings)
         scores = reruns.probabilities(dataset, splits, "a check")
         if scores and dataset.covariates is None:
-            return Rescored(measure.estimate(bootstrap, scores))
+            return HeldOut(dataset, bootstrap, scores)
         if scores and (alone := reruns.of_covariates(dataset, splits)):
-            return Rescored(
-                measure.estimate(bootstrap, scores),
-                measure.gain(bootstrap, scores, alone),
-            )
+            return HeldOut(dataset, bootstrap, scores, alone)
         raise Failure("a fit failed")

@@ -52,8 +52,7 @@ def transfer(plan: RunPlan, reruns: Reruns) -> pd.DataFrame:
                     np.intersect1d(scored, of_study[0][0].split.test),
                     repeats[:1],
                 )
-            parts = [scored] if len(scored) else []
-            rows.append(
-                (train, test, plan.dataset.outcome.measure.value(y, chosen, parts))
-            )
+            bootstrap = plan.bootstrap.among(scored)
+            value = plan.dataset.measure.value(bootstrap, [p[scored] for p in chosen])
+            rows.append((train, test, value))
     return pd.DataFrame(rows, columns=["train", "test", "auroc"])

@@ -1,8 +1,11 @@
 """What the checks found, in sentences."""
 
+import re
+
 from omicsgp.evaluation.run_folder import Run
 from omicsgp.evaluation.verdict.claim import Check, Claim, checks_of
 
+_SENTENCE_END = re.compile(r"(?<=\.) (?=[A-Z-])")
 UNCHECKED = "This run was made before omicsgp had checks. Run it again to have them."
 
 
@@ -19,34 +22,39 @@ def doubts(run: Run, claim: Claim) -> list[str]:
     """A paragraph for each check that failed."""
     if claim.estimate is None:
         return []
-    subject = run.outcome.measure.title
+    subject = run.measure.title
     if run.outcome.tests > 1:
         subject += f" for {run.outcome.names[0]}"
     start = f"The signal is doubtful: {subject} is {claim.estimate.value:.2f}, but"
-    paragraphs = []
+    paragraphs, given = [], set()
     for check in claim.doubts:
         remedied = f", and {_under_the_remedy(check)}" if check.condition else ""
-        paragraphs.append(f"{start} {check.detail}{remedied}. {check.advice}")
+        advice = [s for s in _SENTENCE_END.split(check.advice) if s not in given]
+        given.update(advice)
+        paragraphs.append(
+            " ".join([f"{start} {check.detail}{remedied}.", *advice]).strip()
+        )
         start = "Besides,"
     return paragraphs
 
 
 def notes(run: Run, claim: Claim) -> list[str]:
-    """A paragraph for each check that was noted."""
+    """A paragraph for each check that was noted. No advice is given twice."""
     if "checks" not in run.tables:
         return [UNCHECKED]
-    paragraphs = []
+    paragraphs, given = [], {check.advice for check in claim.doubts}
     reading = "That alone is not the cause" if claim.doubts else "The signal holds"
     for check in checks_of(run, "noted"):
         if check.name == "together":
             continue
         text = f"Noted: {check.detail}."
         if check.estimate is not None:
-            text += (
-                f" {reading}: {_under_the_remedy(check, run.outcome.measure.title)}."
-            )
-        if "batch" not in check.name:  # its advice is for a signal that does not hold
+            text += f" {reading}: {_under_the_remedy(check, run.measure.title)}."
+        is_given = any(check.advice in advice for advice in given)
+        # Earlier formats advise on a batch even where the signal holds.
+        if not is_given and "batch" not in check.name:
             text += f" {check.advice}"
+        given.add(check.advice)
         paragraphs.append(text.strip())
     return paragraphs
 

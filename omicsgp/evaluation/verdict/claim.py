@@ -103,7 +103,7 @@ def checks_of(run: Run, status: str) -> list[Check]:
             row["detail"],
             row["condition"],
             row["advice"],
-            _estimate(row, run.outcome.measure.name),
+            _estimate(row, run.measure.name),
             _estimate(row, "gain"),
         )
         for _, row in table[table["status"] == status].iterrows()
@@ -122,7 +122,7 @@ def _against_shuffles(run: Run) -> Claim:
         _answer(row["p_value_adjusted"] <= LEVEL / tests + 1e-12),
         Baseline.SHUFFLES,
         configurations(ranked)[0],
-        run.outcome.measure.in_row(row),
+        run.measure.in_row(row),
         p_value=row["p_value_adjusted"],
     )
     if run.settings.permutations < fewest_shuffles(tests):
@@ -133,15 +133,15 @@ def _against_shuffles(run: Run) -> Claim:
 
 
 def _against_guessing(run: Run, fixed: Configuration) -> Claim:
-    estimate = run.outcome.measure.in_row(fixed.rows(run.summary).iloc[0])
-    has_signal = run.outcome.measure.shows_signal(estimate, tests=run.outcome.tests)
+    estimate = run.measure.in_row(fixed.rows(run.summary).iloc[0])
+    has_signal = run.measure.shows_signal(estimate, tests=run.outcome.tests)
     return Claim(_answer(has_signal), Baseline.GUESSING, fixed, estimate)
 
 
 def _against_covariates(run: Run, fixed: Configuration) -> Claim:
     both = run.tables["added_value"].set_index("inputs").loc["both"]
-    estimate, gain = run.outcome.measure.in_row(both), Estimate.in_row(both, "gain")
-    has_signal = run.outcome.measure.shows_signal(estimate, gain, run.outcome.tests)
+    estimate, gain = run.measure.in_row(both), Estimate.in_row(both, "gain")
+    has_signal = run.measure.shows_signal(estimate, gain, run.outcome.tests)
     return Claim(_answer(has_signal), Baseline.COVARIATES, fixed, estimate, gain)
 
 
@@ -173,7 +173,7 @@ def _doubts(run: Run) -> list[Check]:
 def _of_the_whole(run: Run, parts: dict[str, Claim]) -> Claim:
     answer = min((part.answer for part in parts.values()), key=list(Answer).index)
     fixed = primary(run)
-    estimate = fixed and run.outcome.measure.in_row(fixed.rows(run.summary).iloc[0])
+    estimate = fixed and run.measure.in_row(fixed.rows(run.summary).iloc[0])
     return Claim(answer, configuration=fixed, estimate=estimate, parts=parts)
 
 

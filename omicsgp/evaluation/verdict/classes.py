@@ -35,9 +35,7 @@ def pairs_apart(run: Run, claim: Claim) -> pd.Series:
     apart = []
     for _, row in pairs.iterrows():
         answers = {claim.parts[name].answer for name in row[["class", "other"]]}
-        is_clear = run.outcome.measure.shows_signal(
-            run.outcome.measure.in_row(row), tests=len(pairs)
-        )
+        is_clear = run.measure.shows_signal(run.measure.in_row(row), tests=len(pairs))
         apart.append(
             is_clear and Answer.YES in answers and Answer.DOUBTFUL not in answers
         )
@@ -47,7 +45,7 @@ def pairs_apart(run: Run, claim: Claim) -> pd.Series:
 def _by_class(run: Run, claim: Claim, fixed: Configuration) -> str:
     named = defaultdict(list)
     for name, part in run.parts.items():
-        score = run.outcome.measure.in_row(fixed.rows(part.summary).iloc[0]).value
+        score = part.measure.in_row(fixed.rows(part.summary).iloc[0]).value
         title = part.outcome.names[0]
         named[claim.parts[name].answer].append(f"{title} ({score:.2f})")
     how = "beyond the covariates" if run.settings.adjust else "reliably"
@@ -92,9 +90,9 @@ def answer(
     if fixed := claim.configuration:
         overall = (
             f"{OPENINGS[claim.answer]} Over {len(parts)} classes, each against the "
-            f"rest {on_unseen(run, fixed)} has a mean {run.outcome.measure.title} of "
+            f"rest {on_unseen(run, fixed)} has a mean {run.measure.title} of "
             f"{claim.estimate}, where guessing has "
-            f"{run.outcome.measure.guessing}.{also_reads(run)} "
+            f"{run.measure.guessing}.{also_reads(run)} "
             f"{_by_class(run, claim, fixed)}"
         )
         place = len(paragraphs) if claim.answer is Answer.DOUBTFUL else 0

@@ -43,7 +43,7 @@ def _with_answer(run: Run, claim: Claim, evidence: str) -> str:
 def _against_shuffles(run: Run, claim: Claim) -> str:
     assert claim.configuration is not None and claim.p_value is not None
     evidence = (
-        f"the best model, {claim.configuration.label}, has {run.outcome.measure.title} "
+        f"the best model, {claim.configuration.label}, has {run.measure.title} "
         f"{claim.estimate}; against the best of each of {run.settings.permutations} "
         f"label shuffles, {p_text(claim.p_value)}."
     )
@@ -59,13 +59,13 @@ def _against_shuffles(run: Run, claim: Claim) -> str:
 def _against_guessing(run: Run, claim: Claim) -> str:
     assert claim.configuration is not None
     score = (
-        f"a mean {run.outcome.measure.title} of"
+        f"a mean {run.measure.title} of"
         if run.dataset["studies"]
-        else run.outcome.measure.title
+        else run.measure.title
     )
     evidence = (
         f"{on_unseen(run, claim.configuration)} has {score} {claim.estimate}, where "
-        f"guessing has {run.outcome.measure.guessing}.{also_reads(run)}"
+        f"guessing has {run.measure.guessing}.{also_reads(run)}"
     )
     if not claim.has_signal:
         evidence += " That does not show that they are alike."
@@ -73,15 +73,15 @@ def _against_guessing(run: Run, claim: Claim) -> str:
 
 
 def _against_covariates(run: Run, claim: Claim) -> str:
-    alone = run.tables["added_value"].set_index("inputs")[run.outcome.measure.name]
+    alone = run.tables["added_value"].set_index("inputs")[run.measure.name]
     positive, negative = run.outcome.names
     evidence = (
-        f"For {positive} against {negative}, {run.outcome.measure.title} is "
+        f"For {positive} against {negative}, {run.measure.title} is "
         f"{alone['covariates']:.2f} from {in_words(run.settings.adjust)} alone, and "
         f"{claim.estimate} with the omics too: a gain of {claim.gain}. The omics alone "
         f"reach {alone['omics']:.2f}."
     )
-    if alone["covariates"] < run.outcome.measure.guessing:
+    if alone["covariates"] < run.measure.guessing:
         evidence += " The covariates fall below chance, which flatters that gain."
     if claim.has_signal:
         return f"There is signal: the omics add to the covariates. {evidence}"

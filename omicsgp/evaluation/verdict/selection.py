@@ -31,7 +31,7 @@ def fitted_rows(run: Run) -> pd.DataFrame:
 
 def best_first(run: Run) -> pd.DataFrame:
     """The fitted rows, by their headline score."""
-    score = f"{run.outcome.measure.name}_pooled"
+    score = run.measure.in_summary
     return fitted_rows(run).sort_values(score, ascending=False, kind="stable")
 
 
@@ -61,6 +61,7 @@ def run_bootstrap(run: Run) -> Bootstrap:
         run.settings.seed,
         allowance=1 if run.validated else TRAINING_ALLOWANCE,
         studies=samples["study"].to_numpy(str) if "study" in samples else None,
+        pairs=samples["group"].to_numpy(str) if run.dataset.get("paired") else None,
     )
 
 

@@ -146,13 +146,13 @@ def _confounding(run: Run, configuration: Configuration) -> str:
     table = run.tables["covariates"]
     names = [name for name in table["covariate"] if name != TOGETHER]
     alone = table.loc[table["auroc_pooled"].idxmax()]
-    if not run.outcome.measure.shows_signal(run.outcome.measure.in_row(alone)):
+    if not run.measure.shows_signal(run.measure.in_row(alone)):
         alone = table.iloc[-1]
     if alone["covariate"] != TOGETHER:
         names = [alone["covariate"]]
     model = configuration.rows(run.summary)["auroc_pooled"].iloc[0]
     found = f"From {in_words(names)} alone, AUROC is {with_interval(alone)}"
-    if not run.outcome.measure.shows_signal(run.outcome.measure.in_row(alone)):
+    if not run.measure.shows_signal(run.measure.in_row(alone)):
         return f"{found}, which does not clearly beat chance."
     if alone["auroc_pooled"] > model + AS_WELL:
         reading = "That is better than the model, so the omics may add nothing"
@@ -184,6 +184,7 @@ def _top_markers(run: Run, claim: Claim) -> str:
     table = run.tables.get("markers")
     if table is None or claim.answer is not Answer.YES:
         return ""
+    table = table[table.get("explained_by", pd.Series("", table.index)) == ""]
     top = table[table["effect"].notna() | (table["fdr"] < LEVEL)].head(3 * NAMED)
     top = top[~top["name"].str.removeprefix("all ").duplicated()].head(NAMED)
     direction = top["auroc"].sub(0.5).fillna(top["effect"])

@@ -27,9 +27,7 @@ def by_study(run: Run, claim: Claim, configuration: Configuration) -> str:
         smaller_class(y[studies == study], groups[studies == study])
         for study in rows["study"]
     ]
-    holds = (rows["auroc_low"] > run.outcome.measure.guessing) & (
-        np.array(subjects) >= FEWEST
-    )
+    holds = (rows["auroc_low"] > run.measure.guessing) & (np.array(subjects) >= FEWEST)
     subject = "The signature holds"
     if run.settings.adjust or also_reads(run):
         subject = "With its covariates, the model beats chance"

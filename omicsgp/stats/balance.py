@@ -1,0 +1,128 @@
+"""Hold a column equal between two classes, by overlap weights.
+
+A subject's samples in one class share a weight of 1. Where there are `cells`, such as
+studies or pairs, only differences within one count.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit, logit, ndtri
+from scipy.stats import chi2, rankdata
+
+from omicsgp.helpers.arrays import Array
+from omicsgp.stats.intervals import Bootstrap
+from omicsgp.stats.metrics import weighted_auroc
+
+RIDGE = 0.1
+QUARTILE = 0.67  # of the normal distribution
+NEWTON_STEPS = 50
+FEWEST_PAIRS, ENOUGH_PAIRS = 5, 10
+KEPT_LEAD = 2 / 3  # of the lead over guessing, by a signal that stands
+
+
+def number_basis(values: Array) -> Array:
+    """Level, spread, and the middle against the ends. Being missing is a value."""
+    is_known = ~np.isnan(values)
+    z = np.zeros(len(values))
+    z[is_known] = ndtri(rankdata(values[is_known]) / (is_known.sum() + 1))
+    return np.column_stack([z, np.abs(z), z.clip(-QUARTILE, QUARTILE), ~is_known])
+
+
+def category_basis(values: Array, subjects: Array) -> Array:
+    """An indicator for each value that more than one subject has."""
+    codes = pd.factorize(values, use_na_sentinel=False)[0]
+    holders = pd.Series(subjects).groupby(codes).nunique()
+    return (codes[:, None] == holders.index[holders > 1].to_numpy()).astype(float)
+
+
+def _cell_means(x: Array, weights: Array, cells: Array) -> Array:
+    """For each row, the weighted mean of its cell's rows."""
+    sums = np.zeros((cells.max() + 1, x.shape[1]))
+    np.add.at(sums, cells, weights[:, None] * x)
+    return (sums / np.maximum(np.bincount(cells, weights), 1e-300)[:, None])[cells]
+
+
+def _log_likelihood(log_odds: Array, y: Array, weights: Array) -> float:
+    return float(weights @ (y * log_odds - np.logaddexp(0, log_odds)))
+
+
+def ridge_log_odds(basis: Array, y: Array, weights: Array, offset: Array) -> Array:
+    """The fitted values of a logistic regression whose intercept is not penalised."""
+    x = np.column_stack([np.ones(len(y)), basis])
+    penalty = np.append(1e-9, np.full(basis.shape[1], RIDGE))
+
+    def objective(beta: Array) -> float:
+        return _log_likelihood(offset + x @ beta, y, weights) - penalty @ beta**2 / 2
+
+    beta = np.zeros(x.shape[1])
+    for _ in range(NEWTON_STEPS):
+        p = expit(offset + x @ beta)
+        curvature = x.T * (weights * p * (1 - p)) @ x + np.diag(penalty)
+        step = np.linalg.solve(curvature, (weights * (y - p)) @ x - penalty * beta)
+        while objective(beta + step) < objective(beta) - 1e-9:
+            step /= 2
+        beta += step
+        if np.abs(step).max() < 1e-7:
+            break
+    return offset + x @ beta
+
+
+@dataclass(frozen=True)
+class Balance:
+    """Weights under which a basis has the same mean in both classes."""
+
+    basis: Array
+    cells: Array
+    weights: Array
+    p_value: float  # of no relation between the basis and the classes
+
+    @classmethod
+    def fit(
+        cls, basis: Array, y: Array, subjects: Array, cells: Array | None = None
+    ) -> "Balance":
+        codes = np.zeros(len(y), int) if cells is None else pd.factorize(cells)[0]
+        unit = pd.factorize(subjects)[0] * 2 + y
+        shares = 1 / np.bincount(unit)[unit]
+        prevalence = _cell_means(y[:, None], shares, codes)[:, 0]
+        is_mixed = (prevalence > 1e-9) & (prevalence < 1 - 1e-9)
+        shares = shares * is_mixed
+        offset = logit(np.where(is_mixed, prevalence, 0.5))
+        centred = basis - _cell_means(basis, shares, codes)
+        freedom = np.linalg.matrix_rank(centred[is_mixed], 1e-8) if basis.size else 0
+        if not freedom:
+            return cls(basis, codes, shares * np.abs(y - prevalence), 1.0)
+        fitted = ridge_log_odds(centred, y, shares, offset)
+        gain = _log_likelihood(fitted, y, shares) - _log_likelihood(offset, y, shares)
+        # Centring uses up one subject of each cell. In pairs, that is half of them.
+        gain *= 1 - len(set(codes[is_mixed])) / shares.sum()
+        weights = shares * np.abs(y - expit(fitted))
+        return cls(basis, codes, weights, float(chi2.sf(2 * gain, freedom)))
+
+    @property
+    def pairs(self) -> float:
+        """About how many matched pairs of subjects the data hold."""
+        return float(self.weights.sum())
+
+    def weighted(self, bootstrap: Bootstrap) -> Bootstrap:
+        return replace(bootstrap, weights=self.weights)
+
+    def residuals(self, scores: Array) -> Array:
+        """What the basis does not explain of the scores, under the weights."""
+        centred = self.basis - _cell_means(self.basis, self.weights, self.cells)
+        root = np.sqrt(self.weights)
+        level = self.weights @ scores / max(self.pairs, 1e-300)
+        slopes = np.linalg.lstsq(
+            root[:, None] * centred, (root * (scores - level).T).T, 1e-8
+        )[0]
+        # What differs by rounding error alone is a tie.
+        return (scores - centred @ slopes).round(9)
+
+    def leads(self, scores: Array, y: Array) -> Array:
+        """For each column of scores, the weighted AUROC of its residuals less 0.5."""
+        residuals = self.residuals(scores)
+        if self.cells.any():
+            residuals -= _cell_means(residuals, self.weights, self.cells)
+        weights = self.weights[None]
+        return np.array([weighted_auroc(y, x, weights)[0] for x in residuals.T]) - 0.5
