@@ -9,7 +9,14 @@ import pandas as pd
 
 from omicsgp.datasets.columns import MOST_CODES, categories
 from omicsgp.datasets.dataset import Dataset
-from omicsgp.datasets.vocabulary import COUNTER, SAMPLE_ID, SEQUENTIAL, shape, words
+from omicsgp.datasets.vocabulary import (
+    COUNTER,
+    SAMPLE_ID,
+    SEQUENTIAL,
+    SUBJECT,
+    shape,
+    words,
+)
 from omicsgp.helpers.arrays import Array
 from omicsgp.helpers.cells import fold_text, has_no_class, is_among, parse_number
 from omicsgp.settings import Settings
@@ -91,6 +98,14 @@ class Column:
     def is_sequential(self) -> bool:
         return self.is_date or bool(words(self.name) & SEQUENTIAL)
 
+    @property
+    def is_free_text(self) -> bool:
+        return not self.numbers and self.levels > len(self.cells) / 2
+
+    def is_identifier(self) -> bool:
+        """Labs often spell the class in a subject's name."""
+        return self.is_free_text and self.name in SAMPLE_ID | SUBJECT
+
     def is_counter(self) -> bool:
         """A plain 1…n, which follows the label wherever a lab sorts its file."""
         if not self.numbers or self.levels < len(self.cells):
@@ -124,7 +139,7 @@ class Column:
         named = tier_by_name(self.name, self.dataset.outcome, self.is_date)
         if is_among(self.name, (*settings.confounders, *settings.adjust)):
             return Tier.BACKGROUND if named is Tier.OTHER else named
-        return Tier.OTHER if self.lacks_a_class() else named
+        return Tier.OTHER if self.lacks_a_class() or self.is_free_text else named
 
     def _by_its_pieces(self) -> list[Array]:
         """Notes, file names and wells hardly repeat, but their words and numbers do."""
@@ -204,7 +219,7 @@ def column_suspects(
         tier = column.tier(settings)
         if len(set(column.cells)) < 2 or column.spells_the_label():
             continue
-        if tier is Tier.OTHER and column.is_counter():
+        if tier is Tier.OTHER and (column.is_counter() or column.is_identifier()):
             continue
         bases, threat = _bases(column, tier, settings), None
         bases = [basis for basis in bases if basis.size and np.ptp(basis, axis=0).any()]

@@ -160,6 +160,14 @@ def test_a_word_in_free_text_is_held_equal():
     assert "--confounders notes" in " ".join(verdict(run).sentences)
 
 
+def test_names_that_spell_the_class_are_no_batch():
+    cohort = Cohort(0, effect=True)
+    names = [f"{'CP'[y]}{i}" for i, y in enumerate(cohort.y)]
+    run = run_on(cohort.dataset(Subject=names, library_name=names))
+    assert verdict(run).signal == "yes"
+    assert "Subject" not in " ".join(verdict(run).sentences)
+
+
 def test_a_batch_that_cannot_be_tested_is_not_said_to_pass():
     data = Cohort(0, effect=True).dataset(code=[f"k{i}" for i in range(100)])
     said = " ".join(verdict(run_on(data, batch="code")).sentences)
