@@ -69,6 +69,7 @@ benchmark-stack: $(VENV)/.product
 benchmark-null: $(VENV)/.product
 	$(BIN)/python -m benchmarks.null_study
 	$(BIN)/python -m benchmarks.traps
+	$(BIN)/python -m benchmarks.null_numbers
 
 benchmark-studies: $(VENV)/.product
 	$(BIN)/python -m benchmarks.studies

@@ -34,6 +34,7 @@ from .evaluation.verdict.sentences import verdict as verdict
 from .features.networks import Network as Network
 from .features.view import View as View
 from .gp.classifier import GPClassifier as GPClassifier
+from .gp.regressor import StackedGPRegressor as StackedGPRegressor
 from .gp.sparse_classifiers import EnsembleGPClassifier as EnsembleGPClassifier
 from .gp.sparse_classifiers import SparseGPClassifier as SparseGPClassifier
 from .gp.sparse_classifiers import StackedGPClassifier as StackedGPClassifier

@@ -59,3 +59,8 @@ def counted(values: dict[str, int]) -> str:
 def in_words(names: Iterable[str]) -> str:
     *first, last = names
     return f"{', '.join(first)} and {last}" if first else last
+
+
+def rounded(value: float, digits: int = 3) -> str:
+    """To so many significant digits, without an exponent where that can be read."""
+    return f"{float(f'{value:.{digits}g}'):,.10g}"

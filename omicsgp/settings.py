@@ -16,6 +16,15 @@ NOT_FOR_STACK = (
     *("transform", "max_nodes", "kernel", "inference", "prior", "constant", "draws"),
     *("inducing", "optimize_inducing"),
 )
+# What a number as the outcome has in place of a preset's grid.
+FOR_NUMBERS: dict[str, Any] = {
+    "continuous": True,
+    "models": ("gp-stack", "random-forest", "elastic-net"),
+    "samplers": ("none",),
+    "graphs": ("vector",),
+    "rules": ("0.5",),
+    "baseline_rules": ("0.5",),
+}
 _RANGES: dict[str, tuple[float, float]] = {
     "min_prevalence": (0, 1),
     "steps": (0, math.inf),
@@ -184,6 +193,8 @@ class Settings(GPOptions, GridOptions):
         that do not, whatever their names suggest.
     normalise : {"none", "total", "pqn"}
         How each sample's dilution is taken out of the views that are not taxa.
+    continuous : bool
+        Whether the outcome is a number. A run or a fit sets it from its dataset.
     """
 
     recalibrate: str = "none"
@@ -210,6 +221,7 @@ class Settings(GPOptions, GridOptions):
     confounders: tuple[str, ...] = ()
     not_confounders: tuple[str, ...] = ()
     normalise: str = "none"
+    continuous: bool = False
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -273,7 +285,25 @@ class Settings(GPOptions, GridOptions):
     @property
     def default_models(self) -> tuple[str, ...]:
         """Those that a verdict rests on or that `fit` trains, the preferred first."""
-        return CONVENTIONS[self.preset].default_models
+        return (
+            ("gp-stack",)
+            if self.continuous
+            else CONVENTIONS[self.preset].default_models
+        )
+
+    def for_numbers(self) -> "Settings":
+        """With the grid for a number, but for the axes that were changed."""
+        if self.continuous:
+            return self
+        changed = self.changes()
+        return replace(
+            self,
+            **{
+                name: value
+                for name, value in FOR_NUMBERS.items()
+                if name not in changed
+            },
+        )
 
     def first_configuration(self, stated: Collection[str] = ()) -> "Settings":
         """These settings with only the first model, graph, sampler and rule.
@@ -325,6 +355,8 @@ class Settings(GPOptions, GridOptions):
     def changes(self) -> dict[str, Any]:
         """The settings that differ from the preset's."""
         base = PRESETS.get(self.preset, PRESETS["paper"])
+        if self.continuous:
+            base = replace(base, **FOR_NUMBERS)
         changed = {
             name: value
             for name, value in vars(self).items()

@@ -66,7 +66,8 @@ class StoreOptions:
 @dataclass(frozen=True)
 class LabelOptions:
     label: Annotated[
-        str | None, option(Title.CLASSES, "The metadata column to predict.", "COL")
+        str | None,
+        option(Title.CLASSES, "The metadata column of classes to predict.", "COL"),
     ] = None
     positive: Annotated[
         list[str] | None,
@@ -83,6 +84,20 @@ class LabelOptions:
     classes: Annotated[
         list[str] | None,
         option(Title.CLASSES, "Three or more classes, in place of those two.", "A,B,C"),
+    ] = None
+    outcome: Annotated[
+        str | None,
+        option(Title.CLASSES, "A column of numbers, in place of --label.", "COL"),
+    ] = None
+    order: Annotated[
+        list[str] | None,
+        option(
+            Title.CLASSES, "The outcome's words in rising order, as 0, 1, 2.", "A,B,C"
+        ),
+    ] = None
+    log_outcome: Annotated[
+        bool | None,
+        option(Title.CLASSES, "Fit the outcome's log.", None, "--log-outcome"),
     ] = None
     group: Annotated[
         str | None,
@@ -104,8 +119,12 @@ class LabelOptions:
     def labelling(self, files: FileOptions) -> "Labelling":
         from omicsgp.outcomes.labelling import Labelling
 
+        if self.label and self.outcome:
+            raise InputError(
+                "Give --label for classes or --outcome for a number, not both."
+            )
         return Labelling(
-            self.label or "",
+            self.label or self.outcome or "",
             comma_list(self.positive),
             comma_list(self.negative),
             self.group,
@@ -113,6 +132,9 @@ class LabelOptions:
             comma_list(files.missing),
             comma_list(self.classes),
             self.pair,
+            bool(self.outcome),
+            comma_list(self.order),
+            bool(self.log_outcome),
         )
 
 
@@ -135,12 +157,18 @@ class DataOptions:
     @property
     def default_preset(self) -> str:
         is_one_cohort = not self.files.table and len(names_in(self.dataset or "")) < 2
-        return "paper" if is_one_cohort else "recommended"
+        return "paper" if is_one_cohort and not self.labels.outcome else "recommended"
 
     def settings(self, given: Changes, preset: str | None = None) -> Settings:
         from omicsgp.pipeline.models import checked
 
-        return checked(Settings.of(**{"preset": preset or self.default_preset} | given))
+        settings = Settings.of(**{"preset": preset or self.default_preset} | given)
+        if self.labels.outcome:
+            from omicsgp.outcomes.continuous import check_has_meaning
+
+            check_has_meaning(given)
+            settings = settings.for_numbers()
+        return checked(settings)
 
     def chosen_views(self, settings: Settings) -> Sequence[str] | slice:
         return names_in(self.views or "") or settings.default_views
@@ -167,7 +195,7 @@ class DataOptions:
 
         if self.dataset:
             dataset = self.load_named(self.dataset, settings)
-        elif self.files.table and self.labels.label:
+        elif self.files.table and (self.labels.label or self.labels.outcome):
             dataset = read_dataset(
                 self.files.table_files(),
                 self.files.metadata_file(),
@@ -177,7 +205,8 @@ class DataOptions:
             )
         else:
             raise InputError(
-                "Give --dataset NAME, or --table FILE --label COL --positive VALUES. "
+                "Give --dataset NAME, or --table FILE --label COL --positive VALUES, "
+                "or for a number --outcome COL. "
                 "`omicsgp inspect --table FILE` lists the columns that could be the "
                 "label."
             )
@@ -221,7 +250,10 @@ def describe_lines(table: "View | FeatureTable", show: Callable[[str], None]) ->
 
 def describe(dataset: "Dataset", use_groups: bool, show: Callable[[str], None]) -> None:
     name = dataset.name + simulated_mark(dataset.simulated)
-    show(f"{name}: {len(dataset.y)} samples, label {dataset.label}")
+    show(
+        f"{name}: {len(dataset.y)} samples, "
+        f"{'outcome' if dataset.continuous else 'label'} {dataset.label}"
+    )
     for line in dataset.outcome.wording.counts:
         show(f"  {line}")
     if dataset.groups is None:

@@ -54,7 +54,8 @@ def fit(
     model = fit_model(dataset, settings)
     save_model(model, out)
     ending = model.outcome.wording.trained.format(threshold=model.threshold)
-    say(f"Trained {' '.join(model.about['configuration'].values())}{ending}.")
+    named = list(model.about["configuration"].values())
+    say(f"Trained {named[0] if dataset.continuous else ' '.join(named)}{ending}.")
     say(
         f"Wrote {out}. It contains the training rows, so share it as you would the "
         "data."
@@ -92,6 +93,8 @@ def graphs(
     """Write each sample's network and embedding, for inspection."""
     from omicsgp.deployment.graph_export import write_known_network, write_networks
 
+    if data.labels.outcome:
+        raise InputError("Graphs are written for classes. Give --label, not --outcome.")
     settings = data.settings(given | {"graphs": [graph], "models": ["gp"]})
     dataset = data.load(settings)
     if graph == "network":

@@ -37,7 +37,7 @@ def inspect(
         inputs, samples = of_dataset(dataset), dataset.samples
     elif not tables:
         raise InputError("Give --table FILE, or --dataset NAME.")
-    elif labelling.label and labelling.stated:
+    elif labelling.label and (labelling.stated or labelling.continuous):
         dataset = read_dataset(tables, metadata, labelling, views)
         describe(dataset, True, say)
         samples = dataset.samples
@@ -76,12 +76,15 @@ def _describe_unlabelled(inputs: "Inputs", samples: list[str]) -> None:
 
 
 def _suggest_labels(metadata: "pd.DataFrame") -> None:
-    from omicsgp.datasets.choosing import possible_labels
+    from omicsgp.datasets.choosing import possible_labels, possible_outcomes
 
     say()
-    if not (possible := possible_labels(metadata)):
+    possible, numbers = possible_labels(metadata), possible_outcomes(metadata)
+    if not possible and not numbers:
         say("No column could be the label. Give --metadata FILE.")
-        return
-    say("These could be the --label. Name one, and for two classes its --positive:")
+    if possible:
+        say("These could be the --label. Name one, and for two classes its --positive:")
     for name, counts in possible.items():
         say(f"  {name}: {counted(counts)}")
+    if numbers:
+        say(f"These hold numbers, and could be the --outcome: {listing(numbers, 20)}")

@@ -81,7 +81,8 @@ _HELP = {
         Title.MODELS,
         "LIST",
         "gp-stack, gp, gp-sparse, gp-ensemble, naive-bayes, linear-svm, logistic, "
-        "random-forest, knn, lasso, or your own as package.module:function.",
+        "random-forest, knn, lasso, elastic-net, pls, or your own as "
+        "package.module:function.",
     ),
     "samplers": (Title.PAPERS, "LIST", "none, smote, adaloras."),
     "graphs": (Title.PAPERS, "LIST", "vector, lioness, bootstrap, edges, network."),

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 
 HEADERS = (
     b"sample,probability,threshold,",
+    b"sample,predicted,low,",
     b"sample,p_",
     b'sample,"p_',
     b"sample,rank,",
@@ -79,10 +80,10 @@ def _say_calls(model: "Model", table: "pd.DataFrame") -> None:
     if model.about["dataset"]["simulated"]:
         say("The model was trained on simulated data.")
     say(model.outcome.calls(table))
-    say(
-        f"{table['ambiguous'].sum()} are ambiguous; {table['unfamiliar'].sum()} are "
-        "unlike any training sample."
+    ambiguous = (
+        f"{table['ambiguous'].sum()} are ambiguous; " if "ambiguous" in table else ""
     )
+    say(f"{ambiguous}{table['unfamiliar'].sum()} are unlike any training sample.")
 
 
 def _say_scores(model: "Model", table: "pd.DataFrame") -> None:
@@ -99,7 +100,7 @@ def _say_scores(model: "Model", table: "pd.DataFrame") -> None:
         why = "for the scores only, as the model was trained on them or their subjects"
         tell_left_out(dict.fromkeys(known["sample"][known["seen"]], why))
         known = known[~known["seen"]]
-    y, groups = known["y"].to_numpy(int), known["group"].to_numpy(str)
+    y, groups = known["y"].to_numpy(model.outcome.y.dtype), known["group"].to_numpy(str)
     # The model is fixed here, so there is no variation of training to allow for.
     bootstrap = Bootstrap(y, groups, seed=0, allowance=1)
     outcome = model.outcome.observed(y, None)
@@ -168,11 +169,15 @@ def predict(
     if facts is not None:
         if _wants_labels(facts):
             y = [
-                value if isinstance(value, int) else None
+                None if isinstance(value, str) else value
                 for value in facts.outcome().values
             ]
             groups, seen = facts.groups(), facts.seen(new, y)
-            table = table.assign(y=pd.array(y, "Int64"), group=groups, seen=seen)
+            table = table.assign(
+                y=pd.array(y, "Int64" if trained.outcome.sizes else "Float64"),
+                group=groups,
+                seen=seen,
+            )
         table = table[facts.chosen]
         for warning in facts.warnings:
             warn(warning)

@@ -45,6 +45,8 @@ def say_run(run: "Run", folder: Path) -> None:
     columns = (
         list(distinguishing(run.summary)) if sys.stdout.isatty() else CONFIGURATION
     )
+    if run.settings.continuous:
+        columns = ["model"]
     wording = run.outcome.wording
     metrics = wording.metrics | (wording.more_metrics if sys.stdout.isatty() else {})
     shown = {f"{name}_pooled": title for name, title in metrics.items()}
@@ -54,7 +56,7 @@ def say_run(run: "Run", folder: Path) -> None:
     say_table([*columns, *shown.values()], rows)
     say()
     say(wording.to_beat)
-    if run.summary["auroc_pooled"].iloc[-1] < 0.495:
+    if run.summary.iloc[-1].get("auroc_pooled", 0.5) < 0.495:
         say_paragraph(BELOW_CHANCE)
 
 

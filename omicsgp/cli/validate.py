@@ -35,6 +35,10 @@ VALIDATED = {
     "brier": "Brier",
     "nll": "log loss",
     "ece": "ECE",
+    "concordance": "concordance",
+    "r2": "R²",
+    "mae": "MAE",
+    "coverage": "coverage",
 }
 
 
@@ -51,7 +55,12 @@ def _outside(
     if not data.dataset:
         return data.files.table_files(), data.files.metadata_file(), labelling
     views = data.views or ",".join(view.name for view in model.views)
-    named = replace(data, views=views).load_named(data.dataset, Settings())
+    labels = data.labels
+    if not model.outcome.sizes and not labels.label:
+        labels = replace(labels, outcome=labels.outcome or model.outcome.label)
+    named = replace(data, views=views, labels=labels).load_named(
+        data.dataset, Settings()
+    )
     assert named.metadata is not None
     tables = []
     for view in named.views:
@@ -68,6 +77,8 @@ def _outside(
         GROUPS,
         classes=named.classes,
         pair=None if named.pairs is None else GROUPS,
+        continuous=named.continuous,
+        order=named.order,
     )
     return tables, MetadataFile.of(metadata), outside
 

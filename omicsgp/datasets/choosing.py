@@ -7,11 +7,13 @@ from omicsgp.helpers.cells import (
     fold_text,
     is_missing,
     matcher,
+    parse_number,
     tally,
 )
 from omicsgp.outcomes.classes import MOST_CLASSES
 from omicsgp.outcomes.labelling import Labelling, named_values, parse_condition
 
+FEW_NUMBERS = 5
 NOT_CHOSEN = "not chosen by --where"
 
 
@@ -56,4 +58,14 @@ def possible_labels(metadata: pd.DataFrame) -> dict[str, dict[str, int]]:
         counts = tally([value for value in column if not is_missing(value)])
         if 2 <= len(counts) <= MOST_CLASSES and sorted(counts.values())[-2] > 1:
             found[name] = counts
+    return found
+
+
+def possible_outcomes(metadata: pd.DataFrame) -> list[str]:
+    """The columns that mostly hold numbers, of more than a few values."""
+    found = []
+    for name, column in metadata.items():
+        numbers = pd.Series([parse_number(value) for value in column], dtype=float)
+        if numbers.count() > len(column) / 2 and numbers.nunique() > FEW_NUMBERS:
+            found.append(name)
     return found

@@ -28,7 +28,7 @@ class Dataset:
     samples : list of str
         The sample IDs.
     y : ndarray
-        1 for each positive sample, and 0 for each negative one.
+        1 for each positive sample, and 0 for each negative one; or its number.
     views : tuple of View
     groups : ndarray, optional
         Each sample's subject or family.
@@ -61,6 +61,8 @@ class Dataset:
         Each sample's pair or subject, if only samples of the same one are compared.
     column_types : dict
         "numeric" or "categorical", for the metadata columns whose file declares it.
+    continuous, order, log_outcome
+        Whether `y` is a number to predict, and how, as in `Labelling`.
     covariates, borrowed, lender, strata
         What a run or a fit adds from its settings. They may change between releases.
     """
@@ -91,6 +93,9 @@ class Dataset:
     pairs: Array | None = None
     strata: Array | None = None  # for one class against the rest: all the classes
     column_types: dict[str, str] = field(default_factory=dict)
+    continuous: bool = False
+    order: tuple[str, ...] = ()
+    log_outcome: bool = False
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "y", self.outcome.checked_y(len(self.samples)))
@@ -127,6 +132,11 @@ class Dataset:
     def cells(self) -> Array | None:
         """Each sample's pair, or else its study: only those of one are compared."""
         return self.studies if self.pairs is None else self.pairs
+
+    @property
+    def whole_y(self) -> Array:
+        """`y`; or for one class against the rest, each sample's among all classes."""
+        return self.y if self.strata is None else self.strata
 
     def with_outcome(self, outcome: Outcome) -> "Dataset":
         """The same samples with this `outcome`."""
@@ -224,6 +234,8 @@ class Dataset:
                 digest.update(json.dumps(more.tolist()).encode())
         if self.classes:
             digest.update(json.dumps(self.classes).encode())
+        if self.continuous:
+            digest.update(json.dumps([self.order, self.log_outcome]).encode())
         if self.network is not None:
             links = self.network.matrix.tocoo()
             digest.update(json.dumps([self.network.nodes, self.network.sets]).encode())

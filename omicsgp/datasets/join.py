@@ -98,7 +98,7 @@ def join(
     `metadata` is text, indexed by sample and read from `source`. Taxa are scaled in
     place, so that a large table is not held twice.
     """
-    label = find_column(metadata, labelling.label, "--label", source)
+    label = find_column(metadata, labelling.label, labelling.option, source)
     group = labelling.group and find_column(
         metadata, labelling.group, "--group", source
     )

@@ -46,10 +46,11 @@ def with_studies(dataset: Dataset, column: str | None) -> Dataset:
             f"the groups {listing(spanning)} are in several studies. A model that is "
             "tested on one of them trains on none of its samples."
         )
-    classes = pd.Series(dataset.outcome.strata).groupby(dataset.studies).nunique()
+    classes = pd.Series(dataset.whole_y).groupby(dataset.studies).nunique()
     if len(lone := classes.index[classes == 1]):
         warnings.append(
-            f"the studies {listing(lone)} have one class each, so they train but are "
+            f"the studies {listing(lone)} have one value of {dataset.label!r} each, so "
+            "they train but are "
             "not scored."
         )
     return replace(

@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 def _described(lender: Model, dataset: Dataset) -> str:
     """What it was trained on. One that does not fit these samples is refused."""
     trained = lender.about["dataset"]
-    if lender.covariates or len(lender.parts) > 1:
+    if lender.covariates or len(lender.outcome.sizes) != 2:
         raise InputError("it must have two classes, and no covariates as inputs.")
     views = views_for(lender, dataset.views)
     scalers = lender.classifier.preprocessor.scalers

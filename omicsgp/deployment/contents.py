@@ -91,7 +91,7 @@ class Model:
         For three or more classes, the model of each against the rest. The other fields
         are then those of the first.
     y : ndarray, optional
-        The training rows' classes. A model of the first release lacks them.
+        The training rows' classes or numbers. A model of the first release lacks them.
     names : tuple of ndarray
         Checksums of their sample IDs and subjects, to recognise those by.
     """

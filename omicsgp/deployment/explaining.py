@@ -1,4 +1,4 @@
-"""Why a sample got its probability: what changes when one of its values is replaced.
+"""Why a sample got its prediction: what changes when one of its values is replaced.
 
 Each value is replaced by four typical training values in turn, and the whole model is
 asked again. That works for every model, but the changes need not add up to the whole.
@@ -29,7 +29,7 @@ QUANTILES = (0.125, 0.375, 0.625, 0.875)
 CANDIDATES = 60  # features that are tried for each sample
 SHOWN = 5
 COLUMNS = [
-    *("sample", "rank", "name", "feature", "view", "log_odds_change", "value"),
+    *("sample", "rank", "name", "feature", "view", "change", "value"),
     *("percentile_positive", "percentile_negative", "percentile"),
 ]
 
@@ -52,7 +52,7 @@ class _Explainer:
         covariates = None
         if model.covariates:
             covariates = np.tile(model.covariates.absent, (len(self.rows), 1))
-        fitted = self._log_odds(training, covariates)
+        fitted = self._score(training, covariates)
         self.relevance = np.abs((fitted - fitted.mean()) @ self.rows)
 
     def _training_values(self) -> Iterator[Array]:
@@ -65,16 +65,21 @@ class _Explainer:
             x[:, scaler.kept] = restored(scaler, z)
             yield x
 
-    def _log_odds(self, values: Sequence[Array], covariates: Array | None) -> Array:
+    def _score(self, values: Sequence[Array], covariates: Array | None) -> Array:
+        """Log odds, or the predicted number."""
         design = design_of(self.model, values, covariates)
-        return log_odds(self.model.classifier.ensemble.predict(design).probability)
+        classifier = self.model.classifier
+        expected = classifier.ensemble.predict(design).expected
+        if classifier.margins is None:
+            return log_odds(expected)
+        return classifier.margins.forecast(expected).predicted
 
     def _place(self, column: int, z: float) -> dict[str, float]:
         """The mid-rank among the training samples, and among each class's."""
         gaps = z - self.rows[:, column]
         below = 100 * np.where(np.abs(gaps) < 1e-9, 0.5, gaps > 0)
         place = {"percentile": below.mean()}
-        if (y := self.model.y) is not None:
+        if (y := self.model.y) is not None and self.model.outcome.sizes:
             place["percentile_positive"] = below[y == 1].mean()
             place["percentile_negative"] = below[y == 0].mean()
         return place
@@ -95,7 +100,7 @@ class _Explainer:
             view, j = self.columns[column]
             changed[view][rows, j] = self.typical[:, column]
         same = None if covariates is None else np.repeat(covariates, count, axis=0)
-        without = self._log_odds(changed, same).reshape(len(tried), -1).mean(axis=1)
+        without = self._score(changed, same).reshape(len(tried), -1).mean(axis=1)
         for column, other in zip(tried, without, strict=True):
             view, j = self.columns[column]
             schema = self.model.views[view]
@@ -106,7 +111,7 @@ class _Explainer:
                 ),
                 "feature": feature,
                 "view": schema.name,
-                "log_odds_change": actual - other,
+                "change": actual - other,
                 "value": values[view][0, j],
                 **self._place(column, z[column]),
             }
@@ -126,7 +131,7 @@ class _Explainer:
                 "name": name,
                 "feature": name,
                 "view": schema.name,
-                "log_odds_change": actual - self._log_odds(values, changed)[0],
+                "change": actual - self._score(values, changed)[0],
                 "value": levels[int(value)] if levels and value >= 0 else value,
             }
 
@@ -134,11 +139,11 @@ class _Explainer:
         self, values: list[Array], covariates: Array | None
     ) -> list[dict[str, Any]]:
         """For one sample, so that no other can change its explanation."""
-        actual = self._log_odds(values, covariates)[0]
+        actual = self._score(values, covariates)[0]
         found = list(self._of_features(values, covariates, actual))
         if covariates is not None:
             found += self._of_covariates(values, covariates, actual)
-        found.sort(key=lambda row: -round(abs(row["log_odds_change"]), 9))
+        found.sort(key=lambda row: -round(abs(row["change"]), 9))
         return [{"rank": rank} | row for rank, row in enumerate(found[:SHOWN], 1)]
 
 
@@ -159,7 +164,10 @@ def explain_samples(
             )
             sample = {"sample": new.samples[i], "class": called[i]}
             found += [sample | row for row in explainers[called[i]].strongest(*inputs)]
-    return pd.DataFrame(found, columns=[*COLUMNS, "class"] if any(called) else COLUMNS)
+    table = pd.DataFrame(found, columns=[*COLUMNS, "class"] if any(called) else COLUMNS)
+    if model.outcome.sizes:
+        return table.rename(columns={"change": "log_odds_change"})
+    return table.drop(columns=["percentile_positive", "percentile_negative"])
 
 
 def explain(
@@ -167,7 +175,7 @@ def explain(
     tables: Sequence[NewTable],
     metadata: str | Path | pd.DataFrame | MetadataFile | None = None,
 ) -> pd.DataFrame:
-    """For each new sample, the five features that moved its log odds most.
+    """For each new sample, the five features that moved its prediction most.
 
     Parameters
     ----------

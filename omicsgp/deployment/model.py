@@ -121,7 +121,10 @@ def fit_model(dataset: Dataset, settings: Settings | None = None) -> Model:
     -------
     Model
     """
-    settings = trainable(settings or Settings.of("recommended"))
+    settings = settings or Settings.of("recommended")
+    if dataset.continuous:
+        settings = dataset.outcome.adapted(settings)
+    settings = trainable(settings)
     dataset, settings = prepared(dataset, settings)
     warn_of_reach(settings, settings.changes())
     groups = groups_of(dataset, settings)

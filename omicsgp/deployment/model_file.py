@@ -23,6 +23,8 @@ from omicsgp.features.design import GRAPH, VIEW
 from omicsgp.features.normalising import Normaliser
 from omicsgp.features.recipe import Recipe
 from omicsgp.gp import inducing, kernels, posterior, prediction, sparse, stack
+from omicsgp.gp.margins import Margins
+from omicsgp.gp.regression import NumberStack
 from omicsgp.graphs import bootstrap, embedding, lioness
 from omicsgp.helpers import arrays
 from omicsgp.helpers.files import atomic
@@ -56,6 +58,8 @@ TYPES: dict[str, Any] = {
     "stack": stack.Stack,
     "stack-member": stack.Member,
     "stack-kernel": stack.Smooth,
+    "number-stack": NumberStack,
+    "margins": Margins,
     "ranked-views": ranked_views.RankedViews,
     "normal-scores": ranking.NormalScores,
     "clades": ranking.Clades,

@@ -163,7 +163,7 @@ class NewMetadata:
 
     def outcome(self) -> Reading:
         """With each sample's value, or why it has none."""
-        column = self.column(self.label, "--label")
+        column = self.column(self.label, self.asked.option)
         reading = self.model.outcome.read_like(column, self.asked, self.source)
         self.warnings += reading.warnings
         known = dict(zip(self.frame.index, reading.values, strict=True))

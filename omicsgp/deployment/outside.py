@@ -1,5 +1,6 @@
 """A labelled outside cohort as a Dataset, without the samples that a model has seen."""
 
+from collections.abc import Sequence
 from itertools import compress
 
 import numpy as np
@@ -15,7 +16,7 @@ SEEN = "the model was trained on them, or on their subjects"
 
 
 def _unusable(
-    new: NewSamples, facts: NewMetadata, y: list[int | str]
+    new: NewSamples, facts: NewMetadata, y: Sequence[float | str]
 ) -> dict[str, str]:
     reasons, seen = {}, facts.seen(new, y)
     for i, (sample, value) in enumerate(zip(new.samples, y, strict=True)):
@@ -42,8 +43,9 @@ def outside_cohort(
         seen = list(reasons.values()).count(SEEN)
         cause = f" The model was trained on {seen} of the samples." if seen else ""
         raise InputError(
-            f"{facts.source} does not give every class a sample that the model has not "
-            f"seen.{cause} Give another cohort, or use `omicsgp predict`."
+            f"{facts.source} has too few samples that the model has not seen, to "
+            "compare their "
+            f"{outcome.label!r}.{cause} Give another cohort, or use `omicsgp predict`."
         )
     covariates, schema = None, facts.model.covariates
     if (columns := facts.covariates(adjust)) is not None and schema:

@@ -81,6 +81,9 @@ def _score_part(
     is_unfamiliar = distance > model.novelty.limit
     if covariates is not None and (side := classifier.preprocessor.side):
         is_unfamiliar |= side.far_outside(covariates).any(axis=1)
+    if classifier.margins is not None:
+        columns = classifier.margins.forecast(prediction.expected).columns
+        return pd.DataFrame(columns).assign(unfamiliar=is_unfamiliar.astype(int))
     probability = classifier.calibrate(prediction.probability)
     threshold = policy.threshold(model.threshold)
     if policy.prevalence:

@@ -4,6 +4,7 @@ import logging
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from omicsgp.datasets.columns import column_of, complete_categories, covariate_view
 from omicsgp.datasets.dataset import Dataset
@@ -18,6 +19,7 @@ from omicsgp.helpers.cells import fold_text, is_among
 from omicsgp.pipeline.models import checked, uses_graph
 from omicsgp.settings import Settings
 from omicsgp.stats.association import with_both_classes
+from omicsgp.stats.splits import as_classes
 from omicsgp.threats.search import PROPERTIES
 
 log = logging.getLogger(__name__)
@@ -32,10 +34,11 @@ def rarefied(dataset: Dataset, depth: int) -> Dataset:
             "fractions, or not taxa. Give the table of counts, or --kind taxa."
         )
     reads = np.min(totals, axis=0)
-    deepest = min(reads[dataset.y == y].max() for y in np.unique(dataset.y))
+    deepest = pd.Series(reads).groupby(as_classes(dataset.y)).max().min()
     if depth > deepest:
         raise InputError(
-            f"--rarefy {depth} would leave out a whole class, whose deepest sample has "
+            f"--rarefy {depth} would leave out a whole "
+            f"{'half' if dataset.continuous else 'class'}, whose deepest sample has "
             f"{deepest:.0f} reads. 95% of the samples reach "
             f"{np.quantile(reads, 0.05, method='lower'):.0f}."
         )
@@ -72,8 +75,8 @@ def as_sampled(dataset: Dataset, settings: Settings) -> Dataset:
     ):
         if not with_both_classes(part.y, dataset.pairs):
             raise InputError(
-                f"No value of {dataset.group!r} has {name or 'one class'} beside "
-                "another class, so --pair has nothing to compare. Use --group."
+                f"No value of {dataset.group!r} has {name or 'one outcome'} beside "
+                "another, so --pair has nothing to compare. Use --group."
             )
     return dataset
 
@@ -104,7 +107,7 @@ def prepared(dataset: Dataset, settings: Settings) -> tuple[Dataset, Settings]:
     Doing this twice changes nothing more.
     """
     given = dataset = dataset.in_step()
-    settings = dataset.outcome.adapted(checked(settings))
+    settings = checked(dataset.outcome.adapted(settings))
     if settings.views:
         dataset = dataset.with_views(settings.views)
     dataset = as_sampled(dataset, settings)

@@ -159,7 +159,7 @@ def audit(
         settings.adjust
         or settings.borrow
         or settings.study
-        or len(dataset.parts) > 1
+        or len(dataset.outcome.sizes) != 2
         or dataset.studies is not None
     ):
         raise InputError(

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from omicsgp.datasets.dataset import Dataset
-from omicsgp.evaluation.run_folder import COLUMNS_OF_CLASSES, Run
+from omicsgp.evaluation.run_folder import Run
+from omicsgp.evaluation.table_columns import COLUMNS_OF_CLASSES
 from omicsgp.evaluation.verdict.selection import (
     by_repeat,
     configurations,

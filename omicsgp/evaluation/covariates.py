@@ -11,14 +11,16 @@ import pandas as pd
 from scipy.stats import MonteCarloMethod, fisher_exact, mannwhitneyu
 from sklearn.compose import make_column_transformer
 from sklearn.impute import SimpleImputer
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from omicsgp.datasets.dataset import Dataset
 from omicsgp.evaluation.plan import RunPlan
 from omicsgp.helpers.arrays import Array
+from omicsgp.pipeline.baselines import SklearnPredictor
 from omicsgp.stats.association import shuffle_test
+from omicsgp.stats.splits import as_classes
 
 TOGETHER = "(all together)"
 
@@ -51,10 +53,17 @@ def _test(known: pd.DataFrame, is_number: bool) -> tuple[str, float]:
 def _association(
     values: pd.Series, dataset: Dataset, rows: Array | slice
 ) -> dict[str, Any]:
-    """How each class's samples look among these rows, and whether that differs."""
+    """How each class's samples look among these rows, and whether that differs.
+
+    The classes of a number are its upper and its lower half.
+    """
     is_number = values.dtype == float
     every = pd.DataFrame(
-        {"value": values.to_numpy(), "y": dataset.y, "group": dataset.subjects}
+        {
+            "value": values.to_numpy(),
+            "y": as_classes(dataset.y),
+            "group": dataset.subjects,
+        }
     )
     if dataset.studies is not None:
         every["study"] = dataset.studies
@@ -76,8 +85,8 @@ def _association(
     return found
 
 
-def _auroc(table: pd.DataFrame, plan: RunPlan) -> dict[str, float]:
-    """Logistic regression on the run's own folds."""
+def _score_alone(table: pd.DataFrame, plan: RunPlan) -> dict[str, float]:
+    """A linear model on the run's own folds."""
     numbers = [name for name in table if table[name].dtype == float]
     categories = [name for name in table if name not in numbers]
     table = table.fillna(dict.fromkeys(categories, ""))
@@ -86,13 +95,18 @@ def _auroc(table: pd.DataFrame, plan: RunPlan) -> dict[str, float]:
         (make_pipeline(impute, StandardScaler()), numbers),
         (OneHotEncoder(handle_unknown="ignore"), categories),
     )
-    model = make_pipeline(encode, LogisticRegression(max_iter=1000))
+    dataset = plan.dataset
+    model = make_pipeline(
+        encode, Ridge() if dataset.continuous else LogisticRegression(max_iter=1000)
+    )
+    y = dataset.outcome.target
     held_out: dict[int | str, Array] = defaultdict(lambda: np.zeros(len(table)))
     for train, test, name in plan.splits:
-        model.fit(table.iloc[train], plan.dataset.y[train])
-        held_out[name["repeat"]][test] = model.predict_proba(table.iloc[test])[:, 1]
-    found = plan.dataset.measure.estimate(plan.bootstrap, list(held_out.values()))
-    return dict(zip(("auroc_pooled", "auroc_low", "auroc_high"), found, strict=True))
+        predictor = SklearnPredictor.fit(model, table.iloc[train], y[train])
+        held_out[name["repeat"]][test] = predictor.predict(table.iloc[test]).expected
+    found = dataset.measure.estimate(plan.bootstrap, list(held_out.values()))
+    names = [f"{dataset.measure.name}_{end}" for end in ("pooled", "low", "high")]
+    return dict(zip(names, found, strict=True))
 
 
 def covariate_tables(plan: RunPlan) -> dict[str, pd.DataFrame]:
@@ -102,11 +116,11 @@ def covariate_tables(plan: RunPlan) -> dict[str, pd.DataFrame]:
     rows = [
         {"covariate": name}
         | _association(table[name], plan.dataset, slice(None))
-        | _auroc(table[[name]], plan)
+        | _score_alone(table[[name]], plan)
         for name in table
     ]
     if len(rows) > 1:
-        rows.append({"covariate": TOGETHER} | _auroc(table, plan))
+        rows.append({"covariate": TOGETHER} | _score_alone(table, plan))
     tables = {"covariates": pd.DataFrame(rows)}
     if studies is not None:
         tables["study_covariates"] = pd.DataFrame(

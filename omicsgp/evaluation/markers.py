@@ -7,17 +7,17 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
-from scipy.stats import false_discovery_control, rankdata
+from scipy.stats import false_discovery_control
 
 from omicsgp.datasets.dataset import Dataset
+from omicsgp.evaluation.table_columns import columns_for
 from omicsgp.features.display import marker_name
 from omicsgp.features.networks import clades_of
 from omicsgp.features.preprocessing import Log
 from omicsgp.features.view import View
 from omicsgp.helpers.arrays import Array
-from omicsgp.stats.association import rank_test, with_both_classes
-from omicsgp.stats.balance import FEWEST_PAIRS, KEPT_LEAD
+from omicsgp.stats.association import rank_correlation, rank_test, with_both_classes
+from omicsgp.stats.balance import FEWEST_PAIRS, KEPT_LEAD, normal_scores
 from omicsgp.stats.splits import scored_studies
 from omicsgp.threats.search import Follower
 
@@ -25,16 +25,6 @@ KEPT = 20  # markers whose values a run folder holds
 BLOCK = 2000  # features described at once
 KEY = ["view", "feature", "kind"]
 EVIDENCE = ["inclusion_probability", "effect", "stability"]
-COLUMNS = [
-    *("rank", "name", "feature", "view", "kind", *EVIDENCE),
-    *(
-        "median_positive",
-        "median_negative",
-        "prevalence_positive",
-        "prevalence_negative",
-    ),
-    *("log2_fold_change", "auroc", "p_value", "fdr"),
-]
 EXPLAINED = "explained_by"  # a column that earlier formats lack
 
 
@@ -82,8 +72,7 @@ def _explained_by(
     It falls if it keeps under two thirds of its lead, and the rest could be chance.
     """
     outcome, subjects = dataset.outcome, dataset.subjects
-    ranks = rankdata(np.nan_to_num(values, nan=-np.inf), axis=0) / (len(values) + 1)
-    scores = ndtri(ranks)
+    scores = normal_scores(np.nan_to_num(values, nan=-np.inf))
     as_it_is = outcome.balance(np.empty((len(values), 0)), subjects, dataset.cells)
     lead = as_it_is.leads(scores, dataset.y)
     names, least = np.full(values.shape[1], "", object), KEPT_LEAD * np.abs(lead)
@@ -91,7 +80,7 @@ def _explained_by(
         for balance in balances:
             if balance.pairs >= FEWEST_PAIRS:
                 left = np.sign(lead) * balance.leads(scores, dataset.y)
-                falls = (left < least) & (left < 1.96 / np.sqrt(6 * balance.pairs))
+                falls = (left < least) & (left < balance.chance_lead)
                 names[falls], least[falls] = suspect.name, left[falls]
     return names
 
@@ -104,7 +93,13 @@ def _described(raw: Array, offset: Array | None, dataset: Dataset) -> pd.DataFra
     else:
         x = np.nan_to_num(raw)
     present = is_known if offset is None else x > 0
-    table = pd.DataFrame()
+    table = pd.DataFrame({"varies": np.ptp(x, axis=0) > 0})
+    if dataset.continuous:
+        rho, p_value = rank_correlation(
+            x, dataset.y, dataset.cells, dataset.shared_groups
+        )
+        levels = {"median": np.median(x, axis=0), "prevalence": present.mean(axis=0)}
+        return table.assign(**levels, spearman=rho, p_value=p_value)
     for name, rows in (("positive", dataset.y == 1), ("negative", dataset.y == 0)):
         table[f"median_{name}"] = np.median(x[rows], axis=0)
         table[f"prevalence_{name}"] = present[rows].mean(axis=0)
@@ -119,7 +114,7 @@ def _described(raw: Array, offset: Array | None, dataset: Dataset) -> pd.DataFra
     table["auroc"], table["p_value"] = rank_test(x, dataset.y, dataset.studies)
     if dataset.shared_groups is not None:
         table["p_value"] = _subject_p_values(x, dataset)
-    return table.assign(varies=np.ptp(x, axis=0) > 0)
+    return table
 
 
 def _plain(
@@ -153,7 +148,9 @@ def marker_tables(
 ) -> dict[str, pd.DataFrame]:
     """Ranked by the model's evidence, or without a sparse model by p-value."""
     evidence = pd.DataFrame(columns=[*KEY, *EVIDENCE]) if features is None else features
-    evidence = evidence.assign(kind=evidence.get("kind", "feature"))[[*KEY, *EVIDENCE]]
+    evidence = evidence.assign(kind=evidence.get("kind", "feature")).reindex(
+        columns=[*KEY, *EVIDENCE]
+    )
     evidence = evidence.astype(dict.fromkeys(EVIDENCE, float)).drop_duplicates(KEY)
     measured = [pair for pair in _measured(dataset, evidence) if pair[0].features]
     table = pd.concat(
@@ -164,16 +161,19 @@ def marker_tables(
     # A set of a known network has evidence, but no values of its own.
     table = table.merge(evidence, on=KEY, how="outer")
     table = table[table["varies"].notna() | (table["view"] == "network")]
-    table = table.sort_values(
-        ["inclusion_probability", "p_value"], ascending=[False, True], ignore_index=True
-    )
+    table["weakness"] = -table["inclusion_probability"]
+    if dataset.continuous:  # a dense model's weights alone would favour noise
+        table["weakness"] = table["p_value"].rank() + table["effect"].abs().rank(
+            ascending=False
+        )
+    table = table.sort_values(["weakness", "p_value"], ignore_index=True)
     names = map(
         marker_name, table["feature"], table["lineage"].fillna(""), table["kind"]
     )
     table = table.assign(rank=table.index + 1, name=list(names))
     views = {(view.name, kind): view for view, kind in measured}
     values = []
-    for row in table.dropna(subset="auroc").head(KEPT).itertuples():
+    for row in table.dropna(subset="p_value").head(KEPT).itertuples():
         view = views[row.view, row.kind]
         marker_values = view.values[:, view.features.index(row.feature)]
         marker = {"rank": row.rank, "name": row.name}
@@ -183,19 +183,39 @@ def marker_tables(
     if not values:
         return {}
     tables = {
-        "markers": table.reindex(columns=[*COLUMNS, EXPLAINED]).fillna({EXPLAINED: ""}),
+        "markers": table.reindex(
+            columns=[*columns_for(dataset.outcome)["markers"], EXPLAINED]
+        ).fillna({EXPLAINED: ""}),
         "marker_values": pd.concat(values),
     }
     if dataset.studies is not None:
-        tables["study_markers"] = _by_study(values, dataset.y, dataset.studies)
+        tables["study_markers"] = _by_study(values, dataset, dataset.studies)
     return tables
 
 
-def _by_study(values: list[pd.DataFrame], y: Array, studies: Array) -> pd.DataFrame:
+def _by_study(
+    values: list[pd.DataFrame], dataset: Dataset, studies: Array
+) -> pd.DataFrame:
     x = np.nan_to_num(np.column_stack([marker["value"] for marker in values]))
     markers = pd.concat([marker[["rank", "name"]].head(1) for marker in values])
     parts = []
-    for study in scored_studies(y, studies):
-        auroc, p_value = rank_test(x[studies == study], y[studies == study])
-        parts.append(markers.assign(study=study, auroc=auroc, p_value=p_value))
+    for study in scored_studies(dataset.y, studies):
+        rows = studies == study
+        if dataset.continuous:
+            score, p_value = rank_correlation(
+                x[rows], dataset.y[rows], None, dataset.subjects[rows]
+            )
+        else:
+            score, p_value = rank_test(x[rows], dataset.y[rows])
+        found = {
+            "spearman" if dataset.continuous else "auroc": score,
+            "p_value": p_value,
+        }
+        parts.append(markers.assign(study=study, **found))
     return pd.concat(parts)
+
+
+def directions(markers: pd.DataFrame) -> pd.Series:
+    """Above 0 where a marker rises with the outcome. A set has only its effect."""
+    own = markers["spearman"] if "spearman" in markers else markers["auroc"] - 0.5
+    return own.fillna(markers["effect"])

@@ -103,7 +103,7 @@ def cross_validate(
     dataset : Dataset
         With three or more classes, each is run against the rest.
     settings : Settings, optional
-        By default the `paper` preset.
+        By default the `paper` preset, or for a number `recommended`.
     out : path, optional
         The run folder. The run is saved there as it goes, resumed if it was begun, and
         only opened if it is finished.
@@ -119,7 +119,7 @@ def cross_validate(
     Run
         A fit that failed raises nothing here; it is listed in `failures`.
     """
-    plan = RunPlan(dataset, settings or Settings())
+    plan = RunPlan(dataset, settings or Settings.of(dataset.outcome.default_preset))
     names = list(plan.dataset.outcome.parts)
     warn_of_reach(plan.settings, plan.settings.changes())
     _warn_of_another_model(plan.settings)

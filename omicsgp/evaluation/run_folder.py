@@ -10,14 +10,9 @@ import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
 from omicsgp.errors import InputError, listing
-from omicsgp.evaluation import markers
+from omicsgp.evaluation.feature_evidence import ranked_features
 from omicsgp.evaluation.manifest import FORMAT_VERSION
-from omicsgp.evaluation.tables import (
-    METRIC_COLUMNS,
-    PREDICTION_COLUMNS,
-    SUMMARY_COLUMNS,
-    ranked_features,
-)
+from omicsgp.evaluation.table_columns import COLUMNS_OF_CLASSES, columns_for
 from omicsgp.helpers.files import TEXT_COLUMNS, read_csv
 from omicsgp.helpers.names import file_name
 from omicsgp.outcomes.kinds import recorded_outcome
@@ -25,7 +20,6 @@ from omicsgp.outcomes.measure import Measure
 from omicsgp.outcomes.outcome import Outcome
 from omicsgp.pipeline.configurations import (
     CONFIGURATION,
-    FitKey,
     build_grid,
     configurations_in,
     primary_configuration,
@@ -34,40 +28,12 @@ from omicsgp.settings import Settings
 
 MANIFEST = "manifest.json"
 CLASSES = "classes"
-INTERVAL = ("auroc", "auroc_low", "auroc_high")
-POOLED = ("auroc_pooled", "auroc_low", "auroc_high")
-# Each table, with the columns that its readers count on.
-COLUMNS: dict[str, Sequence[str]] = {
-    "predictions": PREDICTION_COLUMNS,
-    "metrics": METRIC_COLUMNS,
-    "summary": SUMMARY_COLUMNS,
-    "fits": (*FitKey._fields, "note"),
-    "samples": ("sample", "y", "group"),
-    "traces": (*FitKey._fields, "repeat", "fold", "step", "elbo"),
-    "features": ("feature", "view", "inclusion_probability", "effect", "inclusion_sd"),
-    "covariates": ("covariate", "missing", *POOLED),
-    "checks": ("check", "status", *INTERVAL, "detail", "condition", "advice"),
-    "confounders": ("column", "tier", "p_value", "pairs", *INTERVAL, "status"),
-    "added_value": ("inputs", *INTERVAL, "brier", "gain", "gain_low", "gain_high"),
-    "borrowing": ("inputs", *INTERVAL, "brier", "gain", "gain_low", "gain_high"),
-    "studies": (*CONFIGURATION, "study", "samples", "positives", *INTERVAL, "brier"),
-    "transfer": ("train", "test", "auroc"),
-    "study_covariates": ("covariate", "study", "missing"),
-    "markers": markers.COLUMNS,
-    "marker_values": ("rank", "name", "sample", "value"),
-    "study_markers": ("rank", "name", "study", "auroc", "p_value"),
-    "learning_curve": ("training_samples", *INTERVAL, "gain", "gain_low", "gain_high"),
-    "prevalence": ("probabilities", "prevalence", "brier", "ece"),
-}
-# The same for the folder above the runs of three or more classes.
-COLUMNS_OF_CLASSES: dict[str, Sequence[str]] = {
-    "predictions": (*CONFIGURATION, "repeat", "fold", "sample", "y", "predicted"),
-    "summary": (*CONFIGURATION, *POOLED, "nll_pooled"),
-    "checks": ("class", *COLUMNS["checks"]),
-    "confounders": ("class", *COLUMNS["confounders"]),
-    "pairs": ("class", "other", *INTERVAL),
-}
-CLASS_NAMES = ("y", "predicted", "class", "other")  # the columns there that hold them
+CLASS_NAMES = (
+    "y",
+    "predicted",
+    "class",
+    "other",
+)  # the columns that hold those of several
 NEVER_EMPTY = {"repeat", "fold", "y", "probability", "threshold", "predicted"}
 
 
@@ -262,9 +228,9 @@ def _read_run(folder: Path, manifest: dict[str, Any]) -> Run:
     is_first_version = manifest["format_version"] == 1
     if is_first_version:
         _from_version_1(manifest, settings)
-    tables = {}
+    tables, known = {}, columns_for(recorded_outcome(manifest["dataset"]))
     for name, rows in manifest["tables"].items():
-        columns = list(COLUMNS.get(name, ()))
+        columns = list(known.get(name, ()))
         if is_first_version:
             columns = [
                 column for column in columns if not column.startswith("specificity")

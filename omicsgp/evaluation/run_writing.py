@@ -11,14 +11,13 @@ from typing import Any
 
 from omicsgp.errors import InputError
 from omicsgp.evaluation.run_folder import (
-    COLUMNS,
-    COLUMNS_OF_CLASSES,
     MANIFEST,
     Run,
     class_folders,
     open_run,
     read_manifest,
 )
+from omicsgp.evaluation.table_columns import COLUMNS, COLUMNS_OF_CLASSES
 from omicsgp.evaluation.verdict.sentences import Verdict, verdict
 from omicsgp.helpers.files import PARTIAL, write_csv, write_json
 from omicsgp.helpers.locking import LOCK, locked

@@ -2,51 +2,38 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from itertools import chain
 
 import numpy as np
 import pandas as pd
 
 from omicsgp.datasets.dataset import Dataset
 from omicsgp.evaluation.covariates import covariate_tables
+from omicsgp.evaluation.feature_evidence import feature_table
 from omicsgp.evaluation.plan import RunPlan, rule_for_shuffles
+from omicsgp.evaluation.table_columns import STATISTICS, columns_for
 from omicsgp.evaluation.tasks import Task, TaskResult
 from omicsgp.helpers.arrays import Array
-from omicsgp.outcomes.measure import AUROC, Measure
-from omicsgp.pipeline.configurations import CONFIGURATION, FitKey, Grid
+from omicsgp.outcomes.outcome import Outcome
+from omicsgp.pipeline.configurations import FitKey, Grid
 from omicsgp.pipeline.models import REFERENCES
 from omicsgp.stats.intervals import Bootstrap
-from omicsgp.stats.metrics import METRICS, score
 from omicsgp.stats.significance import p_values
 from omicsgp.stats.splits import scored_studies
-
-TOP = 10  # features that count toward a feature's stability
-STATISTICS = ("mean", "sd", "pooled", "low", "high")
-PREDICTION_COLUMNS = [
-    *CONFIGURATION,
-    *("repeat", "fold", "sample", "y", "probability", "threshold", "predicted"),
-    *("latent_mean", "latent_sd"),
-]
-METRIC_COLUMNS = [*CONFIGURATION, "repeat", "fold", *METRICS, "note"]
-SUMMARY_COLUMNS = [
-    *CONFIGURATION,
-    *(f"{metric}_{statistic}" for metric in METRICS for statistic in STATISTICS),
-]
 
 Finished = Sequence[tuple[Task, TaskResult]]
 
 
-def by_repeat(finished: Finished, key: FitKey, rule: str) -> list[tuple[Array, Array]]:
-    """Each repeat's probability and call for every sample; nothing if a fit failed."""
-    repeats: dict[int | str, tuple[Array, Array]] = {}
+def by_repeat(finished: Finished, key: FitKey, rule: str) -> list[list[Array]]:
+    """Each repeat's `Outcome.score_columns`; nothing if a fit failed."""
+    repeats: dict[int | str, list[Array]] = {}
     for task, result in finished:
         if result[key].error:
             return []
-        blank = np.zeros(len(task.y)), np.zeros(len(task.y), dtype=int)
-        probability, predicted = repeats.setdefault(task.split.name["repeat"], blank)
-        decision = result[key].decisions[rule]
-        probability[task.split.test] = decision.probability
-        predicted[task.split.test] = decision.predicted
+        scores = result[key].decisions[rule].scores
+        blank = [np.zeros(len(task.y), column.dtype) for column in scores]
+        wholes = repeats.setdefault(task.split.name["repeat"], blank)
+        for whole, column in zip(wholes, scores, strict=True):
+            whole[task.split.test] = column
     return list(repeats.values())
 
 
@@ -66,24 +53,23 @@ def _predictions(dataset: Dataset, grid: Grid, finished: Finished) -> pd.DataFra
         for task, result in finished:
             if result[key].error:
                 continue
-            decision = result[key].decisions[rule]
             columns = {
                 **key._asdict(),
                 "rule": rule,
                 **task.split.name,
                 "sample": samples[task.split.test],
                 "y": task.y[task.split.test],
-                "probability": decision.probability,
-                "threshold": decision.threshold,
-                "predicted": decision.predicted,
+                **result[key].decisions[rule].columns,
                 **result[key].columns,
             }
             parts.append(pd.DataFrame(columns))
     table = pd.concat(parts or [pd.DataFrame()], ignore_index=True)
-    return with_columns(table, PREDICTION_COLUMNS)
+    return with_columns(table, columns_for(dataset.outcome)["predictions"])
 
 
-def _fold_metrics(key: FitKey, rule: str, finished: Finished) -> pd.DataFrame:
+def _fold_metrics(
+    key: FitKey, rule: str, finished: Finished, outcome: Outcome
+) -> pd.DataFrame:
     """A failed fit has empty metrics, with the reason."""
     rows = []
     for task, result in finished:
@@ -95,39 +81,42 @@ def _fold_metrics(key: FitKey, rule: str, finished: Finished) -> pd.DataFrame:
         else:
             decision = result[key].decisions[rule]
             y = task.y[task.split.test]
-            row |= score(y, decision.probability, decision.predicted)
+            row |= outcome.fold_scores(y, decision.scores)
             row["note"] = decision.note
         rows.append(row)
-    return with_columns(pd.DataFrame(rows), METRIC_COLUMNS)
+    return with_columns(pd.DataFrame(rows), columns_for(outcome)["metrics"])
 
 
 def _metrics_and_summary(
-    grid: Grid, finished: Finished, bootstrap: Bootstrap, measure: Measure
+    grid: Grid, finished: Finished, bootstrap: Bootstrap, dataset: Dataset
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """A configuration with a failed fold has no summary: the others would flatter
     it.
     """
     metrics, summary = [], []
+    outcome, measure = dataset.outcome, dataset.measure
     plain = replace(bootstrap, pairs=None)
     headline = [
         f"{measure.headline}_{end}" for end in STATISTICS[2:] if measure.headline
     ]
     for key, rule in _fits_and_rules(grid):
-        folds = _fold_metrics(key, rule, finished)
+        folds = _fold_metrics(key, rule, finished, outcome)
         row = {**key._asdict(), "rule": rule}
         if repeats := by_repeat(finished, key, rule):
-            for name, ends in plain.metrics(repeats).items():
+            for name, ends in outcome.estimates(plain, repeats).items():
                 values = folds[name].mean(), folds[name].std(ddof=0), *ends
                 for statistic, value in zip(STATISTICS, values, strict=True):
                     row[f"{name}_{statistic}"] = value
             if headline:
-                estimate = measure.estimate(bootstrap, [p for p, _ in repeats])
+                estimate = measure.estimate(bootstrap, [p for p, *_ in repeats])
                 row |= zip(headline, estimate, strict=True)
         metrics.append(folds)
         summary.append(row)
     return (
         pd.concat(metrics, ignore_index=True),
-        pd.DataFrame(summary).reindex(columns=[*SUMMARY_COLUMNS, *headline]),
+        pd.DataFrame(summary).reindex(
+            columns=[*columns_for(outcome)["summary"], *headline]
+        ),
     )
 
 
@@ -157,66 +146,18 @@ def _traces(grid: Grid, finished: Finished) -> pd.DataFrame:
     )
 
 
-def _features(dataset: Dataset, grid: Grid, finished: Finished) -> pd.DataFrame:
-    """From the first model with a sparse part, without oversampling if the grid allows.
-
-    A feature that a fold filtered out counts as 0 there. `stability` is the share of
-    folds with it in their top ten.
-    """
-    results = [result for _, result in finished]
-    keys = [key for key in grid if all("inclusion" in r[key].arrays for r in results)]
-    if not keys:
-        return pd.DataFrame()
-    key = min(keys, key=lambda key: key.sampler != "none")
-    names = [(name, v.name, "feature") for v in dataset.views for name in v.features]
-    lineages = [
-        lineage
-        for v in dataset.views
-        for lineage in v.lineages or [""] * len(v.features)
-    ]
-    fits = [result[key].arrays for result in results]
-    sets = [list(map(tuple, found["sets"].tolist())) for found in fits]
-    distinct = list(dict.fromkeys(chain(*sets)))
-    at = {name: j for j, name in enumerate(distinct, len(names))}
-    names += distinct
-    lineages += [name if kind == "clade" else "" for name, _, kind in distinct]
-    inclusion, effect, top = np.zeros((3, len(results), len(names)))
-    for i, found in enumerate(fits):
-        columns = np.array([*found["columns"], *(at[name] for name in sets[i])])
-        inclusion[i, columns] = found["inclusion"]
-        effect[i, columns] = found["effect"]
-        ranked = np.argsort(-found["inclusion"], kind="stable")
-        top[i, columns[ranked[:TOP]]] = 1
-    table = pd.DataFrame([name[:2] for name in names], columns=["feature", "view"])
-    table = table.assign(
-        inclusion_probability=inclusion.mean(axis=0),
-        effect=effect.mean(axis=0),
-        stability=top.mean(axis=0),
-        inclusion_sd=inclusion.std(axis=0),
-    )
-    if any(lineages):
-        table["lineage"] = lineages
-    if distinct:
-        table["kind"] = [name[2] for name in names]
-    return ranked_features(table)
-
-
-def ranked_features(table: pd.DataFrame) -> pd.DataFrame:
-    return table.sort_values(
-        "inclusion_probability", ascending=False, kind="stable", ignore_index=True
-    )
-
-
 def _shuffled_scores(plan: RunPlan, finished: Finished) -> Array:
     """Each configuration's headline score under one shuffle; NaN where a fit failed."""
     bootstrap, scores = replace(plan.bootstrap, y=finished[0][0].y), []
     for key, rule in _fits_and_rules(plan.grid):
         repeats = by_repeat(finished, key, rule_for_shuffles(rule))
-        scores.append(plan.dataset.measure.value(bootstrap, [p for p, _ in repeats]))
+        scores.append(plan.dataset.measure.value(bootstrap, [p for p, *_ in repeats]))
     return np.array(scores)
 
 
-def _studies(grid: Grid, finished: Finished, bootstrap: Bootstrap) -> pd.DataFrame:
+def _studies(
+    grid: Grid, finished: Finished, bootstrap: Bootstrap, outcome: Outcome
+) -> pd.DataFrame:
     """No model that scores a study trained on it, so its interval is not widened."""
     y, studies = bootstrap.y, bootstrap.studies
     assert studies is not None
@@ -228,12 +169,14 @@ def _studies(grid: Grid, finished: Finished, bootstrap: Bootstrap) -> pd.DataFra
             within = replace(bootstrap.among(in_study), allowance=1)
             if not within.parts:  # none of its pairs has both classes
                 continue
-            probability = [repeats[0][0][in_study]]
+            scores = [repeats[0][0][in_study]]
+            sizes = {"samples": int(in_study.sum())}
+            if outcome.sizes:
+                sizes["positives"] = int(y[in_study].sum())
             rows.append(
-                {**key._asdict(), "rule": rule, "study": study}
-                | {"samples": int(in_study.sum()), "positives": int(y[in_study].sum())}
-                | AUROC.columns(within, probability)
-                | {"brier": within.brier(probability)}
+                {**key._asdict(), "rule": rule, "study": study, **sizes}
+                | outcome.measure.columns(within, scores)
+                | outcome.second_score(within, scores)
             )
     return pd.DataFrame(rows)
 
@@ -242,7 +185,7 @@ def score_tables(
     dataset: Dataset, grid: Grid, finished: Finished, bootstrap: Bootstrap
 ) -> dict[str, pd.DataFrame]:
     """What the held-out scores and the data give, with no further fit."""
-    metrics, summary = _metrics_and_summary(grid, finished, bootstrap, dataset.measure)
+    metrics, summary = _metrics_and_summary(grid, finished, bootstrap, dataset)
     samples = {"sample": dataset.samples, "y": dataset.y, "group": dataset.subjects}
     tables = {
         "predictions": _predictions(dataset, grid, finished),
@@ -252,10 +195,12 @@ def score_tables(
         "samples": pd.DataFrame(samples),
     }
     optional = {"traces": _traces(grid, finished)}
-    optional["features"] = _features(dataset, grid, finished)
+    optional["features"] = feature_table(
+        dataset, grid, [result for _, result in finished]
+    )
     if dataset.studies is not None:
         tables["samples"]["study"] = dataset.studies
-        optional["studies"] = _studies(grid, finished, bootstrap)
+        optional["studies"] = _studies(grid, finished, bootstrap, dataset.outcome)
     return tables | {name: table for name, table in optional.items() if len(table)}
 
 

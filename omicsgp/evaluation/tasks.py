@@ -3,6 +3,7 @@ rows.
 """
 
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -11,10 +12,14 @@ import numpy as np
 
 from omicsgp.datasets.dataset import Dataset
 from omicsgp.features.design import Design
+from omicsgp.gp.margins import Forecast, Margins
+from omicsgp.gp.prediction import Prediction
 from omicsgp.helpers.arrays import Array, single_threaded
+from omicsgp.outcomes.outcome import Outcome
+from omicsgp.pipeline.classifier import Classifier
 from omicsgp.pipeline.configurations import FitKey, Grid
 from omicsgp.pipeline.decisions import Decision
-from omicsgp.pipeline.models import REFERENCES
+from omicsgp.pipeline.models import CONSTANT_CALLS, MEAN, REFERENCES
 from omicsgp.pipeline.training import TrainingSet
 from omicsgp.pipeline.training_rows import raw_inputs
 from omicsgp.settings import Settings
@@ -28,7 +33,7 @@ class Scores:
     An executor only passes it on; its fields may change between releases.
     """
 
-    decisions: dict[str, Decision] = field(default_factory=dict)  # by rule
+    decisions: dict[str, Decision | Forecast] = field(default_factory=dict)  # by rule
     # For predictions.csv, whatever the rule.
     columns: dict[str, Array] = field(default_factory=dict)
     diagnostics: dict[str, Any] = field(default_factory=dict)
@@ -72,6 +77,16 @@ class Task:
         return dict.fromkeys(self.grid, Scores(error=cause))
 
 
+def reference_scores(model: str, trained: Outcome, rows: int) -> Scores:
+    """Every row gets the mean of the outcome in training."""
+    target = trained.target
+    stated = np.full(rows, target.mean())
+    if model != MEAN:
+        return Scores({"0.5": Decision(stated, CONSTANT_CALLS[model])})
+    margins = Margins.fit(target - target.mean(), trained.is_logged)
+    return Scores({"0.5": margins.forecast(stated)})
+
+
 class _Scorer:
     """Holds what one task's models share. Only here do test rows meet a classifier."""
 
@@ -88,8 +103,22 @@ class _Scorer:
 
     def reference(self, model: str) -> Scores:
         train, test, _ = self.task.split
-        probability = np.full(len(test), self.task.y[train].mean())
-        return Scores({"0.5": Decision(probability, REFERENCES[model])})
+        return reference_scores(model, self.dataset.outcome.take(train), len(test))
+
+    def _decisions(
+        self, classifier: Classifier, rules: Sequence[str], raw: Prediction
+    ) -> dict[str, Decision | Forecast]:
+        if classifier.margins is not None:
+            forecast = classifier.margins.forecast(raw.expected)
+            if not np.isfinite(forecast.high).all():
+                raise FloatingPointError("the model gave a value that is no number")
+            return dict.fromkeys(rules, forecast)
+        if not ((raw.probability >= 0) & (raw.probability <= 1 + 1e-9)).all():
+            raise FloatingPointError("the model gave a value that is no probability")
+        probability = classifier.calibrate(raw.probability)
+        return {
+            rule: self.training.decide(classifier, rule, probability) for rule in rules
+        }
 
     def fitted(self, key: FitKey) -> Scores:
         rules = self.task.grid[key]
@@ -101,17 +130,16 @@ class _Scorer:
         started = time.perf_counter()
         raw = classifier.ensemble.predict(self.test_rows[id(preprocessor)])
         seconds = classifier.diagnostics["seconds"] + time.perf_counter() - started
-        if not ((raw.probability >= 0) & (raw.probability <= 1 + 1e-9)).all():
-            raise FloatingPointError("the model gave a value that is no probability")
-        probability = classifier.calibrate(raw.probability)
-        decisions = {r: self.training.decide(classifier, r, probability) for r in rules}
+        decisions = self._decisions(classifier, rules, raw)
         if self.task.shuffle:
             return Scores(decisions)
-        columns = {"latent_mean": raw.latent_mean, "latent_sd": raw.latent_sd}
+        columns = {}
+        if classifier.margins is None:
+            columns = {"latent_mean": raw.latent_mean, "latent_sd": raw.latent_sd}
         if classifier.calibrator is not None:
             columns["uncalibrated_probability"] = raw.probability
         arrays = classifier.arrays
-        if "inclusion" in arrays:
+        if arrays.keys() & {"effect", "vip"}:
             arrays = arrays | self.training.linear_columns(preprocessor)
         diagnostics = classifier.diagnostics | {"seconds": round(seconds, 4)}
         return Scores(decisions, columns, diagnostics, arrays)

@@ -26,13 +26,14 @@ from omicsgp.evaluation.parts import run_parts
 from omicsgp.evaluation.plan import bootstrap_of
 from omicsgp.evaluation.run_folder import Run
 from omicsgp.evaluation.tables import Finished, score_tables
-from omicsgp.evaluation.tasks import Scores, Task
+from omicsgp.evaluation.tasks import Scores, Task, reference_scores
 from omicsgp.evaluation.verdict.claim import unchecked_claim
+from omicsgp.gp.margins import Forecast
 from omicsgp.helpers.arrays import single_threaded
 from omicsgp.outcomes.labelling import Labelling
 from omicsgp.pipeline.configurations import build_grid
 from omicsgp.pipeline.decisions import Decision
-from omicsgp.pipeline.models import REFERENCES
+from omicsgp.pipeline.models import CONSTANT_CALLS, MEAN, REFERENCES
 from omicsgp.pipeline.provenance import checksum
 from omicsgp.settings import Settings, names_in
 from omicsgp.stats.intervals import Bootstrap
@@ -57,13 +58,39 @@ def _splits(dataset: Dataset) -> list[Split]:
     rows, studies = np.arange(len(dataset.y)), dataset.studies
     if studies is None:
         return [Split(rows[:0], rows, {"repeat": 0, "fold": 0})]
-    names = scored_studies(dataset.outcome.strata, studies)
+    names = scored_studies(dataset.whole_y, studies)
     if not scored_studies(dataset.y, studies):
-        raise InputError("No study has both classes, so none can be scored.")
+        raise InputError(
+            f"{dataset.label!r} varies within no study, so none can be scored."
+        )
     return [
         Split(rows[:0], rows[studies == name], {"repeat": 0, "fold": k, "study": name})
         for k, name in enumerate(names)
     ]
+
+
+def _reference(name: str, model: Model, rows: int, policy: Policy) -> Scores:
+    if name == MEAN:
+        assert model.y is not None
+        return reference_scores(name, model.outcome.observed(model.y, None), rows)
+    stated = np.full(rows, policy.prevalence or model.classifier.prior)
+    return Scores({"0.5": Decision(stated, CONSTANT_CALLS[name])})
+
+
+def _as_scores(table: pd.DataFrame, rule: str) -> Scores:
+    columns = {name: column.to_numpy() for name, column in table.items()}
+    more = {
+        name: columns[name]
+        for name in ("latent_mean", "latent_sd", "unfamiliar")
+        if name in columns
+    }
+    if "threshold" in columns:
+        return Scores(
+            {rule: Decision(columns["probability"], columns["threshold"][0])}, more
+        )
+    return Scores(
+        {rule: Forecast(columns["predicted"], columns["low"], columns["high"])}, more
+    )
 
 
 def _finished(
@@ -71,22 +98,14 @@ def _finished(
 ) -> Finished:
     """The model's predictions, as the folds of a run would give them."""
     table, grid = _scored(model, dataset, policy), build_grid(settings)
-    prevalence = policy.prevalence or model.classifier.prior
     finished = []
     for split in _splits(dataset):
-        tested = {name: column.to_numpy()[split.test] for name, column in table.items()}
-        result = {}
-        for key, (rule,) in grid.items():
-            if key.model in REFERENCES:
-                stated = np.full(len(split.test), prevalence)
-                result[key] = Scores({rule: Decision(stated, REFERENCES[key.model])})
-            else:
-                decision = Decision(tested["probability"], tested["threshold"][0])
-                more = {
-                    name: tested[name]
-                    for name in ("latent_mean", "latent_sd", "unfamiliar")
-                }
-                result[key] = Scores({rule: decision}, more)
+        result = {
+            key: _reference(key.model, model, len(split.test), policy)
+            if key.model in REFERENCES
+            else _as_scores(table.iloc[split.test], rule)
+            for key, (rule,) in grid.items()
+        }
         finished.append((Task(split, dataset.y, grid), result))
     return finished
 
@@ -121,8 +140,8 @@ def _complete(
             return None
         if "normalise" in changes:
             remedied = normalised(remedied)
-        probability = _scored(model, remedied, policy)["probability"].to_numpy()
-        return HeldOut(remedied, bootstrap, [probability])
+        scores = _scored(model, remedied, policy)[dataset.outcome.score_columns[0]]
+        return HeldOut(remedied, bootstrap, [scores.to_numpy()])
 
     with single_threaded():
         finished = _finished(model, dataset, settings, policy)
@@ -131,7 +150,8 @@ def _complete(
         found = search(dataset, settings)
         if not model.covariates:  # or they may be all that it goes by
             tables |= marker_tables(dataset, None, found.confounders)
-        tables["prevalence"] = _prevalence(model, dataset, policy)
+        if not dataset.continuous:
+            tables["prevalence"] = _prevalence(model, dataset, policy)
         run = replace(run, tables=tables)
         is_claimed = unchecked_claim(run).has_signal
         tables |= check_tables(dataset, settings, found, rescore, is_claimed)

@@ -12,6 +12,7 @@ import numpy as np
 from omicsgp.datasets.dataset import Dataset
 from omicsgp.evaluation.executors import Executor
 from omicsgp.evaluation.tasks import Scores, Task, TaskResult
+from omicsgp.gp.margins import Forecast
 from omicsgp.helpers.arrays import Array
 from omicsgp.helpers.files import write_text
 from omicsgp.pipeline.configurations import FitKey
@@ -24,15 +25,17 @@ def _arrays(lists: dict[str, list[float]]) -> dict[str, Array]:
     return {name: np.array(values) for name, values in lists.items()}
 
 
-def _scores(saved: dict[str, Any]) -> Scores:
-    decisions = {
-        rule: Decision(
-            np.array(decision["probability"]), decision["threshold"], decision["note"]
-        )
-        for rule, decision in saved["decisions"].items()
+def _decision(saved: dict[str, Any]) -> Decision | Forecast:
+    fields: dict[str, Any] = {
+        name: np.array(value) if isinstance(value, list) else value
+        for name, value in saved.items()
     }
+    return Decision(**fields) if "threshold" in fields else Forecast(**fields)
+
+
+def _scores(saved: dict[str, Any]) -> Scores:
     return Scores(
-        decisions,
+        {rule: _decision(decision) for rule, decision in saved["decisions"].items()},
         _arrays(saved["columns"]),
         saved["diagnostics"],
         _arrays(saved["arrays"]),

@@ -11,13 +11,20 @@ from omicsgp.helpers.arrays import Array
 
 @dataclass(frozen=True)
 class Prediction:
-    """P(y = 1) for each row, with the latent function's mean and SD where the model has
-    one.
-    """
+    """Each row's expected y, with the latent function's mean and SD if there is one."""
 
-    probability: Array
+    expected: Array
     latent_mean: Array
     latent_sd: Array
+
+    @classmethod
+    def plain(cls, expected: Array) -> "Prediction":
+        return cls(expected, *np.full((2, len(expected)), np.nan))
+
+    @property
+    def probability(self) -> Array:
+        """For two classes, the expected y is P(y = 1)."""
+        return self.expected
 
     @classmethod
     def mixture(cls, parts: "list[Prediction]") -> "Prediction":

@@ -18,7 +18,7 @@ from omicsgp.errors import InputError
 from omicsgp.features.design import GRAPH, VIEW, Design
 from omicsgp.features.ranking import NormalScores, stack_blocks
 from omicsgp.gp.classifier import BinaryGP, GPClassifier
-from omicsgp.gp.prediction import Ensemble, Prediction
+from omicsgp.gp.prediction import Ensemble, Prediction, Predictor
 from omicsgp.gp.sparse import LOGIT_PER_PROBIT, SparsePosterior
 from omicsgp.gp.stack import Stack
 from omicsgp.helpers.arrays import Array
@@ -112,8 +112,10 @@ class EnsembleGPClassifier(BinaryGP):
 
 @dataclass(frozen=True)
 class _RankThenStack:
+    """Pickled estimators refer to it by this name."""
+
     scores: tuple[NormalScores, ...]
-    stack: Stack
+    stack: Predictor
 
     def predict(self, x: Array) -> Prediction:
         views = Design.of_columns(

@@ -4,7 +4,7 @@ Expectation propagation gives those predictions without a refit, so the pool is 
 the model's calibration.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 
@@ -159,29 +159,44 @@ def _base_without_each(y: Array, groups: Array | None) -> Array:
     return logit((positives + 0.5) / (rows + 1))
 
 
-def fit_pool(centred: Array, base: float, y: Array) -> Array:
+def pool_weights(
+    centred: Array,
+    misfit: Callable[[Array], tuple[float, Array]],
+    log_slope_mean: float,
+) -> Array:
     """Each member's weight times the slope, by maximum a posteriori.
 
-    `centred` has a column for each member: held-out log odds less their own base.
+    `centred` has a column for each member: its held-out scores less their own base.
+    `misfit` gives the negative log likelihood of their pool, and its gradient.
     """
 
     def loss(parameters: Array) -> tuple[float, Array]:
         log_slope, t = parameters[0], parameters[1:]
         shares = softmax(t)
         weights = np.exp(log_slope) * shares
-        z = base + centred @ weights
-        off = (log_slope - LOG_SLOPE_MEAN) / LOG_SLOPE_SD
-        value = (np.logaddexp(0, z) - y * z).sum() + (off**2 + t @ t) / 2
-        pulls = weights * ((expit(z) - y) @ centred)
+        value, gradient = misfit(centred @ weights)
+        off = (log_slope - log_slope_mean) / LOG_SLOPE_SD
+        pulls = weights * (gradient @ centred)
         by_slope = pulls.sum() + off / LOG_SLOPE_SD
-        return value, np.append(by_slope, pulls - shares * pulls.sum() + t)
+        by_share = pulls - shares * pulls.sum() + t
+        return value + (off**2 + t @ t) / 2, np.append(by_slope, by_share)
 
-    start = np.append(LOG_SLOPE_MEAN, np.zeros(centred.shape[1]))
+    start = np.append(log_slope_mean, np.zeros(centred.shape[1]))
     best = minimize(loss, start, jac=True, method="BFGS", options={"gtol": 1e-7}).x
     return np.exp(best[0]) * softmax(best[1:])
 
 
-def _columns(design: Design, roles: Sequence[str]) -> Array:
+def fit_pool(centred: Array, base: float, y: Array) -> Array:
+    """The weights of log odds, for two classes."""
+
+    def misfit(pooled: Array) -> tuple[float, Array]:
+        z = base + pooled
+        return (np.logaddexp(0, z) - y * z).sum(), expit(z) - y
+
+    return pool_weights(centred, misfit, LOG_SLOPE_MEAN)
+
+
+def columns_of(design: Design, roles: Sequence[str]) -> Array:
     chosen = design.only(roles)
     return chosen.matrix() if chosen.blocks else np.empty((design.real, 0))
 
@@ -207,8 +222,8 @@ class Stack:
             groups = np.unique(groups, return_inverse=True)[1]
         scores = [block.values for block in design.only([SCORES]).blocks]
         ranks = [block.values for block in design.only([RANKS]).blocks]
-        x = _columns(design, [SCORES, SETS])
-        side = SideKernel.of(design), _columns(design, SIDE)
+        x = columns_of(design, [SCORES, SETS])
+        side = SideKernel.of(design), columns_of(design, SIDE)
         smooth = Smooth.fit(scores, SPARSE_VARIANCE, False, *side)
         sparse, found, by_sparse = Member.fit(smooth, x, y, groups, SPARSE_SWEEPS)
         smooth = Smooth.fit(ranks, RANK_VARIANCE, True, *side)
@@ -216,7 +231,7 @@ class Stack:
         centred = np.column_stack([by_sparse, by_rank])
         borrower = None
         if design.width(BORROWED):
-            side = SideKernel(borrowed=1), _columns(design, [BORROWED])
+            side = SideKernel(borrowed=1), columns_of(design, [BORROWED])
             smooth = Smooth.fit([], 0, False, *side)
             borrower, _, borrowed_log_odds = Member.fit(
                 smooth, x[:, :0], y, groups, RANK_SWEEPS

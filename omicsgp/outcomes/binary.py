@@ -10,12 +10,11 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from omicsgp.errors import InputError, counted, listing
+from omicsgp.errors import InputError, counted, listing, rounded
 from omicsgp.helpers.arrays import Array
 from omicsgp.helpers.cells import has_no_class, is_missing, matcher, tally
 from omicsgp.outcomes.labelling import Labelling, named_values
 from omicsgp.outcomes.outcome import OTHER_CLASSES, Outcome, Reading, Wording
-from omicsgp.stats.intervals import Bootstrap, Estimate
 
 _CODE = re.compile(r"[\d.,+-]+|.|yes|no|true|false", re.IGNORECASE)
 
@@ -31,7 +30,7 @@ def _middle_half(values: Array) -> str:
     if np.isnan(values).all():
         return "missing"
     ends = np.nanquantile(values, [0.25, 0.75])
-    return " to ".join(dict.fromkeys(f"{float(f'{end:.3g}'):,.10g}" for end in ends))
+    return " to ".join(dict.fromkeys(map(rounded, ends)))
 
 
 def _classify(
@@ -110,6 +109,8 @@ class Binary(Outcome):
 
     def read_like(self, column: pd.Series, asked: Labelling, source: str) -> Reading:
         """Its own label values need not all occur."""
+        if asked.continuous:
+            raise InputError("The model has two classes. Give --label, not --outcome.")
         if asked.classes:
             raise InputError("The model has two classes. Leave --classes out.")
         if asked.positive:
@@ -224,12 +225,6 @@ class Binary(Outcome):
     def tests(self) -> int:
         return self.one_of
 
-    def scores(
-        self, bootstrap: Bootstrap, predictions: pd.DataFrame
-    ) -> dict[str, Estimate]:
-        probability, predicted = predictions["probability"], predictions["predicted"]
-        return bootstrap.metrics([(probability.to_numpy(), predicted.to_numpy())])
-
     @property
     def names(self) -> tuple[str, ...]:
         """The positive class, and then the negative one."""
@@ -254,6 +249,7 @@ class Binary(Outcome):
             ],
             trained="; threshold {threshold:.3f}",
             method="",
+            question="{} against {}".format(*self.names),
             metrics={
                 "auroc": "AUROC",
                 "f1": "F1",

@@ -11,7 +11,6 @@ import pandas as pd
 from omicsgp.errors import InputError, counted, in_words, listing
 from omicsgp.helpers.arrays import Array
 from omicsgp.helpers.cells import (
-    first_spellings,
     fold_text,
     has_no_class,
     is_missing,
@@ -20,7 +19,7 @@ from omicsgp.helpers.cells import (
     tally,
 )
 from omicsgp.outcomes.binary import Binary, name_class
-from omicsgp.outcomes.labelling import Labelling, named_values
+from omicsgp.outcomes.labelling import Labelling, listed_values
 from omicsgp.outcomes.outcome import OTHER_CLASSES, Outcome, Reading, Wording
 from omicsgp.settings import Settings, flag
 from omicsgp.stats.intervals import Bootstrap, Estimate
@@ -46,8 +45,7 @@ def _check_not_continuous(counts: dict[str, int], place: str) -> None:
     if are_numbers and are_many:
         raise InputError(
             f"The label looks continuous: {place} has {len(counts)} different numbers. "
-            "omicsgp classifies, and regression is not offered. Cut it into classes in "
-            "a new column."
+            "To predict the number, give it to --outcome in place of --label."
         )
     if len(counts) > MOST_CLASSES:
         raise InputError(
@@ -63,19 +61,7 @@ def _chosen_classes(column: pd.Series, labelling: Labelling, source: str) -> lis
         raise InputError(
             "--classes replaces --positive and --negative. Give one or the other."
         )
-    key = matcher(column)
-    spelling = {
-        key(cell): first for cell, first in first_spellings(list(column)).items()
-    }
-    names: list[str] = []
-    rest = [name for name in labelling.classes if name.strip()]
-    while rest:  # a value may have commas in it, so the longest run that is one wins
-        runs = (",".join(rest[:n]) for n in range(len(rest), 1, -1))
-        name = next(
-            (run for run in runs if fold_text(run) in map(fold_text, column)), rest[0]
-        )
-        names.append(spelling[named_values([name], column, "--classes", source).pop()])
-        rest = rest[1 if name == rest[0] else name.count(",") + 1 :]
+    names = listed_values(labelling.classes, column, "--classes", source)
     if not 3 <= len(set(names)) == len(names) <= MOST_CLASSES:
         raise InputError(
             f"--classes takes 3 to {MOST_CLASSES} different values, not "
@@ -126,10 +112,12 @@ class Classes(Outcome):
     def read_like(self, column: pd.Series, asked: Labelling, source: str) -> Reading:
         """--classes may spell its classes otherwise, in their order."""
         count = len(self.classes)
-        if asked.positive or asked.negative or len(asked.classes) not in (0, count):
+        is_other_kind = asked.positive or asked.negative or asked.continuous
+        if is_other_kind or len(asked.classes) not in (0, count):
             raise InputError(
-                f"The model's classes are {listing(self.classes, 20)}, so --positive "
-                "and --negative have no meaning. --classes takes one value for each."
+                f"The model's classes are {listing(self.classes, 20)}, so --positive, "
+                "--negative and --outcome have no meaning. --classes takes one value "
+                "for each."
             )
         known = set(map(fold_text, self.classes))
         is_respelled = not known.issuperset(map(fold_text, asked.classes))
@@ -252,6 +240,7 @@ class Classes(Outcome):
         if changes.get("rules") == ("0.5",):
             del changes["rules"]
         self.check_options(changes, ", or name a --positive class")
+        settings = super().adapted(settings)
         return replace(settings, rules=("0.5",), baseline_rules=("0.5",))
 
     def written(self, y: pd.Series) -> pd.Series:
@@ -288,6 +277,7 @@ class Classes(Outcome):
             ),
             metrics={"auroc": "AUROC", "nll": "log loss", "accuracy": "acc."},
             more_metrics={},
+            question=named,
             to_beat=(
                 "AUROC is the mean over classes. prevalence has the scores to beat."
             ),

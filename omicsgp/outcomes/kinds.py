@@ -8,11 +8,14 @@ import pandas as pd
 
 from omicsgp.outcomes.binary import Binary
 from omicsgp.outcomes.classes import Classes, several_classes
+from omicsgp.outcomes.continuous import Continuous
 from omicsgp.outcomes.labelling import Labelling
 from omicsgp.outcomes.outcome import Outcome, Reading
 
 
 def read_outcome(column: pd.Series, labelling: Labelling, source: str) -> Reading:
+    if labelling.continuous:
+        return Continuous.read(column, labelling, source)
     if classes := several_classes(column, labelling, source):
         return Classes.read(column, classes)
     return Binary.read(column, labelling, source)
@@ -21,6 +24,10 @@ def read_outcome(column: pd.Series, labelling: Labelling, source: str) -> Readin
 def outcome_in(fields: Mapping[str, Any]) -> Outcome:
     """From a dataset's fields."""
     label, y, strata = fields["label"], fields["y"], fields["strata"]
+    if fields["continuous"]:
+        return Continuous(
+            label, y, tuple(fields["order"]), is_logged=fields["log_outcome"]
+        )
     if fields["classes"]:
         return Classes(label, y, tuple(fields["classes"]))
     return Binary(
@@ -35,7 +42,13 @@ def outcome_in(fields: Mapping[str, Any]) -> Outcome:
 
 
 def recorded_outcome(record: Mapping[str, Any]) -> Outcome:
-    """From a manifest. That only counts the samples, so `y` is sorted by class."""
+    """From a manifest. That only counts the samples, so `y` is sorted by class.
+
+    For a number, `y` has the quartiles.
+    """
+    if quartiles := record.get("quartiles"):
+        y, order = np.array(quartiles), tuple(record["order"])
+        return Continuous(record["label"], y, order, is_logged=record["log_outcome"])
     if sizes := record.get("classes"):
         y = np.repeat(np.arange(len(sizes)), list(sizes.values()))
         return Classes(record["label"], y, tuple(sizes))

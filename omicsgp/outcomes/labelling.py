@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import pandas as pd
 
 from omicsgp.errors import InputError, closest_first
-from omicsgp.helpers.cells import fold_text, is_missing, matcher, tally
+from omicsgp.helpers.cells import first_spellings, fold_text, is_missing, matcher, tally
 
 
 @dataclass(frozen=True)
 class Labelling:
-    """How the metadata gives each sample its class.
+    """How the metadata gives each sample its class, or its number.
 
     Parameters
     ----------
@@ -30,6 +30,12 @@ class Labelling:
         none of the three, a label with 3 to 20 values has a class for each.
     pair : str, optional
         As `group`, and samples are compared only within one of its values.
+    continuous : bool
+        Whether the column holds a number to predict. It is `--outcome`.
+    order : list of str
+        With `continuous`: its words in rising order, which count as 0, 1, 2.
+    log_outcome : bool
+        With `continuous`: whether the models fit its log.
     """
 
     label: str
@@ -40,21 +46,36 @@ class Labelling:
     missing: Sequence[str] = ()
     classes: Sequence[str] = ()
     pair: str | None = None
+    continuous: bool = False
+    order: Sequence[str] = ()
+    log_outcome: bool = False
 
     def __post_init__(self) -> None:
         if self.pair and self.group and fold_text(self.pair) != fold_text(self.group):
             raise InputError("--pair keeps its values whole too. Leave --group out.")
         object.__setattr__(self, "group", self.group or self.pair)
-        for name in ("positive", "negative", "where", "missing", "classes"):
+        for name in ("positive", "negative", "where", "missing", "classes", "order"):
             values = getattr(self, name)
             if isinstance(values, str | int | float):
                 values = [values] if name == "where" else str(values).split(",")
             object.__setattr__(self, name, tuple(map(str, values)))
+        if self.continuous and (self.positive or self.negative or self.classes):
+            raise InputError(
+                "--positive, --negative and --classes go with --label, not --outcome. "
+                "For words in rising order, use --order."
+            )
+        if (self.order or self.log_outcome) and not self.continuous:
+            raise InputError("--order and --log-outcome go with --outcome COL.")
+
+    @property
+    def option(self) -> str:
+        """The one that names its column."""
+        return "--outcome" if self.continuous else "--label"
 
     @property
     def stated(self) -> Sequence[str]:
         """The label's values that it asks to predict, if it names any."""
-        return self.positive or self.classes
+        return self.positive or self.classes or self.order
 
     @property
     def columns(self) -> list[str]:
@@ -93,3 +114,23 @@ def named_values(
                 f"values: {closest_first(name, known)}."
             )
     return {key(name) for name in names}
+
+
+def listed_values(
+    given: Sequence[str], column: pd.Series, option: str, source: str
+) -> list[str]:
+    """The values that an option lists, in order, under the column's own spellings."""
+    key = matcher(column)
+    spelling = {
+        key(cell): first for cell, first in first_spellings(list(column)).items()
+    }
+    names: list[str] = []
+    rest = [name for name in given if name.strip()]
+    while rest:  # a value may have commas in it, so the longest run that is one wins
+        runs = (",".join(rest[:n]) for n in range(len(rest), 1, -1))
+        name = next(
+            (run for run in runs if fold_text(run) in map(fold_text, column)), rest[0]
+        )
+        names.append(spelling[named_values([name], column, option, source).pop()])
+        rest = rest[1 if name == rest[0] else name.count(",") + 1 :]
+    return names

@@ -8,7 +8,7 @@ import pandas as pd
 
 from omicsgp.helpers.arrays import Array
 from omicsgp.stats.intervals import Bootstrap, Estimate, Statistic, averaged
-from omicsgp.stats.metrics import weighted_auroc
+from omicsgp.stats.metrics import concordance
 
 
 @dataclass(frozen=True)
@@ -27,29 +27,23 @@ class Measure:
         return replace(self, title=f"{self.title} within pairs", headline="paired")
 
     @property
+    def heading(self) -> str:
+        """Its title, where a sentence or a label starts with it."""
+        return self.title[0].upper() + self.title[1:]
+
+    @property
     def in_summary(self) -> str:
         """The summary's column of its value."""
         return f"{self.headline or self.name}_pooled"
 
     def _statistic(self, bootstrap: Bootstrap, repeats: Sequence[Array]) -> Statistic:
         def of_one_repeat(rows: Array, weights: Array, scores: Array) -> Array:
-            return weighted_auroc(bootstrap.y[rows], scores[rows], weights)
-
-        within_cell = averaged(of_one_repeat, repeats)
-
-        def statistic(rows: Array, weights: Array) -> Array:
             if bootstrap.weights is not None:
                 weights = weights * bootstrap.weights[rows]
-            in_order, pairs = np.zeros((2, len(weights)))
-            for cell in bootstrap.cells(rows):
-                y = bootstrap.y[cell]
-                cell_weights = weights[:, np.searchsorted(rows, cell)]
-                count = (cell_weights @ y) * (cell_weights @ (1 - y))
-                in_order += count * np.nan_to_num(within_cell(cell, cell_weights))
-                pairs += count
-            return (in_order / np.where(pairs > 0, pairs, np.nan))[None]
+            cells = None if bootstrap.pairs is None else bootstrap.pairs[rows]
+            return concordance(bootstrap.y[rows], scores[rows], weights, cells)[None]
 
-        return statistic
+        return averaged(of_one_repeat, repeats)
 
     def value(self, bootstrap: Bootstrap, repeats: Sequence[Array]) -> float:
         """With no interval. It is NaN if there is nothing to score."""
@@ -94,3 +88,6 @@ class Measure:
 
 
 AUROC = Measure("auroc", "AUROC")
+
+
+CONCORDANCE = Measure("concordance", "concordance")

@@ -2,11 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
+from scipy.special import logit
 
 from omicsgp.errors import InputError, listing
 from omicsgp.helpers.arrays import Array
@@ -16,14 +17,17 @@ from omicsgp.settings import Settings
 from omicsgp.stats.association import category_test, rank_test
 from omicsgp.stats.balance import Balance
 from omicsgp.stats.intervals import FEWEST, Bootstrap, Estimate
+from omicsgp.stats.metrics import METRICS, score
 from omicsgp.stats.significance import shuffle_labels
 from omicsgp.stats.splits import (
     Split,
+    as_classes,
     cross_validation,
     leave_one_study_out,
     smaller_class,
 )
 
+LEAST = 1e-6  # a probability
 OTHER_CLASSES = "The studies have different classes. Give each the same ones."
 
 
@@ -31,7 +35,7 @@ class Reading(NamedTuple):
     """What a column of text gave."""
 
     outcome: "Outcome"  # with no rows yet
-    values: list[int | str]  # each row's y, or the reason why it has none
+    values: Sequence[float | str]  # each row's y, or the reason why it has none
     warnings: list[str]
 
 
@@ -44,6 +48,8 @@ class Wording(NamedTuple):
     metrics: dict[str, str]  # those that a printed summary shows, with their titles
     to_beat: str  # a line under that summary
     more_metrics: dict[str, str]  # those that a terminal shows too
+    question: str  # completes "For ..., the score is"
+    null: str = "they are alike"  # what a lack of signal does not show
 
 
 @dataclass(frozen=True, repr=False)
@@ -55,9 +61,15 @@ class Outcome(ABC):
 
     label: str
     y: Array
+    is_logged: bool = field(default=False, kw_only=True)  # whether models fit its log
 
     measure: ClassVar[Measure] = AUROC
     option: ClassVar[str]  # the one that names its values
+    called: ClassVar[str] = "the label"
+    default_preset: ClassVar[str] = "paper"
+    metrics: ClassVar[tuple[str, ...]] = METRICS
+    # Those of a table of predictions that the metrics read. The first orders samples.
+    score_columns: ClassVar[tuple[str, ...]] = ("probability", "predicted")
 
     # Reading it
 
@@ -76,6 +88,11 @@ class Outcome(ABC):
                 "`classes` the positions among those."
             )
         return y.astype(int, copy=False)
+
+    @property
+    def target(self) -> Array:
+        """What the models are fitted to."""
+        return np.log(self.y) if self.is_logged else self.y
 
     def observed(self, y: Array, labels: Sequence[str] | None) -> Self:
         """With these rows, and the text that each was read from, if that is known."""
@@ -131,17 +148,22 @@ class Outcome(ABC):
 
     def p_value(self, column: Array, studies: Array | None) -> float:
         """Of no relation to a column of numbers or of categories."""
+        y = as_classes(self.y)
         if column.dtype == float:
-            return float(rank_test(column, self.y, studies)[1])
-        return category_test(column, self.y, studies)
+            return float(rank_test(column, y, studies)[1])
+        return category_test(column, y, studies)
 
     def balance(self, basis: Array, subjects: Array, cells: Array | None) -> Balance:
         """Whether a column's basis follows it, and the weights that hold that equal."""
         return Balance.fit(basis, self.y, subjects, cells)
 
+    def linear(self, scores: Array) -> Array:
+        """Held-out scores on the scale at which a column is regressed out of them."""
+        return logit(np.clip(scores, LEAST, 1 - LEAST))
+
     def link(self, title: str, values: Array) -> str:
         """Says that a column follows it, and how, for numbers or for categories."""
-        return f"{title} follows the label"
+        return f"{title} follows {self.called}"
 
     # Parts
 
@@ -169,7 +191,7 @@ class Outcome(ABC):
 
     def adapted(self, settings: Settings) -> Settings:
         """The settings without what it has no use for."""
-        return settings
+        return replace(settings, continuous=False)
 
     # Predictions
 
@@ -177,11 +199,28 @@ class Outcome(ABC):
         """These values as a table of predictions shows them."""
         return y
 
-    @abstractmethod
+    def estimates(
+        self, bootstrap: Bootstrap, repeats: Sequence[Sequence[Array]]
+    ) -> dict[str, Estimate]:
+        """Each of its `metrics`, averaged over `repeats` of its `score_columns`."""
+        return bootstrap.metrics(repeats)
+
+    def fold_scores(self, y: Array, columns: Sequence[Array]) -> dict[str, float]:
+        """The same for one fold, with no intervals."""
+        return score(y, *columns)
+
+    def second_score(
+        self, bootstrap: Bootstrap, repeats: Sequence[Array]
+    ) -> dict[str, float]:
+        """The measure only ranks. This says how near the scores are to y."""
+        return {"brier": bootstrap.brier(repeats)}
+
     def scores(
         self, bootstrap: Bootstrap, predictions: pd.DataFrame
     ) -> dict[str, Estimate]:
         """Each metric of new samples' predictions."""
+        columns = [predictions[name].to_numpy() for name in self.score_columns]
+        return self.estimates(bootstrap, [columns])
 
     # Words
 
@@ -193,7 +232,7 @@ class Outcome(ABC):
     @property
     @abstractmethod
     def sizes(self) -> dict[str, int]:
-        """How many samples each class has."""
+        """How many samples each class has. A number has no classes."""
 
     @property
     @abstractmethod

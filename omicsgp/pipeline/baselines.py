@@ -9,9 +9,9 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
-from sklearn.base import ClassifierMixin
+from sklearn.base import BaseEstimator
 from sklearn.calibration import CalibratedClassifierCV
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import pairwise_distances_argmin
@@ -33,25 +33,28 @@ LASSO_PENALTIES = np.geomspace(0.01, 10, 10)
 
 @dataclass(frozen=True)
 class SklearnPredictor:
-    estimator: ClassifierMixin
+    estimator: BaseEstimator
     converged: bool
+    regresses: bool
 
     @classmethod
-    def fit(cls, estimator: ClassifierMixin, x: Array, y: Array) -> "SklearnPredictor":
+    def fit(cls, estimator: BaseEstimator, x: Array, y: Array) -> "SklearnPredictor":
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
             estimator.fit(x, y)
         stalled = any(issubclass(w.category, ConvergenceWarning) for w in caught)
-        return cls(estimator, not stalled)
+        return cls(estimator, not stalled, y.dtype == float)
 
     def predict(self, x: Array) -> Prediction:
-        no_latent = np.full(len(x), np.nan)
-        probability = np.asarray(self.estimator.predict_proba(x), dtype=float)[:, 1]
-        return Prediction(probability, no_latent, no_latent)
+        if self.regresses:
+            return Prediction.plain(np.ravel(self.estimator.predict(x)).astype(float))
+        return Prediction.plain(
+            np.asarray(self.estimator.predict_proba(x), float)[:, 1]
+        )
 
 
 def fit_estimator(
-    build: Callable[[Design, Array], ClassifierMixin],
+    build: Callable[[Design, Array], BaseEstimator],
     design: Design,
     y: Array,
     prior: float | None = None,
@@ -71,14 +74,14 @@ def naive_bayes(design: Design, y: Array, settings: Settings, seed: int) -> Fit:
 
 
 def knn(design: Design, y: Array, settings: Settings, seed: int) -> Fit:
-    def build(design: Design, y: Array) -> ClassifierMixin:
+    def build(design: Design, y: Array) -> BaseEstimator:
         return KNeighborsClassifier(min(5, len(y)), weights="distance")
 
     return fit_estimator(build, design, y)
 
 
 def logistic(design: Design, y: Array, settings: Settings, seed: int) -> Fit:
-    def build(design: Design, y: Array) -> ClassifierMixin:
+    def build(design: Design, y: Array) -> BaseEstimator:
         return LogisticRegression(
             solver="saga",
             max_iter=2000,
@@ -123,6 +126,22 @@ def random_forest(design: Design, y: Array, settings: Settings, seed: int) -> Fi
     return fit
 
 
+def regression_forest(design: Design, y: Array, settings: Settings, seed: int) -> Fit:
+    """Each split tries a third of the features, as Breiman advised for numbers."""
+    forest = partial(
+        RandomForestRegressor, max_features=1 / 3, random_state=settings.seed
+    )
+    is_independent = design.groups is None
+    trees = CONVENTIONS[settings.preset].forest_trees
+    whole = forest(trees, oob_score=is_independent)
+
+    def small(design: Design, y: Array) -> SklearnPredictor:
+        return SklearnPredictor.fit(forest(ROUGH_TREES), design.matrix(), y)
+
+    fit = replace(fit_estimator(lambda *rows: whole, design, y), refit=small)
+    return replace(fit, out_of_fold=whole.oob_prediction_) if is_independent else fit
+
+
 def _groups_of_all_rows(design: Design, y: Array, groups: Array) -> Array:
     """A synthetic row goes with the nearest real row of its class."""
     if not design.synthetic:
@@ -150,7 +169,7 @@ def _calibration_folds(
 def linear_svm(design: Design, y: Array, settings: Settings, seed: int) -> Fit:
     """The sigmoid is fitted without class weights, so it restores the rows' prior."""
 
-    def build(design: Design, y: Array) -> ClassifierMixin:
+    def build(design: Design, y: Array) -> BaseEstimator:
         svm = LinearSVC(
             C=0.5,
             tol=1e-3,
@@ -165,7 +184,7 @@ def linear_svm(design: Design, y: Array, settings: Settings, seed: int) -> Fit:
     return fit_estimator(build, design, y)
 
 
-def _log_loss(y: Array, probability: Array) -> float:
+def log_loss(y: Array, probability: Array) -> float:
     """scikit-learn's spends longer on checking its input than the lasso on a fit."""
     eps = np.finfo(float).eps
     likelihood = np.where(y == 1, probability, 1 - probability)
@@ -191,7 +210,7 @@ def lasso(design: Design, y: Array, settings: Settings, seed: int) -> Fit:
         for i, c in enumerate(LASSO_PENALTIES):
             predictor = SklearnPredictor.fit(build(C=c), fitted, y[train])
             probability = predictor.predict(scored).probability
-            loss[i] += _log_loss(y[test], probability)
+            loss[i] += log_loss(y[test], probability)
     best = float(LASSO_PENALTIES[loss.argmin()]) if folds else 1.0
     fit = fit_estimator(lambda *rows: build(C=best), design, y)
     fit.diagnostics = {"C": best} | fit.diagnostics

@@ -8,6 +8,7 @@ from omicsgp.features.design import VIEW, Block, Design
 from omicsgp.features.preprocessing import ViewScaler
 from omicsgp.features.ranked_views import RankedViews
 from omicsgp.features.ranking import NetworkColumns
+from omicsgp.gp.margins import Margins
 from omicsgp.gp.prediction import Ensemble
 from omicsgp.graphs.embedding import Embedding
 from omicsgp.helpers.arrays import UNSAVED, Array
@@ -67,6 +68,7 @@ class Classifier:
     rough_out_of_fold: Array | None = field(default=None, metadata=UNSAVED)
     diagnostics: dict[str, Any] = field(default_factory=dict, metadata=UNSAVED)
     arrays: dict[str, Array] = field(default_factory=dict, metadata=UNSAVED)
+    margins: Margins | None = None  # only for a number
 
     def calibrate(self, probability: Array) -> Array:
         if self.calibrator is None:

@@ -7,7 +7,13 @@ import numpy as np
 import pandas as pd
 
 from omicsgp.graphs.embedding import NO_GRAPH
-from omicsgp.pipeline.models import REFERENCES, rules_of, samplers_of, uses_graph
+from omicsgp.pipeline.models import (
+    CONSTANT_CALLS,
+    MEAN,
+    rules_of,
+    samplers_of,
+    uses_graph,
+)
 from omicsgp.settings import PRESETS, Settings
 
 CONFIGURATION = ["model", "graph", "sampler", "rule"]
@@ -57,7 +63,8 @@ def build_grid(settings: Settings) -> Grid:
         for graph in (settings.graphs if uses_graph(model) else [NO_GRAPH])
         for sampler in samplers_of(model, settings)
     }
-    return grid | {FitKey(name, NO_GRAPH, "none"): ("0.5",) for name in REFERENCES}
+    references = [MEAN] if settings.continuous else list(CONSTANT_CALLS)
+    return grid | {FitKey(name, NO_GRAPH, "none"): ("0.5",) for name in references}
 
 
 def configurations_in(grid: Grid) -> list[Configuration]:

@@ -46,6 +46,19 @@ class Decision:
     def predicted(self) -> Array:
         return (self.probability > self.threshold).astype(int)
 
+    @property
+    def scores(self) -> tuple[Array, ...]:
+        """What the metrics read."""
+        return self.probability, self.predicted
+
+    @property
+    def columns(self) -> dict[str, Array]:
+        return {
+            "probability": self.probability,
+            "threshold": np.full(len(self.probability), self.threshold),
+            "predicted": self.predicted,
+        }
+
 
 def best_threshold(y: Array, probability: Array, metric: str) -> float:
     """The cut that maximises the metric, midway between neighbouring values, ties going

@@ -1,4 +1,4 @@
-"""What a method of classification states about itself, and what it hands back."""
+"""What a method states about itself, and what it hands back."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -40,3 +40,4 @@ class Learner:
     cubic: bool = False  # whether its time grows as the cube of the rows
     takes_inducing: bool = False  # whether inducing points lift that
     takes_synthetic: bool = True  # whether it has rows for the samplers
+    regress: Callable[[Design, Array, Settings, int], Fit] | None = None  # for a number

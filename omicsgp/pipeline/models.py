@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from omicsgp.errors import InputError, choose
+from omicsgp.errors import InputError, choose, listing
 from omicsgp.features.design import (
     COVARIATES,
     GRAPH,
@@ -22,6 +22,7 @@ from omicsgp.features.preprocessing import TRANSFORMS
 from omicsgp.gp.hybrid import HybridGP, check_exact_size, check_options
 from omicsgp.gp.kernels import SideKernel
 from omicsgp.gp.prediction import Predictor
+from omicsgp.gp.regression import NumberStack
 from omicsgp.gp.sparse import LOGIT_PER_PROBIT, SparsePosterior
 from omicsgp.gp.stack import Stack
 from omicsgp.graphs.embedding import GRAPHS, NETWORK, NO_GRAPH
@@ -29,13 +30,16 @@ from omicsgp.helpers.arrays import Array
 from omicsgp.pipeline import baselines
 from omicsgp.pipeline.decisions import RULES, THRESHOLD_METRICS
 from omicsgp.pipeline.learner import Fit, Learner
+from omicsgp.pipeline.linear_models import elastic_net, elastic_net_regression, pls
 from omicsgp.pipeline.own_models import check_estimator, fit_own, import_estimator
 from omicsgp.pipeline.recalibration import RECALIBRATIONS
 from omicsgp.pipeline.sampling import SAMPLERS
 from omicsgp.settings import PRESETS, Settings
 
-# Rows that every run has. Both predict the training prevalence, with this threshold.
-REFERENCES = {"always-positive": 0.0, "prevalence": 0.5}
+# Rows that every run of classes has. They state the prevalence, with this threshold.
+CONSTANT_CALLS = {"always-positive": 0.0, "prevalence": 0.5}
+MEAN = "mean"  # the same for a number
+REFERENCES = (*CONSTANT_CALLS, MEAN)
 
 
 def _hybrid_gp(design: Design, y: Array, settings: Settings, seed: int) -> Fit:
@@ -87,6 +91,13 @@ def _stacked_gp(design: Design, y: Array, settings: Settings, seed: int) -> Fit:
     return Fit(stack, float(y.mean()), None, diagnostics, arrays, held_out)
 
 
+def _number_stack(design: Design, y: Array, settings: Settings, seed: int) -> Fit:
+    stack, held_out, diagnostics = NumberStack.fit(design, y)
+    return Fit(
+        stack, float(y.mean()), None, diagnostics, {"effect": stack.slopes}, held_out
+    )
+
+
 LEARNERS = {
     "gp-stack": Learner(
         _stacked_gp,
@@ -94,6 +105,7 @@ LEARNERS = {
         savable=True,
         cubic=True,
         takes_synthetic=False,
+        regress=_number_stack,
     ),
     "gp": Learner(
         _hybrid_gp,
@@ -108,9 +120,13 @@ LEARNERS = {
     "naive-bayes": Learner(baselines.naive_bayes, baseline=True),
     "linear-svm": Learner(baselines.linear_svm, baseline=True),
     "logistic": Learner(baselines.logistic, baseline=True),
-    "random-forest": Learner(baselines.random_forest, baseline=True),
+    "random-forest": Learner(
+        baselines.random_forest, baseline=True, regress=baselines.regression_forest
+    ),
     "knn": Learner(baselines.knn, baseline=True),
     "lasso": Learner(baselines.lasso, baseline=True),
+    "elastic-net": Learner(elastic_net, baseline=True, regress=elastic_net_regression),
+    "pls": Learner(pls, baseline=True, regress=pls),
 }
 # A model is the mean of one or more learners.
 MODELS: dict[str, tuple[str, ...]] = {name: (name,) for name in LEARNERS}
@@ -124,7 +140,8 @@ def learners_of(model: str) -> dict[str, Learner]:
     """
     if model in MODELS:
         return {name: LEARNERS[name] for name in MODELS[model]}
-    return {model: Learner(partial(fit_own, model))}
+    fit = partial(fit_own, model)
+    return {model: Learner(fit, regress=fit)}
 
 
 def uses_graph(model: str) -> bool:
@@ -163,8 +180,17 @@ def _own_estimators(settings: Settings) -> dict[str, object]:
     for name, estimator in estimators.items():
         if name in MODELS or name in REFERENCES:
             raise InputError(f"{name!r} is a built-in model. Give yours another name.")
-        check_estimator(name, estimator)
+        check_estimator(name, estimator, settings.continuous)
     return estimators
+
+
+def _check_regressors(settings: Settings) -> None:
+    for model in settings.models:
+        if not all(learner.regress for learner in learners_of(model).values()):
+            able = [name for name, learner in LEARNERS.items() if learner.regress]
+            raise InputError(
+                f"{model} only classifies. For a number, choose from {listing(able)}."
+            )
 
 
 def _check_network(settings: Settings) -> None:
@@ -203,6 +229,8 @@ def checked(settings: Settings) -> Settings:
         for name in names:
             choose(dict.fromkeys(table), name, what)
     check_options(settings)
+    if settings.continuous:
+        _check_regressors(settings)
     _check_network(settings)
     preset = PRESETS[settings.preset].models
     for model in settings.models if settings.models[: len(preset)] != preset else ():

@@ -1,4 +1,4 @@
-"""The user's own scikit-learn classifiers: importing, fitting and recognising them."""
+"""The user's own scikit-learn estimators: importing, fitting and recognising them."""
 
 import hashlib
 import inspect
@@ -39,7 +39,7 @@ def import_estimator(name: str) -> Any:
         ) from error
 
 
-def check_estimator(name: str, estimator: Any) -> None:
+def check_estimator(name: str, estimator: Any, regresses: bool = False) -> None:
     if isinstance(estimator, str):
         raise InputError(
             f"The model {name!r} was read from a file, and a file never names code to "
@@ -47,6 +47,13 @@ def check_estimator(name: str, estimator: Any) -> None:
         )
     if isinstance(estimator, type):
         raise InputError(f"The model {name!r} is a class. Give an instance of it.")
+    if regresses:
+        if hasattr(estimator, "predict_proba") or not hasattr(estimator, "predict"):
+            raise InputError(
+                f"The model {name!r} is a {type(estimator).__name__}. For a number, "
+                "give a scikit-learn regressor."
+            )
+        return
     for method in ("fit", "predict_proba"):
         if not hasattr(estimator, method):
             raise InputError(

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from omicsgp.features.design import GRAPH, RANKS
+from omicsgp.gp.margins import Margins
 from omicsgp.gp.prediction import Ensemble
 from omicsgp.graphs.embedding import NO_GRAPH
 from omicsgp.helpers.arrays import Array
@@ -67,7 +68,7 @@ class TrainingSet(TrainingRows):
         for name, learner in learners.items():
             inputs = _inputs_of(learner, graph)
             fit = self._fit(name, learner, inputs)
-            if changes_probabilities:
+            if changes_probabilities or self.settings.continuous:
                 fit.seconds += self._add_out_of_fold(fit, learner, inputs)
             if sets_threshold:
                 fit.seconds += self._add_out_of_fold(fit.rough or fit, learner, inputs)
@@ -87,6 +88,8 @@ class TrainingSet(TrainingRows):
             diagnostics=_merged([*(fit.diagnostics for fit in fits), seconds]),
             arrays=_merged(fit.arrays for fit in fits),
         )
+        if self.settings.continuous:
+            return self._with_margins(classifier)
         return self._recalibrated(classifier)
 
     def decide(self, classifier: Classifier, rule: str, probability: Array) -> Decision:
@@ -110,7 +113,8 @@ class TrainingSet(TrainingRows):
         design, y = self.rows(graph, self._sampler)
         seed = self.seed(name, graph, self._sampler)
         started = time.perf_counter()
-        fit = learner.fit(design.only(learner.reads), y, self.settings, seed)
+        method = (self.settings.continuous and learner.regress) or learner.fit
+        fit = method(design.only(learner.reads), y, self.settings, seed)
         fit.seconds = time.perf_counter() - started
         sizes = {
             "rows": design.real,
@@ -124,24 +128,30 @@ class TrainingSet(TrainingRows):
         return fit
 
     def _add_out_of_fold(self, fit: Fit, learner: Learner, graph: str) -> float:
-        """Each real row's probability, from a fit that saw no row made from it.
+        """Each real row's expected y, from a fit that saw no row made from it.
 
         Returns the seconds that it took.
         """
         if fit.out_of_fold is not None or fit.refit is None or not self.inner:
             return 0.0
         real = self.graph(graph)[1].only(learner.reads)
-        probability = np.empty(len(self.y))
+        expected = np.empty(len(self.y))
         seconds = 0.0
         for inner, split in enumerate(self.inner):
             design, y = self.rows(graph, self._sampler, inner)
             started = time.perf_counter()
             refitted = fit.refit(design.only(learner.reads), y)
             prediction = refitted.predict(real.take(split.test).matrix())
-            probability[split.test] = prediction.probability
+            expected[split.test] = prediction.expected
             seconds += time.perf_counter() - started
-        fit.out_of_fold = probability
+        fit.out_of_fold = expected
         return seconds
+
+    def _with_margins(self, classifier: Classifier) -> Classifier:
+        """With too few rows for inner folds, they are those of guessing the mean."""
+        held_out = classifier.out_of_fold
+        residuals = self.y - (self.y.mean() if held_out is None else held_out)
+        return replace(classifier, margins=Margins.fit(residuals, self.is_logged))
 
     def _recalibrated(self, classifier: Classifier) -> Classifier:
         recalibration = RECALIBRATIONS[self.settings.recalibrate]

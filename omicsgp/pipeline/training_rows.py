@@ -23,7 +23,7 @@ from omicsgp.pipeline.classifier import Preprocessor
 from omicsgp.pipeline.sampling import synthesize
 from omicsgp.pipeline.side import SideInputs
 from omicsgp.settings import Settings
-from omicsgp.stats.splits import Split, inner_folds
+from omicsgp.stats.splits import Split, as_classes, inner_folds
 
 Prepared: TypeAlias = tuple[Preprocessor, Design, dict[str, Any]]
 
@@ -94,7 +94,8 @@ class TrainingRows:
     ) -> None:
         self.settings = settings
         self.identity = identity
-        self.y = dataset.y[rows]
+        self.y = dataset.outcome.target[rows]
+        self.is_logged = dataset.log_outcome
         groups = groups_of(dataset, settings)
         self.groups = None if groups is None else groups[rows]
         self.views = [view.take(rows) for view in dataset.views]
@@ -122,7 +123,7 @@ class TrainingRows:
         return self.scalers[0].select(self.views[0].values)
 
     def _scalers(self, transform: str) -> tuple[ViewScaler, ...]:
-        smallest = np.bincount(self.y, minlength=2).min() / len(self.y)
+        smallest = np.bincount(as_classes(self.y), minlength=2).min() / len(self.y)
         prevalence = self.settings.prevalence_filter(float(smallest))
         return tuple(
             _scaler(view, signed, transform, prevalence, self.settings.normalise)

@@ -13,7 +13,7 @@ def comparisons_section(run: Run) -> list[Element]:
     table = compare(run)
     if table.empty:
         return []
-    shown = table[table["metric"] == "auroc"]
+    shown = table[table["metric"] == run.measure.name]
     labels = [Configuration(*row).label for row in shown[CONFIGURATION].to_numpy()]
     view = shown[["family", "against", "difference", "low", "high", "p_value_adjusted"]]
     view = view.copy()
@@ -21,7 +21,8 @@ def comparisons_section(run: Run) -> list[Element]:
     return [
         Heading("Paired comparisons", 4),
         Paragraph(
-            "Mean differences in AUROC on the same folds, with 95% intervals from a "
+            f"Mean differences in {run.outcome.measure.title} on the same folds, with "
+            "95% intervals from a "
             "t-test corrected for the overlap of training sets. P-values, but not the "
             "intervals, are Holm-adjusted within each family."
         ),
@@ -42,20 +43,26 @@ def _described(run: Run, table: pd.DataFrame) -> pd.DataFrame:
 def covariates_section(run: Run) -> list[Element]:
     if "covariates" not in run.tables:
         return []
-    table = run.tables["covariates"]
+    table, name = run.tables["covariates"], run.measure.name
     if fixed := primary(run):
-        model = fixed.rows(run.summary)[["auroc_pooled", "auroc_low", "auroc_high"]]
+        ends = [f"{name}_{end}" for end in ("pooled", "low", "high")]
+        model = pd.DataFrame(
+            [run.measure.in_row(fixed.rows(run.summary).iloc[0])]
+        ).set_axis(ends, axis=1)
         table = pd.concat(
             [table, model.assign(covariate=f"(the model: {fixed.label})")],
             ignore_index=True,
         )
     table = table.astype({"missing": "Int64"})
-    view = _described(run, table).assign(AUROC=table.apply(interval, axis=1))
+    view = _described(run, table)
+    view[run.measure.title] = table.apply(interval, axis=1, name=name)
+    sides = "each half of the outcome" if run.settings.continuous else "each class"
     elements: list[Element] = [
         Heading("Covariates", 3),
         Paragraph(
-            "Each covariate in each class, a test of the difference that allows for "
-            "repeated subjects, and the AUROC of logistic regression on covariates "
+            f"Each covariate in {sides}, a test of the difference that allows for "
+            f"repeated subjects, and the {run.measure.title} of a linear model of "
+            "covariates "
             "alone over the same folds. Where that nears the model's, the model may be "
             "detecting them."
         ),

@@ -25,7 +25,7 @@ STYLES: dict[str, dict[str, Any]] = {
 def _figure(rows: pd.DataFrame, measure: Measure) -> Figure:
     figure = new_figure(7.5, 0.7 + 0.22 * len(rows))
     left = min(rows[f"{measure.name}_low"].min(), measure.guessing - 0.05) - 0.02
-    label = f"{measure.title}, with its 95% interval"
+    label = f"{measure.heading}, with its 95% interval"
     axes = figure.add_subplot(xlabel=label, xlim=(left, 1.01))
     axes.axvline(measure.guessing, **GUIDE)
     for i, (_, row) in enumerate(rows.iterrows()):
@@ -55,7 +55,8 @@ def confounders_section(run: Run) -> list[Element]:
     )
     rows = pd.concat([pd.DataFrame([first]), drawn.dropna(axis=1, how="all")])
     caption = (
-        "The score with each column that follows the label held equal, or remedied. "
+        f"The score with each column that follows {run.outcome.called} held equal, or "
+        "remedied. "
         "An inseparable one leaves too few samples that are alike in it."
     )
     if len(table) > len(drawn):

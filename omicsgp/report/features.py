@@ -5,8 +5,8 @@ from functools import partial
 import pandas as pd
 from matplotlib.figure import Figure
 
+from omicsgp.evaluation.feature_evidence import TOP
 from omicsgp.evaluation.run_folder import Run
-from omicsgp.evaluation.tables import TOP
 from omicsgp.evaluation.verdict.claim import Answer, claim_of
 from omicsgp.features.display import marker_name
 from omicsgp.helpers.names import distinct

@@ -8,7 +8,7 @@ from matplotlib.ticker import MaxNLocator
 
 from omicsgp.evaluation.run_folder import Run
 from omicsgp.evaluation.verdict.phrases import METRIC_NAMES
-from omicsgp.outcomes.measure import AUROC
+from omicsgp.outcomes.measure import Measure
 from omicsgp.report.document import Element, Heading, Paragraph, Plot, Table, interval
 from omicsgp.report.plotting import COLOURS, GUIDE, new_figure
 
@@ -18,20 +18,20 @@ PAIRED = {
 }
 
 
-def _curve(table: pd.DataFrame) -> Figure:
+def _curve(table: pd.DataFrame, measure: Measure) -> Figure:
     figure = new_figure(4.5, 2.8)
-    axes = figure.add_subplot(xlabel="Training samples", ylabel="AUROC")
+    axes = figure.add_subplot(xlabel="Training samples", ylabel=measure.heading)
     size = table["training_samples"]
     axes.fill_between(
         size,
-        table["auroc_low"],
-        table["auroc_high"],
+        table[f"{measure.name}_low"],
+        table[f"{measure.name}_high"],
         color=COLOURS[0],
         alpha=0.15,
         linewidth=0,
     )
-    axes.plot(size, table["auroc"], "o-", color=COLOURS[0])
-    axes.axhline(AUROC.guessing, **GUIDE)
+    axes.plot(size, table[measure.name], "o-", color=COLOURS[0])
+    axes.axhline(measure.guessing, **GUIDE)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     return figure
 
@@ -40,8 +40,11 @@ def followups_section(run: Run) -> list[Element]:
     elements: list[Element] = []
     for name, (title, baseline) in PAIRED.items():
         if (table := run.tables.get(name)) is not None:
-            view = table[["inputs"]].assign(
-                AUROC=table.apply(interval, axis=1), Brier=table["brier"]
+            view = table.filter(["inputs", "brier", "r2"]).rename(columns=METRIC_NAMES)
+            view.insert(
+                1,
+                run.measure.title,
+                table.apply(interval, axis=1, name=run.measure.name),
             )
             view[f"gain over {baseline}"] = table.apply(interval, axis=1, name="gain")
             elements += [Heading(title, 3), Table(f"{run.name}-{name}", table, view)]
@@ -61,7 +64,7 @@ def followups_section(run: Run) -> list[Element]:
             "The same held-out samples, scored from growing shares of the training "
             "subjects, with a 95% band. It says nothing of sizes beyond these."
         )
-        draw = partial(_curve, table.sort_values("training_samples"))
+        draw = partial(_curve, table.sort_values("training_samples"), run.measure)
         elements += [
             Heading("Would more samples help?", 3),
             Plot(f"{run.name}-learning-curve", caption, draw),

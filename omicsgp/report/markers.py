@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullLocator
 
+from omicsgp.errors import rounded
 from omicsgp.evaluation.run_folder import Run
 from omicsgp.evaluation.verdict.claim import Answer, claim_of
 from omicsgp.evaluation.verdict.selection import primary
@@ -39,7 +40,7 @@ PLAIN = (
 )
 
 
-def _top_values(run: Run, count: int) -> list[tuple[pd.Series, pd.Series]]:
+def top_values(run: Run, count: int) -> list[tuple[pd.Series, pd.Series]]:
     """Each marker's row, and its values by sample."""
     rows = run.tables["markers"].set_index("rank")
     groups = list(run.tables["marker_values"].groupby("rank"))[:count]
@@ -49,20 +50,27 @@ def _top_values(run: Run, count: int) -> list[tuple[pd.Series, pd.Series]]:
     ]
 
 
-def _on_its_scale(axes: Axes, values: pd.Series, is_share: bool) -> pd.Series:
+def is_share(run: Run, marker: pd.Series) -> bool:
+    return any(
+        view["name"] == marker["view"] and view["kind"] == "taxa"
+        for view in run.dataset["views"]
+    )
+
+
+def on_its_scale(axes: Axes, values: pd.Series, in_per_cent: bool) -> pd.Series:
     """The heights to draw. On a log axis, zeros get a line of their own at the foot."""
     if (values < 0).any() or not (values > 0).any():
         return values
-    values = values.fillna(0) * (100 if is_share else 1)
+    values = values.fillna(0) * (100 if in_per_cent else 1)
     least, most = values[values > 0].min(), values.max()
     if most < 20 * least:
         axes.locator_params(axis="y", nbins=4)
-        axes.yaxis.set_major_formatter("{x:g}%" if is_share else "{x:g}")
+        axes.yaxis.set_major_formatter("{x:g}%" if in_per_cent else "{x:g}")
         return values
     floor = least / max((most / least) ** 0.18, 2)
     ticks = LogLocator(numticks=5).tick_values(least, most)
     labels = {
-        tick: f"{tick:g}%" if is_share else f"{tick:g}"
+        tick: f"{tick:g}%" if in_per_cent else f"{tick:g}"
         for tick in ticks
         if least <= tick <= most
     }
@@ -78,7 +86,6 @@ def _abundances(
     run: Run, classes: pd.Series, top: list[tuple[pd.Series, pd.Series]]
 ) -> Figure:
     names = list(classes.cat.categories)
-    taxa = [view["name"] for view in run.dataset["views"] if view["kind"] == "taxa"]
     rows = math.ceil(len(top) / COLUMNS)
     figure = new_figure(4.8, 1.7 * rows + 0.22 * math.ceil(len(names) / COLUMNS))
     rng = np.random.default_rng(0)
@@ -87,7 +94,7 @@ def _abundances(
         axes = figure.add_subplot(
             rows, COLUMNS, panel, xticks=[], xlim=(-0.6, len(names) - 0.4)
         )
-        heights = _on_its_scale(axes, values, marker["view"] in taxa)
+        heights = on_its_scale(axes, values, is_share(run, marker))
         for k, name in enumerate(names):
             of_class = heights[classes.index[classes == name]].dropna()
             x = k + rng.uniform(-0.3, 0.3, len(of_class))
@@ -113,7 +120,7 @@ def _abundances(
 
 def abundance_plots(run: Run, classes: pd.Series, count: int) -> Group:
     """Two figures, which a phone shows in turn. `classes` is categorical, by sample."""
-    top = _top_values(run, count)
+    top = top_values(run, count)
     halves = {
         "abundance": (top[: count // 2], "The top markers. A point is a sample."),
         "abundance-next": (
@@ -130,7 +137,7 @@ def abundance_plots(run: Run, classes: pd.Series, count: int) -> Group:
 
 
 def _heat_map(run: Run, classes: pd.Series, probability: pd.Series) -> Figure:
-    top, order = _top_values(run, MAPPED), probability.sort_values(kind="stable").index
+    top, order = top_values(run, MAPPED), probability.sort_values(kind="stable").index
     figure = new_figure(8, 2 + 0.2 * len(top))
     above, below = figure.subplots(
         2, sharex=True, height_ratios=[1, 0.2 * len(top) + 0.1]
@@ -158,18 +165,13 @@ def _heat_map(run: Run, classes: pd.Series, probability: pd.Series) -> Figure:
     return figure
 
 
-def _rounded(value: float, digits: int) -> str:
-    return f"{float(f'{value:.{digits}g}'):,g}"
-
-
-def _level(value: float, is_share: bool) -> str:
-    return f"{_rounded(100 * value, 2)}%" if is_share else _rounded(value, 3)
+def _level(value: float, in_per_cent: bool) -> str:
+    return f"{rounded(100 * value, 2)}%" if in_per_cent else rounded(value, 3)
 
 
 def marker_table(run: Run, count: int = LISTED) -> Table:
     table = run.tables["markers"]
     positive, negative = run.outcome.names
-    taxa = [view["name"] for view in run.dataset["views"] if view["kind"] == "taxa"]
     rows = []
     for _, row in table.head(count).iterrows():
         is_higher = row["effect"] > 0 if pd.isna(row["auroc"]) else row["auroc"] > 0.5
@@ -182,12 +184,12 @@ def marker_table(run: Run, count: int = LISTED) -> Table:
             shown["stability"] = f"{row['stability']:.0%}"
         if pd.notna(row["auroc"]):
             for side, name in (("positive", positive), ("negative", negative)):
-                median = _level(row[f"median_{side}"], row["view"] in taxa)
+                median = _level(row[f"median_{side}"], is_share(run, row))
                 shown[f"{name}: median (found in)"] = (
                     f"{median} ({row[f'prevalence_{side}']:.0%})"
                 )
             change = 2 ** row["log2_fold_change"]
-            shown["fold change"] = None if pd.isna(change) else _rounded(change, 2)
+            shown["fold change"] = None if pd.isna(change) else rounded(change, 2)
             shown |= {"own AUROC": f"{row['auroc']:.2f}", "FDR": row["fdr"]}
         shown["explained by"] = row.get("explained_by") or None
         rows.append(shown)

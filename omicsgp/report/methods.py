@@ -33,6 +33,7 @@ DIVISORS = {
 }
 CHECKED = {
     "depth": "differences in read depth",
+    "filter": "differences in the filtering of small counts",
     "copies": "copied samples",
     "subjects": "undeclared repeated subjects",
     "dilution": "differences in dilution",
@@ -83,15 +84,14 @@ def _reading(view: dict[str, Any]) -> Iterator[str]:
 
 def cohort_line(run: Run) -> Paragraph:
     data = run.dataset
-    classes = in_words(f"{name} ({size})" for name, size in run.outcome.sizes.items())
+    described = f"with {run.outcome.wording.size}"
+    if sizes := [f"{name} ({size})" for name, size in run.outcome.sizes.items()]:
+        described = f"of {in_words(sizes)}, by {data['label']}"
     views = in_words(
         f"{view['name']} ({view['features']:,} features)" for view in data["views"]
     )
     samples = "simulated samples" if data["simulated"] else "samples"
-    text = (
-        f"{run.name}: {data['samples']} {samples} of {classes}, by {data['label']}. "
-        f"Data: {views}."
-    )
+    text = f"{run.name}: {data['samples']} {samples} {described}. Data: {views}."
     if not run.validated:
         text += f" Cross-validation: {splitting(run)}."
     if run.failures:
@@ -164,13 +164,16 @@ def _scoring(run: Run) -> Iterator[str]:
         ]
         yield f"The result was checked for {in_words(checked)}."
     if "confounders" in run.tables:
+        how = "regression" if settings.continuous else "overlap weights and regression"
         yield (
-            "A column that followed the label was held equal by overlap weights and "
-            "regression, or remedied in a rerun."
+            f"A column that followed {run.outcome.called} was held equal by {how}, or "
+            "remedied in a rerun."
         )
     if "checks" in run.tables:
         tests = "Mann–Whitney tests on subjects' means"
-        if data.get("mixed_groups") and "confounders" in run.tables:
+        if settings.continuous:
+            tests = "Spearman's correlation, with each subject counted once"
+        elif data.get("mixed_groups") and "confounders" in run.tables:
             paired = "Wilcoxon's signed-rank tests within subjects"
             tests = (
                 paired
@@ -197,7 +200,14 @@ def methods_section(run: Run) -> list[Element]:
             "it had seen."
         )
     sentences = [opening, *_preparation(run)]
-    if "gp-stack" in models:
+    if "gp-stack" in models and settings.continuous:
+        sentences.append(
+            "gp-stack reads ranks, their normal scores and the logs of any clades' "
+            "abundances instead. It pools a linear Gaussian process and one on ranks "
+            "by their exact held-out predictions, with variances set by restricted "
+            "likelihood."
+        )
+    elif "gp-stack" in models:
         sentences.append(
             "gp-stack reads ranks, their normal scores and the logs of any clades' "
             "abundances instead. It pools two Gaussian processes, one with "
@@ -220,12 +230,12 @@ def methods_section(run: Run) -> list[Element]:
             "The sparse GP adds spike-and-slab linear terms, fitted by expectation "
             "propagation."
         )
-    sentences += [
-        f"Samplers: {', '.join(settings.samplers)}. Decision rules: "
-        f"{', '.join(settings.rules)}. Recalibration: {settings.recalibrate}. Every "
-        "step was fitted on training samples only.",
-        *_scoring(run),
-    ]
+    if not settings.continuous:
+        sentences.append(
+            f"Samplers: {', '.join(settings.samplers)}. Decision rules: "
+            f"{', '.join(settings.rules)}. Recalibration: {settings.recalibrate}."
+        )
+    sentences += ["Every step was fitted on training samples only.", *_scoring(run)]
     if data.get("doi"):
         sentences.append(
             f"The data are from doi:{data['doi']}, as curated by {COLLECTION}."

@@ -24,6 +24,8 @@ from omicsgp.report.features import features_section, kernel_shares_section
 from omicsgp.report.followups import followups_section
 from omicsgp.report.markers import markers_section
 from omicsgp.report.methods import cohort_line, input_section, methods_section
+from omicsgp.report.number_markers import number_markers_section
+from omicsgp.report.numbers import agreement_section, number_grid_section
 from omicsgp.report.scores import curves_section, grid_section
 from omicsgp.report.structured_paper import structured_paper_section
 from omicsgp.report.studies import studies_section
@@ -33,6 +35,7 @@ from omicsgp.report.variational_paper import (
     variational_paper_section,
 )
 
+Section = Callable[[Run], list[Element]]
 FURTHER = (studies_section, followups_section, covariates_section)
 MODELS = (
     grid_section,
@@ -44,7 +47,7 @@ MODELS = (
 PROBABILITIES = (calibration_section, recalibration_section, uncertainty_section)
 
 
-def _sections(run: Run, *sections: Callable[[Run], list[Element]]) -> list[Element]:
+def _sections(run: Run, *sections: Section) -> list[Element]:
     return [element for section in sections for element in section(run)]
 
 
@@ -73,11 +76,11 @@ def _answer(run: Run) -> list[Element]:
 
 
 def _first_page(run: Run) -> list[Element]:
-    sections = (
-        (classes_section, class_markers_section)
-        if run.classes
-        else (accuracy_section, confounders_section, markers_section)
-    )
+    sections: list[Section] = [accuracy_section, confounders_section, markers_section]
+    if run.classes:
+        sections = [classes_section, class_markers_section]
+    elif run.settings.continuous:
+        sections = [agreement_section, confounders_section, number_markers_section]
     heading = Heading(_question(run), short=title(run))
     return [heading, *_answer(run), cohort_line(run), *_sections(run, *sections)]
 
@@ -94,6 +97,11 @@ def _detail(run: Run) -> Iterator[Element]:
                 *_sections(part, accuracy_section, confounders_section, *FURTHER),
             ]
             yield Group("fold", parts, f"{name} against the rest")
+    elif run.settings.continuous:
+        yield from _sections(run, *FURTHER, input_section)
+        yield from findings
+        every = _sections(run, number_grid_section, comparisons_section)
+        yield Group("fold", every, "Every model's scores")
     else:
         yield from _sections(run, *FURTHER, input_section, features_section)
         yield from findings
@@ -108,7 +116,11 @@ def _detail(run: Run) -> Iterator[Element]:
 
 def report_elements(runs: Sequence[Run], audits: Sequence[Audit]) -> Iterator[Element]:
     """The papers' tables follow one run's first page, or several runs' answers."""
-    papers = [*structured_paper_section(runs), *variational_paper_section(runs)]
+    of_classes = [run for run in runs if not run.settings.continuous]
+    papers = [
+        *structured_paper_section(of_classes),
+        *variational_paper_section(of_classes),
+    ]
     yield Heading("omicsgp report", 1)
     if len(runs) == 1:
         yield from _first_page(runs[0])

@@ -8,22 +8,24 @@ from matplotlib.figure import Figure
 from omicsgp.evaluation.run_folder import Run
 from omicsgp.evaluation.verdict.claim import Answer, claim_of
 from omicsgp.evaluation.verdict.selection import first_of_each_model, primary
-from omicsgp.outcomes.measure import AUROC
+from omicsgp.outcomes.measure import Measure
 from omicsgp.report.document import Element, Heading, Plot, Table, interval
 from omicsgp.report.plotting import COLOURS, GUIDE, annotated_grid, new_figure, wrapped
 
 MARKERS = 12
 
 
-def _forest_plot(rows: pd.DataFrame, mean: pd.Series) -> Figure:
+def _forest_plot(rows: pd.DataFrame, mean: pd.Series, measure: Measure) -> Figure:
     figure = new_figure(6, 1 + 0.28 * len(rows))
-    left = min(rows["auroc_low"].min(), mean["auroc_low"], 0.45) - 0.02
-    axes = figure.add_subplot(xlabel="AUROC, with its 95% interval", xlim=(left, 1.01))
-    axes.axvline(AUROC.guessing, **GUIDE)
+    left = min(rows[f"{measure.name}_low"].min(), measure.in_row(mean).low, 0.45) - 0.02
+    axes = figure.add_subplot(
+        xlabel=f"{measure.heading}, with its 95% interval", xlim=(left, 1.01)
+    )
+    axes.axvline(measure.guessing, **GUIDE)
     every = [*(row for _, row in rows.iterrows()), mean]
     for i, row in enumerate(every):
         colour, marker = (COLOURS[1], "D") if row is mean else (COLOURS[0], "s")
-        value, low, high = AUROC.in_row(row)
+        value, low, high = measure.in_row(row)
         axes.hlines(i, low, high, colour)
         axes.plot(value, i, marker, color=colour)
     names = [
@@ -34,14 +36,14 @@ def _forest_plot(rows: pd.DataFrame, mean: pd.Series) -> Figure:
     return figure
 
 
-def _grid(table: pd.DataFrame, across: str, down: str) -> Figure:
+def _grid(table: pd.DataFrame, across: str, down: str, least: float = 0) -> Figure:
     figure = new_figure(3.2 + 0.5 * table.shape[1], 1.7 + 0.27 * len(table))
     axes = figure.add_subplot(xlabel=across, ylabel=down)
     named = table.rename(
         index=partial(wrapped, width=38), columns=partial(wrapped, width=20)
     )
     annotated_grid(
-        axes, named, table.to_numpy(float), "{:.2f}", cmap="PuOr_r", vmin=0, vmax=1
+        axes, named, table.to_numpy(float), "{:.2f}", cmap="PuOr_r", vmin=least, vmax=1
     )
     return figure
 
@@ -50,31 +52,33 @@ def studies_section(run: Run) -> list[Element]:
     fixed = primary(run)
     if "studies" not in run.tables or fixed is None:
         return []
-    table = run.tables["studies"]
+    table, measure = run.tables["studies"], run.outcome.measure
     rows, mean = fixed.rows(table), fixed.rows(run.summary).iloc[0]
-    mean = pd.Series(run.measure.in_row(mean).columns("auroc"))
+    mean = pd.Series(run.measure.in_row(mean).columns(measure.name))
     studies = list(rows["study"])
     view = pd.DataFrame({"study": studies, "samples": list(rows["samples"])})
-    view[f"with {run.outcome.names[0]}"] = list(rows["positives"])
+    if "positives" in rows:
+        view[f"with {run.outcome.names[0]}"] = list(rows["positives"])
     for configuration in first_of_each_model(run):
         view[configuration.label] = list(
-            configuration.rows(table).apply(interval, axis=1)
+            configuration.rows(table).apply(interval, axis=1, name=measure.name)
         )
     elements: list[Element] = [
         Heading("Study by study", 3),
         Plot(
             f"{run.name}-studies",
             f"{fixed.label} on each study, having trained on none of its samples.",
-            partial(_forest_plot, rows, mean),
+            partial(_forest_plot, rows, mean, measure),
         ),
         Table(f"{run.name}-studies", table, view),
     ]
     if "transfer" in run.tables:
         grid = run.tables["transfer"].pivot(
-            index="train", columns="test", values="auroc"
+            index="train", columns="test", values=measure.name
         )
         caption = (
-            "AUROC of a model of one study alone. The diagonal is cross-validation."
+            f"{measure.heading} of a model of one study alone. The diagonal is "
+            "cross-validation."
         )
         draw = partial(
             _grid,
@@ -85,11 +89,15 @@ def studies_section(run: Run) -> list[Element]:
         elements.append(Plot(f"{run.name}-transfer", caption, draw))
     if "study_markers" in run.tables and claim_of(run).answer is Answer.YES:
         markers = run.tables["study_markers"]
-        grid = markers.pivot(index=["rank", "name"], columns="study", values="auroc")
+        column, own, middle = "auroc", "AUROC", 0.5
+        if run.settings.continuous:
+            column, own, middle = "spearman", "rank correlation", 0
+        grid = markers.pivot(index=["rank", "name"], columns="study", values=column)
         caption = (
-            "Each top marker's own AUROC in each study. Above 0.5, in orange, it is "
-            f"higher in {run.outcome.names[0]}; below, in purple, it is lower."
+            f"Each top marker's own {own} in each study. Above {middle}, in orange, it "
+            f"is higher in {run.outcome.names[0]}; below, in purple, it is lower."
         )
-        draw = partial(_grid, grid.droplevel("rank")[studies].head(MARKERS), "", "")
+        shown = grid.droplevel("rank")[studies].head(MARKERS)
+        draw = partial(_grid, shown, "", "", 2 * middle - 1)
         elements.append(Plot(f"{run.name}-study-markers", caption, draw))
     return elements

@@ -11,6 +11,7 @@ from scipy.stats import (
     mannwhitneyu,
     norm,
     rankdata,
+    t,
     wilcoxon,
 )
 
@@ -59,6 +60,29 @@ def rank_test(
     z = np.sign(np.array(aurocs) - 0.5) * norm.isf(np.maximum(p_values, 1e-300) / 2)
     combined = np.array(weights) @ z / np.linalg.norm(weights)
     return np.mean(aurocs, axis=0), 2 * norm.sf(np.abs(combined))
+
+
+def rank_correlation(
+    x: Array, y: Array, cells: Array | None = None, groups: Array | None = None
+) -> tuple[Array, Array]:
+    """Each column's Spearman correlation with y, within `cells`, and its p-value.
+
+    With `groups`, each counts once: by its summed part in that correlation.
+    """
+    codes = np.zeros(len(y)) if cells is None else cells
+    ranks = pd.DataFrame(np.column_stack([y, x])).groupby(codes).rank(pct=True)
+    centred = (ranks - ranks.groupby(codes).transform("mean")).to_numpy()
+    norms = np.linalg.norm(centred, axis=0)
+    parts = centred[:, :1] * centred[:, 1:]
+    with np.errstate(invalid="ignore", divide="ignore"):
+        rho = (parts.sum(axis=0) / (norms[0] * norms[1:])).clip(-1, 1)
+        freedom = len(y) - len(set(codes)) - 1
+        statistic = rho * np.sqrt(freedom / (1 - rho**2))
+        if groups is not None:
+            sums = pd.DataFrame(parts).groupby(groups).sum().to_numpy()
+            freedom = len(sums) - 1
+            statistic = sums.mean(axis=0) / sums.std(axis=0) * np.sqrt(freedom)
+    return rho, np.nan_to_num(2 * t.sf(np.abs(statistic), freedom), nan=1)
 
 
 def category_test(values: Array, y: Array, studies: Array | None = None) -> float:

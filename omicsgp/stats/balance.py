@@ -1,4 +1,4 @@
-"""Hold a column equal between two classes, by overlap weights.
+"""Hold a column equal: by overlap weights for two classes, by regression for a number.
 
 A subject's samples in one class share a weight of 1. Where there are `cells`, such as
 studies or pairs, only differences within one count.
@@ -9,11 +9,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 from scipy.special import expit, logit, ndtri
-from scipy.stats import chi2, rankdata
+from scipy.stats import chi2, f, rankdata
 
 from omicsgp.helpers.arrays import Array
 from omicsgp.stats.intervals import Bootstrap
 from omicsgp.stats.metrics import weighted_auroc
+from omicsgp.stats.splits import as_classes
 
 RIDGE = 0.1
 QUARTILE = 0.67  # of the normal distribution
@@ -22,11 +23,16 @@ FEWEST_PAIRS, ENOUGH_PAIRS = 5, 10
 KEPT_LEAD = 2 / 3  # of the lead over guessing, by a signal that stands
 
 
+def normal_scores(values: Array) -> Array:
+    """Of each column."""
+    return ndtri(rankdata(values, axis=0) / (len(values) + 1))
+
+
 def number_basis(values: Array) -> Array:
     """Level, spread, and the middle against the ends. Being missing is a value."""
     is_known = ~np.isnan(values)
     z = np.zeros(len(values))
-    z[is_known] = ndtri(rankdata(values[is_known]) / (is_known.sum() + 1))
+    z[is_known] = normal_scores(values[is_known])
     return np.column_stack([z, np.abs(z), z.clip(-QUARTILE, QUARTILE), ~is_known])
 
 
@@ -105,6 +111,11 @@ class Balance:
         """About how many matched pairs of subjects the data hold."""
         return float(self.weights.sum())
 
+    @property
+    def chance_lead(self) -> float:
+        """A lead that noise stays under 19 times in 20."""
+        return 1.96 / np.sqrt(6 * self.pairs)
+
     def weighted(self, bootstrap: Bootstrap) -> Bootstrap:
         return replace(bootstrap, weights=self.weights)
 
@@ -126,3 +137,50 @@ class Balance:
             residuals -= _cell_means(residuals, self.weights, self.cells)
         weights = self.weights[None]
         return np.array([weighted_auroc(y, x, weights)[0] for x in residuals.T]) - 0.5
+
+
+class NumberBalance(Balance):
+    """Both the outcome and the scores lose what the basis explains of them.
+
+    The weights only count subjects, and shrink with the share that it explains.
+    """
+
+    @classmethod
+    def fit(
+        cls, basis: Array, y: Array, subjects: Array, cells: Array | None = None
+    ) -> "Balance":
+        codes = np.zeros(len(y), int) if cells is None else pd.factorize(cells)[0]
+        unit = pd.factorize(subjects)[0] * 2 + as_classes(y)
+        varies = pd.Series(y).groupby(codes).transform("nunique").to_numpy() > 1
+        shares = varies / np.bincount(unit)[unit]
+        columns = np.column_stack([normal_scores(y), basis])
+        columns = np.sqrt(shares)[:, None] * (
+            columns - _cell_means(columns, shares, codes)
+        )
+        target, centred = columns[:, 0], columns[:, 1:]
+        freedom = np.linalg.matrix_rank(centred, 1e-8) if basis.size else 0
+        left = shares.sum() - len(set(codes[varies])) - freedom
+        if not freedom or left < 1:
+            return cls(basis, codes, shares / 2, 1.0)
+        errors = target - centred @ np.linalg.lstsq(centred, target, 1e-8)[0]
+        unexplained = max(errors @ errors / (target @ target), 1e-12)
+        ratio = (1 - unexplained) / freedom / (unexplained / left)
+        p_value = float(f.sf(ratio, freedom, left))
+        return cls(basis, codes, shares * unexplained / 2, p_value)
+
+    @property
+    def chance_lead(self) -> float:
+        return 1.96 / np.sqrt(18 * self.pairs)
+
+    def weighted(self, bootstrap: Bootstrap) -> Bootstrap:
+        y = self.residuals(normal_scores(bootstrap.y))
+        return replace(bootstrap, y=y, weights=self.weights)
+
+    def leads(self, scores: Array, y: Array) -> Array:
+        """The lead in concordance that their partial correlation implies."""
+        left = self.residuals(np.column_stack([normal_scores(y), scores]))
+        left -= _cell_means(left, self.weights, self.cells)
+        norms = np.sqrt(self.weights @ left**2)
+        products = (self.weights * left[:, 0]) @ left[:, 1:]
+        correlation = products / np.maximum(norms[0] * norms[1:], 1e-300)
+        return np.arcsin(correlation.clip(-1, 1)) / np.pi

@@ -183,7 +183,7 @@ class Bootstrap:
         rows = np.concatenate(self.parts)
         return len(set(self.groups[rows[self.y[rows] == y]]))
 
-    def metrics(self, repeats: Sequence[tuple[Array, Array]]) -> dict[str, Estimate]:
+    def metrics(self, repeats: Sequence[Sequence[Array]]) -> dict[str, Estimate]:
         """Each metric, averaged over `repeats` of (probability, predicted)."""
 
         def of_one_repeat(

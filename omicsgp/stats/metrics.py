@@ -61,6 +61,36 @@ def weighted_auroc(y: Array, probability: Array, weights: Array) -> Array:
     return _ratio(won, positives.sum(axis=0) * below[-1])
 
 
+def concordance(
+    y: Array, scores: Array, weights: Array, cells: Array | None = None
+) -> Array:
+    """The weighted share of pairs that differ in y which the scores put in its order.
+
+    With `cells`, only the pairs within one count. Each pair is met at the first binary
+    digit in which its ranks of y differ, so no list of all pairs is ever formed.
+    """
+    levels, ranks = (np.unique(x, return_inverse=True)[1] for x in (y, scores))
+    digits, n = int(levels.max()).bit_length(), len(y)
+    if cells is not None:
+        levels = levels + (np.unique(cells, return_inverse=True)[1] << digits)
+    in_order, pairs = np.zeros((2, len(weights)))
+    for digit in range(digits):
+        is_upper = (levels >> digit) % 2 == 1
+        block = (levels >> (digit + 1)) * n  # rows that agree in the higher digits
+        keys = block + ranks
+        lower = np.flatnonzero(~is_upper)
+        lower = lower[np.argsort(keys[lower], kind="stable")]
+        below = np.pad(weights.T[lower].cumsum(axis=0), ((1, 0), (0, 0)))
+        start, beaten, tied, end = (
+            below[keys[lower].searchsorted(place[is_upper])]
+            for place in (block, keys, keys + 1, block + n)
+        )
+        upper = weights.T[is_upper]
+        in_order += np.einsum("iw,iw->w", upper, (beaten + tied) / 2 - start)
+        pairs += np.einsum("iw,iw->w", upper, end - start)
+    return _ratio(in_order, pairs)
+
+
 def auroc(y: Array, probability: Array) -> float:
     return float(weighted_auroc(y, probability, np.ones((1, len(y))))[0])
 

@@ -62,12 +62,12 @@ def shuffle_labels(
 def _shuffled(y: Array, groups: Array | None, rng: np.random.Generator) -> Array:
     if groups is None:
         return rng.permutation(y)
-    codes = np.unique(groups, return_inverse=True)[1]
-    share = np.bincount(codes, y) / np.bincount(codes)
-    pure = (share == 0) | (share == 1)
-    share[pure] = rng.permutation(share[pure])
-    shuffled = share[codes].astype(int)
-    for group in np.flatnonzero(~pure):
+    _, first, codes = np.unique(groups, return_index=True, return_inverse=True)
+    labels = y[first]
+    is_pure = np.bincount(codes, y != labels[codes]) == 0
+    labels[is_pure] = rng.permutation(labels[is_pure])
+    shuffled = labels[codes]
+    for group in np.flatnonzero(~is_pure):
         shuffled[codes == group] = rng.permutation(y[codes == group])
     return shuffled
 

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.stats import rankdata
 from sklearn.model_selection import StratifiedKFold
 
 from omicsgp.errors import InputError
@@ -22,6 +23,22 @@ class Split(NamedTuple):
     name: dict[str, int | str]  # its columns in a table, such as repeat and fold
 
 
+def as_classes(y: Array) -> Array:
+    """Classes as they are. Numbers become 1 above the cut that best halves them."""
+    if y.dtype != float:
+        return y
+    values, counts = np.unique(y, return_counts=True)
+    cut = values[np.abs(counts.cumsum() - len(y) / 2).argmin()]
+    return (y > cut).astype(int)
+
+
+def quantile_bins(y: Array, bins: int) -> Array:
+    """Equal values share a bin, so there may be fewer, but two if y varies."""
+    place = (rankdata(y) - 0.5) / len(y)
+    found = np.unique((place * bins).astype(int), return_inverse=True)[1]
+    return found if found.any() else as_classes(y)
+
+
 def _labels(y: Array) -> range:
     return range(max(int(y.max(initial=0)), 1) + 1)
 
@@ -31,7 +48,7 @@ def smaller_class(y: Array, groups: Array | None) -> int:
 
     No more folds than that can each hold every class.
     """
-    units = np.arange(len(y)) if groups is None else groups
+    y, units = as_classes(y), np.arange(len(y)) if groups is None else groups
     return min(len(np.unique(units[y == label])) for label in _labels(y))
 
 
@@ -71,7 +88,7 @@ def inner_folds(y: Array, groups: Array | None, seed: int) -> list[Split]:
     folds = min(INNER_FOLDS, smaller_class(y, groups))
     if folds < 2:
         return []
-    return _splits(assign_folds(y, groups, folds, seed))
+    return _splits(assign_folds(as_classes(y), groups, folds, seed))
 
 
 class _Deal:
@@ -212,7 +229,7 @@ def apart(train: Array, test: Array, groups: Array | None) -> Array:
 
 
 def can_train(y: Array, classes: int = 2) -> bool:
-    return bool(np.bincount(y, minlength=classes).min() >= 2)
+    return bool(np.bincount(as_classes(y), minlength=classes).min() >= 2)
 
 
 def leave_one_study_out(y: Array, groups: Array | None, studies: Array) -> list[Split]:
@@ -221,7 +238,7 @@ def leave_one_study_out(y: Array, groups: Array | None, studies: Array) -> list[
     for fold, study in enumerate(scored_studies(y, studies)):
         test = np.flatnonzero(studies == study)
         train = apart(np.flatnonzero(studies != study), test, groups)
-        if not can_train(y[train], len(_labels(y))):
+        if not can_train(y[train], len(_labels(as_classes(y)))):
             raise InputError(
                 f"Without the study {study!r}, fewer than two samples of a class are "
                 "left to train on. Add a study with both classes, or run that study "

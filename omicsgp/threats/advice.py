@@ -11,7 +11,8 @@ from omicsgp.settings import Settings
 from omicsgp.threats.threat import Suspect, Tier
 
 DEAD_END = (
-    "No option mends that: measure samples that are alike in it, but not in the label."
+    "No option mends that: measure samples that are alike in it, but not in what you "
+    "predict."
 )
 
 
@@ -56,5 +57,7 @@ def advice_on(
         columns = shlex.quote(",".join([*settings.adjust, suspect.name]))
         advice.append(f"--adjust {columns} tests what the omics add to it.")
     if not is_among(suspect.name, [*settings.confounders, settings.batch or ""]):
-        advice.append(f"If the label causes it, give --not-confounders {name}.")
+        advice.append(
+            f"If {dataset.outcome.called} causes it, give --not-confounders {name}."
+        )
     return " ".join(advice)

@@ -110,7 +110,8 @@ def filter_suspects(view: View, name: str) -> Iterator[Suspect]:
     if counts is None or (counts.sum(axis=1) != view.totals).any():
         return
     smallest = counts.min(axis=1, where=counts > 0, initial=counts.max())
-    if np.ptp(smallest):
+    # Where no taxon is absent, the smallest count is an abundance like any other.
+    if np.ptp(smallest) and (counts == 0).any(axis=1).mean() > 0.9:
         advice = "Process all samples in one pipeline, with one filter of small counts."
         bases = [number_basis(smallest)]
         yield Suspect(name, Tier.TECHNICAL, bases, smallest, "filter", advice=advice)

@@ -209,17 +209,21 @@ class Repeats:
                 f"{share:.0%} of the samples share {place} with their nearest "
                 "neighbour, as one subject's samples do"
             )
-        nested = 0 if name == STEM else self._nested_values(codes)
+        # Beside a declared subject, an ID's other pieces mostly count its visits.
+        is_unlikely = name == STEM or (name == PIECE and self.dataset.group)
+        nested = 0 if is_unlikely else self._nested_values(codes)
         tier = tier_by_name(name, self.dataset.outcome)
         if nested < FEWEST_NESTED or (tier is Tier.OTHER and words(name) & SEQUENTIAL):
             return None
         # So few could be the kinds of a disease, which no fold can do without.
         if nested < FEWEST and tier is Tier.OTHER and p_value >= NESTED_LEVEL:
             return None
-        return (
-            0,
-            share,
-        ), f"samples that share {place} ({count} values) share their label"
+        shared = (
+            "lie close in the outcome"
+            if self.dataset.continuous
+            else "share their label"
+        )
+        return (0, share), f"samples that share {place} ({count} values) {shared}"
 
     def subjects(self) -> Threat | None:
         """One column can hide another, so the search goes on in the remedied data."""

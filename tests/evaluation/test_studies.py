@@ -140,7 +140,7 @@ def test_a_study_with_one_class_trains_but_is_not_scored(tmp_path):
     run = open_run(tmp_path)
     assert list(run.tables["studies"]["study"]) == ["study1", "study2"]
     assert set(run.tables["fits"]["rows"]) == {120}
-    assert "'study3' have one class" in run.manifest["warnings"][0]
+    assert "'study3' have one value" in run.manifest["warnings"][0]
     assert verdict(run).signal == "yes"
 
 

@@ -201,7 +201,7 @@ def test_studies_permutations_and_resuming_work_as_for_two_classes(tmp_path):
         ("--classes control,adenoma,cancer", "'cancer' is not in column"),
         ("--classes control,adenoma,carcinoma --positive control", "one or the other"),
         ("--label blank", "has no values"),
-        ("--label weight", "regression is not offered"),
+        ("--label weight", "give it to --outcome"),
         (
             "--label rare",
             "3 samples. Use --classes adenoma,carcinoma,control, or --folds 3.",

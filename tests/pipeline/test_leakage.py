@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, Ridge
 
 from omicsgp import Settings, simulate
 from omicsgp.datasets.network_files import read_network
@@ -14,7 +14,7 @@ from omicsgp.evaluation import tasks
 from omicsgp.graphs.embedding import GRAPHS
 from omicsgp.pipeline import baselines, training_rows
 from omicsgp.pipeline.configurations import build_grid
-from omicsgp.pipeline.models import MODELS
+from omicsgp.pipeline.models import LEARNERS, MODELS
 from omicsgp.pipeline.training import TrainingSet
 from omicsgp.stats.splits import cross_validation
 
@@ -54,10 +54,11 @@ QUICK = Settings.of(models="gp", graphs="lioness", samplers="smote")
 
 @pytest.fixture(autouse=True)
 def small_forests(monkeypatch):
-    forest = baselines.RandomForestClassifier
-    monkeypatch.setattr(
-        baselines, "RandomForestClassifier", lambda trees, **more: forest(8, **more)
-    )
+    for name in ("RandomForestClassifier", "RandomForestRegressor"):
+        forest = getattr(baselines, name)
+        monkeypatch.setattr(
+            baselines, name, lambda trees, forest=forest, **more: forest(8, **more)
+        )
 
 
 def outputs(data, settings):
@@ -174,3 +175,25 @@ def test_the_svm_is_calibrated_with_groups_whole(sampler):
         sides = [set(DATA.groups[side[side < 48]]) for side in (fitted, scored)]
         assert sides[0].isdisjoint(sides[1])
         assert sides[0] | sides[1] == set(DATA.groups)
+
+
+def test_no_model_of_a_number_leaks():
+    y = np.random.default_rng(0).normal(DATA.y)
+    data = replace(DATA, y=y, continuous=True)
+    models = [name for name, learner in LEARNERS.items() if learner.regress]
+    settings = Settings.of("recommended", models=[*models, Ridge()]).for_numbers()
+
+    def forecasts(data):
+        result = tasks.run_task(
+            data, settings, tasks.Task(SPLIT, data.y, build_grid(settings))
+        )
+        return np.array([fit.decisions["0.5"].scores for fit in result.values()])
+
+    before = forecasts(data)
+    assert (forecasts(replace(data, y=np.where(TEST, 9 * y, y))) == before).all()
+    views = [replace(view, values=view.values.copy()) for view in DATA.views]
+    for view in views:
+        view.values[TEST.argmax()] = 3 * view.values.mean(axis=0)
+    after = forecasts(replace(data, views=tuple(views)))
+    assert (after[..., 1:] == before[..., 1:]).all()
+    assert (after[..., 0] != before[..., 0]).any()

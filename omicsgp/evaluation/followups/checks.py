@@ -12,7 +12,7 @@ import pandas as pd
 from omicsgp.datasets.dataset import Dataset
 from omicsgp.errors import Failure, InputError, in_words
 from omicsgp.evaluation.followups.held_out import HeldOut, Status, Trial
-from omicsgp.evaluation.run_folder import COLUMNS
+from omicsgp.evaluation.table_columns import columns_for
 from omicsgp.evaluation.tables import with_columns
 from omicsgp.settings import Settings
 from omicsgp.stats.balance import Balance
@@ -28,7 +28,7 @@ MOST_NAMED = 3
 ALL_CLEAR = {
     "copies": "no sample is a copy of another",
     "subjects": "no column or part of the IDs shows subjects that inflate the score",
-    "feature": "no feature that looks like bookkeeping tells the label",
+    "feature": "no feature that looks like bookkeeping gives the answer away",
     "covariates": "few samples lack a covariate",
 }
 
@@ -129,7 +129,15 @@ class _Checks:
                 self.found.followers, self.trials, strict=True
             )
         ]
-        return with_columns(pd.DataFrame(rows), COLUMNS["confounders"])
+        return with_columns(
+            pd.DataFrame(rows), columns_for(self.dataset.outcome)["confounders"]
+        )
+
+    def _follow(self, titles: Sequence[str], clearly: bool = True) -> str:
+        verb = "follows" if clearly else "does not clearly follow"
+        if len(titles) > 1:
+            verb = "follow" if clearly else "do not clearly follow"
+        return f"{_some(titles)} {verb} {self.dataset.outcome.called}"
 
     def _row(self, threat: Threat, trial: Trial | None) -> Row:
         row = {"detail": threat.finding, "condition": threat.condition}
@@ -176,7 +184,10 @@ class _Checks:
                 yield name, self._row(self._as_threat(k), self.trials[k][0])
             if not found:
                 titles = [s.title for s in tested if self._check_of(s) == check]
-                yield check, {"status": "passed", "detail": _do_not_follow(titles)}
+                yield (
+                    check,
+                    {"status": "passed", "detail": self._follow(titles, clearly=False)},
+                )
 
     def _all_at_once(self, tiers: Collection[Tier]) -> tuple[Threat, Trial] | None:
         """Every remedy, with every other follower of these tiers held equal too."""
@@ -194,7 +205,7 @@ class _Checks:
         )
         findings = [threat.finding] if remedied else []
         if held:
-            findings.append(_follow([followers[k].title for k in held]))
+            findings.append(self._follow([followers[k].title for k in held]))
         advice = threat.advice or "Compare samples that are alike in all of these."
         return replace(
             threat, finding=", and ".join(findings), advice=advice, dead_end=advice
@@ -225,12 +236,13 @@ class _Checks:
         several = len(suspects) > 1
         how = "held equal" if named else "held equal together with the rest"
         detail = (
-            f"{_follow([s.title for s in suspects])}, and the signal does not stand "
+            f"{self._follow([s.title for s in suspects])}, and the signal does not "
+            "stand "
             f"with "
             f"{'any of them' if several and named else 'them' if several else 'it'} "
             f"{how}"
         )
-        advice = "A consequence of the label would do that too."
+        advice = f"A consequence of {self.dataset.outcome.called} would do that too."
         if columns := [s.name for s in suspects if not s.check]:
             advice += (
                 f" If it could be a cause, or comes from the lab, --confounders "
@@ -256,21 +268,12 @@ class _Checks:
         table = pd.DataFrame(
             [{"check": name} | blank | row for name, row in rows.items()]
         )
-        return with_columns(table, COLUMNS["checks"])
+        return with_columns(table, columns_for(self.dataset.outcome)["checks"])
 
 
 def _some(titles: Sequence[str]) -> str:
     rest = len(titles) - MOST_NAMED
     return in_words([*titles[:MOST_NAMED], f"{rest} more"] if rest > 1 else titles)
-
-
-def _follow(titles: Sequence[str]) -> str:
-    return f"{_some(titles)} {'follow' if len(titles) > 1 else 'follows'} the label"
-
-
-def _do_not_follow(titles: Sequence[str]) -> str:
-    verb = "do" if len(titles) > 1 else "does"
-    return f"{_some(titles)} {verb} not clearly follow the label"
 
 
 def check_tables(

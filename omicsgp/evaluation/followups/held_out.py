@@ -8,15 +8,19 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import logit
 
 from omicsgp.datasets.dataset import Dataset
 from omicsgp.helpers.arrays import Array
 from omicsgp.stats.association import partial_f_test
-from omicsgp.stats.balance import ENOUGH_PAIRS, FEWEST_PAIRS, KEPT_LEAD, Balance
+from omicsgp.stats.balance import (
+    ENOUGH_PAIRS,
+    FEWEST_PAIRS,
+    KEPT_LEAD,
+    Balance,
+    normal_scores,
+)
 from omicsgp.stats.intervals import Bootstrap, Estimate
-
-LEAST = 1e-6  # a probability
+from omicsgp.stats.splits import as_classes
 
 
 class Status(StrEnum):
@@ -63,12 +67,12 @@ class HeldOut:
             return Evidence(estimate)
         return Evidence(estimate, measure.gain(bootstrap, self.repeats, self.baseline))
 
-    def linear(self, predictions: Array) -> Array:
-        return logit(np.clip(predictions, LEAST, 1 - LEAST))
-
     def held_equal(self, balance: Balance) -> "HeldOut":
         def residuals(repeats: Sequence[Array]) -> list[Array]:
-            return [balance.residuals(self.linear(scores)) for scores in repeats]
+            return [
+                balance.residuals(self.dataset.outcome.linear(scores))
+                for scores in repeats
+            ]
 
         return HeldOut(
             self.dataset,
@@ -105,9 +109,8 @@ class HeldOut:
     def follows_within_classes(self, basis: Array) -> float:
         """The p-value of the scores' relation to a basis, beyond the outcome."""
         is_first = ~pd.MultiIndex.from_arrays(
-            [self.dataset.subjects, self.dataset.y]
+            [self.dataset.subjects, as_classes(self.dataset.y)]
         ).duplicated()
-        scores = self.linear(np.mean(self.repeats, axis=0))
-        return partial_f_test(
-            scores[is_first], self.dataset.y[is_first], basis[is_first]
-        )
+        scores = self.dataset.outcome.linear(np.mean(self.repeats, axis=0))
+        given = normal_scores(self.dataset.y)
+        return partial_f_test(scores[is_first], given[is_first], basis[is_first])

@@ -17,7 +17,7 @@ def _paired(plan: RunPlan, repeats: dict[str, list[Array]]) -> pd.DataFrame:
     measure, bootstrap = plan.dataset.measure, plan.bootstrap
     rows = [
         {"inputs": name, **measure.columns(bootstrap, scores)}
-        | {"brier": bootstrap.brier(scores)}
+        | plan.dataset.outcome.second_score(bootstrap, scores)
         for name, scores in repeats.items()
     ]
     first, *_, last = repeats.values()
@@ -30,8 +30,8 @@ def added_value(plan: RunPlan, reruns: Reruns) -> pd.DataFrame:
     omics = replace(dataset, covariates=None)
     repeats = {
         "covariates": reruns.of_covariates(dataset, splits),
-        "omics": reruns.probabilities(omics, splits, "omics alone"),
-        "both": reruns.probabilities(dataset, splits, "omics and covariates"),
+        "omics": reruns.held_out(omics, splits, "omics alone"),
+        "both": reruns.held_out(dataset, splits, "omics and covariates"),
     }
     return _paired(plan, repeats)
 
@@ -41,8 +41,8 @@ def borrowing(plan: RunPlan, reruns: Reruns) -> pd.DataFrame:
     assert dataset.borrowed is not None
     alone = replace(dataset, borrowed=None)
     repeats = {
-        "cohort": reruns.probabilities(alone, splits, "the cohort alone"),
+        "cohort": reruns.held_out(alone, splits, "the cohort alone"),
         "borrowed": [expit(dataset.borrowed)],
-        "both": reruns.probabilities(dataset, splits, "borrowing"),
+        "both": reruns.held_out(dataset, splits, "borrowing"),
     }
     return _paired(plan, repeats)

@@ -6,7 +6,7 @@ import pandas as pd
 from omicsgp.evaluation.followups.reruns import Reruns
 from omicsgp.evaluation.plan import RunPlan
 from omicsgp.helpers.arrays import derive_seed
-from omicsgp.stats.splits import Split, can_train
+from omicsgp.stats.splits import Split, as_classes, can_train
 
 SHARES = (0.25, 0.5, 0.75, 1)
 
@@ -19,7 +19,7 @@ def thinned(plan: RunPlan, split: Split, share: float) -> Split:
     )
     subjects = pd.Series(dataset.subjects[split.train])
     # A subject with both classes counts as positive.
-    classes = pd.Series(dataset.y[split.train]).groupby(subjects).max()
+    classes = pd.Series(as_classes(dataset.y)[split.train]).groupby(subjects).max()
     chosen = []
     for _, members in classes.groupby(classes):
         chosen += list(

@@ -59,23 +59,25 @@ class Reruns:
 
     def by_repeat(self, finished: Finished) -> list[Array]:
         *key, rule = self.configuration
-        return [p for p, _ in by_repeat(finished, FitKey(*key), rule)]
+        return [p for p, *_ in by_repeat(finished, FitKey(*key), rule)]
 
-    def probabilities(
+    def held_out(
         self, dataset: Dataset, splits: Sequence[Split], why: str
     ) -> list[Array]:
-        """Each repeat's held-out probabilities; nothing if a fit failed."""
+        """Each repeat's held-out probabilities or numbers; nothing if a fit failed."""
         return self.by_repeat(self.finished(dataset, splits, why))
 
     def of_covariates(self, dataset: Dataset, splits: Sequence[Split]) -> list[Array]:
         """By a model that suits a few columns, whatever the run's own is."""
         is_large = self.settings.inducing or len(dataset.y) > MOST_FOR_STACK
-        model = "logistic" if is_large else "gp-stack"
+        model = "gp-stack"
+        if is_large:
+            model = "elastic-net" if self.settings.continuous else "logistic"
         alone = replace(
             self, configuration=Configuration(model, NO_GRAPH, "none", "0.5")
         )
         bare = replace(dataset, views=(), network=None, borrowed=None)
-        return alone.probabilities(bare, splits, "covariates alone")
+        return alone.held_out(bare, splits, "covariates alone")
 
     def rescore(self, dataset: Dataset, changes: Mapping[str, Any]) -> HeldOut | None:
         """The held-out scores of remedied data; None if too little is left."""
@@ -89,7 +91,7 @@ class Reruns:
         if not dataset.outcome.has_enough_subjects(bootstrap):
             return None
         splits = splits_that_fit(dataset, settings)
-        scores = reruns.probabilities(dataset, splits, "a check")
+        scores = reruns.held_out(dataset, splits, "a check")
         if scores and dataset.covariates is None:
             return HeldOut(dataset, bootstrap, scores)
         if scores and (alone := reruns.of_covariates(dataset, splits)):

@@ -35,7 +35,7 @@ def _splits(plan: RunPlan, study: str) -> list[Split]:
 
 
 def transfer(plan: RunPlan, reruns: Reruns) -> pd.DataFrame:
-    """A study that is too small to train on, or to cross-validate, has no AUROC."""
+    """A study that is too small to train on, or to cross-validate, has no score."""
     y, studies = plan.dataset.y, plan.dataset.studies
     assert studies is not None
     names = scored_studies(y, studies)
@@ -55,4 +55,4 @@ def transfer(plan: RunPlan, reruns: Reruns) -> pd.DataFrame:
             bootstrap = plan.bootstrap.among(scored)
             value = plan.dataset.measure.value(bootstrap, [p[scored] for p in chosen])
             rows.append((train, test, value))
-    return pd.DataFrame(rows, columns=["train", "test", "auroc"])
+    return pd.DataFrame(rows, columns=["train", "test", plan.dataset.measure.name])

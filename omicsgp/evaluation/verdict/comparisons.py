@@ -11,17 +11,18 @@ from omicsgp.pipeline.configurations import CONFIGURATION, Configuration
 from omicsgp.pipeline.decisions import RULES
 from omicsgp.pipeline.models import MODELS, REFERENCES
 from omicsgp.stats.significance import corrected_t_test, holm
-from omicsgp.stats.splits import smaller_class
+from omicsgp.stats.splits import as_classes, smaller_class
 
 FOREST = "random-forest"
 
-SMOOTH = ("auroc", "brier")  # they depend on no threshold
+SMOOTH = ("auroc", "brier", "concordance", "r2")  # they depend on no threshold
 
 TO_BEAT = {
     "auroc": "prevalence",
     "brier": "prevalence",
     "accuracy": "prevalence",
     "f1": "always-positive",
+    "r2": "mean",
 }
 
 COLUMNS = [
@@ -37,15 +38,15 @@ COLUMNS = [
 ]
 
 
-def fold_scores(metrics: pd.DataFrame) -> dict[Configuration, pd.DataFrame]:
+def fold_scores(run: Run) -> dict[Configuration, pd.DataFrame]:
     """Each configuration's metrics in fold order, unless one of its folds failed.
 
     One fold allows no comparison.
     """
     return {
         Configuration(*key): rows.sort_values(["repeat", "fold"])
-        for key, rows in metrics.groupby(CONFIGURATION, sort=False)
-        if rows["auroc"].notna().all() and len(rows) > 1
+        for key, rows in run.tables["metrics"].groupby(CONFIGURATION, sort=False)
+        if rows[run.measure.name].notna().all() and len(rows) > 1
     }
 
 
@@ -54,7 +55,7 @@ def paired_test(
 ) -> dict[str, float]:
     """The test of one configuration's fold scores minus another's."""
     samples, folds = run.tables["samples"], first["fold"].nunique()
-    y = samples["y"].to_numpy()
+    y = as_classes(samples["y"].to_numpy())
     negatives, positives = np.bincount(y) / folds
     # A count moves by one test sample, and the smooth metrics by one pair of them.
     step = 1 / (negatives * positives if metric in SMOOTH else negatives + positives)
@@ -75,7 +76,11 @@ def _questions(
     if first.model not in MODELS:
         opponents["own model"] = Configuration(**run.manifest["primary"])
     for family, other in opponents.items():
-        for metric in ("auroc", "brier", "f1"):
+        for metric in (
+            ("concordance", "r2")
+            if run.settings.continuous
+            else ("auroc", "brier", "f1")
+        ):
             yield family, other, metric
     for metric, model in TO_BEAT.items():
         yield "reference", Configuration(model, NO_GRAPH, "none", "0.5"), metric
@@ -91,7 +96,7 @@ def compare(run: Run) -> pd.DataFrame:
 
     Holm's correction is within each family and metric.
     """
-    scores = {} if run.validated else fold_scores(run.tables["metrics"])
+    scores = {} if run.validated else fold_scores(run)
     rows = {}
     for first in scores:
         if first.model in REFERENCES:

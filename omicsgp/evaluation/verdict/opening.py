@@ -10,7 +10,7 @@ from omicsgp.stats.intervals import FEWEST
 NO_SCORES = {
     Obstacle.FEW_SUBJECTS: (
         f"No reliable signal can be claimed with fewer than {FEWEST} subjects in a "
-        "class."
+        "class, or in each half of a number."
     ),
     Obstacle.FAILED_FITS: "No verdict on signal: the fits that it rests on failed.",
 }
@@ -68,15 +68,14 @@ def _against_guessing(run: Run, claim: Claim) -> str:
         f"guessing has {run.measure.guessing}.{also_reads(run)}"
     )
     if not claim.has_signal:
-        evidence += " That does not show that they are alike."
+        evidence += f" That does not show that {run.outcome.wording.null}."
     return _with_answer(run, claim, evidence)
 
 
 def _against_covariates(run: Run, claim: Claim) -> str:
     alone = run.tables["added_value"].set_index("inputs")[run.measure.name]
-    positive, negative = run.outcome.names
     evidence = (
-        f"For {positive} against {negative}, {run.measure.title} is "
+        f"For {run.outcome.wording.question}, {run.measure.title} is "
         f"{alone['covariates']:.2f} from {in_words(run.settings.adjust)} alone, and "
         f"{claim.estimate} with the omics too: a gain of {claim.gain}. The omics alone "
         f"reach {alone['omics']:.2f}."

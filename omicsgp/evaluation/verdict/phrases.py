@@ -17,6 +17,12 @@ METRIC_NAMES = {
     "precision": "precision",
     "recall": "recall",
     "specificity": "specificity",
+    "concordance": "concordance",
+    "r2": "R²",
+    "rmse": "RMSE",
+    "mae": "MAE",
+    "spearman": "Spearman",
+    "coverage": "coverage",
 }
 
 BELOW_CHANCE = (

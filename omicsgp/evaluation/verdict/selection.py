@@ -26,7 +26,8 @@ def distinguishing(table: pd.DataFrame) -> pd.DataFrame:
 def fitted_rows(run: Run) -> pd.DataFrame:
     """The summary without the reference rows and the configurations that failed."""
     summary = run.summary
-    return summary[~summary["model"].isin(REFERENCES) & summary["auroc_pooled"].notna()]
+    is_scored = summary[f"{run.measure.name}_pooled"].notna()
+    return summary[~summary["model"].isin(REFERENCES) & is_scored]
 
 
 def best_first(run: Run) -> pd.DataFrame:

@@ -9,8 +9,9 @@ import pandas as pd
 
 from omicsgp.errors import in_words
 from omicsgp.evaluation.covariates import TOGETHER
+from omicsgp.evaluation.markers import directions
 from omicsgp.evaluation.run_folder import Run
-from omicsgp.evaluation.verdict import classes
+from omicsgp.evaluation.verdict import classes, numbers
 from omicsgp.evaluation.verdict.checks import all_clear, doubts, notes
 from omicsgp.evaluation.verdict.claim import LEVEL, Answer, Claim, claim_of
 from omicsgp.evaluation.verdict.comparisons import compare, fold_scores, paired_test
@@ -34,7 +35,7 @@ from omicsgp.pipeline.models import REFERENCES
 from omicsgp.stats.metrics import weighted_ece
 
 NAMED = 3  # markers
-AS_WELL = 0.03  # of AUROC
+AS_WELL = 0.03  # of the measure
 
 
 @dataclass(frozen=True)
@@ -59,19 +60,20 @@ class Verdict:
 
 def _best_model(run: Run) -> str:
     ranked = best_first(run).drop_duplicates("model")
-    scores = fold_scores(run.tables["metrics"])
+    scores, measure = fold_scores(run), run.outcome.measure
     if len(ranked) < 2 or not scores:
         return ""
     best, second = configurations(ranked)[:2]
-    test = paired_test(run, scores[best], scores[second], "auroc")
+    test = paired_test(run, scores[best], scores[second], measure.name)
+    top = ranked[measure.in_summary].to_numpy()
     # The pair was picked by its scores.
     p_value = min(test["p_value"] * comb(len(ranked), 2), 1)
     apart = p_value <= LEVEL and test["difference"] > 0
     return (
-        f"Of the {len(ranked)} models, {best.label} has the highest AUROC, "
-        f"{ranked['auroc_pooled'].iloc[0]:.2f}, though a top score is partly luck. It "
+        f"Of the {len(ranked)} models, {best.label} has the highest {measure.title}, "
+        f"{top[0]:.2f}, though a top score is partly luck. It "
         f"{'beats' if apart else 'cannot be told from'} the next model, {second.label} "
-        f"at {ranked['auroc_pooled'].iloc[1]:.2f} (adjusted {p_text(p_value)})."
+        f"at {top[1]:.2f} (adjusted {p_text(p_value)})."
     )
 
 
@@ -145,18 +147,20 @@ def _confounding(run: Run, configuration: Configuration) -> str:
         return ""
     table = run.tables["covariates"]
     names = [name for name in table["covariate"] if name != TOGETHER]
-    alone = table.loc[table["auroc_pooled"].idxmax()]
-    if not run.measure.shows_signal(run.measure.in_row(alone)):
+    measure = run.measure
+    pooled = f"{measure.name}_pooled"
+    alone = table.loc[table[pooled].idxmax()]
+    if not measure.shows_signal(measure.in_row(alone)):
         alone = table.iloc[-1]
     if alone["covariate"] != TOGETHER:
         names = [alone["covariate"]]
-    model = configuration.rows(run.summary)["auroc_pooled"].iloc[0]
-    found = f"From {in_words(names)} alone, AUROC is {with_interval(alone)}"
-    if not run.measure.shows_signal(run.measure.in_row(alone)):
+    model = configuration.rows(run.summary)[measure.in_summary].iloc[0]
+    found = f"From {in_words(names)} alone, {measure.title} is {measure.in_row(alone)}"
+    if not measure.shows_signal(measure.in_row(alone)):
         return f"{found}, which does not clearly beat chance."
-    if alone["auroc_pooled"] > model + AS_WELL:
+    if alone[pooled] > model + AS_WELL:
         reading = "That is better than the model, so the omics may add nothing"
-    elif alone["auroc_pooled"] >= model - AS_WELL:
+    elif alone[pooled] >= model - AS_WELL:
         reading = "That is as good as the model, which may be detecting nothing else"
     else:
         reading = "That may explain part of the model's score"
@@ -187,7 +191,7 @@ def _top_markers(run: Run, claim: Claim) -> str:
     table = table[table.get("explained_by", pd.Series("", table.index)) == ""]
     top = table[table["effect"].notna() | (table["fdr"] < LEVEL)].head(3 * NAMED)
     top = top[~top["name"].str.removeprefix("all ").duplicated()].head(NAMED)
-    direction = top["auroc"].sub(0.5).fillna(top["effect"])
+    direction = directions(top)
     parts = [
         f"{way} {in_words(top.loc[rows, 'name'])}"
         for way, rows in (("more", direction > 0), ("less", direction <= 0))
@@ -212,7 +216,8 @@ def more_samples(run: Run, claim: Claim) -> str:
     half = curve.loc[away.iloc[:-1].idxmin()]
     text = (
         f"Going from {half['training_samples']:.0f} to {whole['training_samples']:.0f} "
-        f"training samples changed AUROC by {with_interval(half, 'gain')}."
+        f"training samples changed {run.measure.title} by "
+        f"{with_interval(half, 'gain')}."
     )
     if claim.doubts:
         reading = "What made the signal doubtful is in that figure too."
@@ -228,6 +233,8 @@ def more_samples(run: Run, claim: Claim) -> str:
 def _further(run: Run, claim: Claim) -> list[str]:
     paragraphs = []
     if fixed := primary(run):
+        if run.settings.continuous:
+            paragraphs.append(numbers.in_units(run, claim, fixed))
         paragraphs += [
             by_study(run, claim, fixed),
             borrowing(run),
@@ -251,6 +258,11 @@ def on_the_models(run: Run, claim: Claim) -> list[str]:
     """The paragraphs on which method does best, and on its probabilities."""
     if claim.parts:
         return classes.on_the_models(run)
+    if run.settings.continuous:
+        fixed = primary(run)
+        return list(
+            filter(None, [_best_model(run), fixed and numbers.coverage(run, fixed)])
+        )
     comparisons = compare(run)
     effects = [
         _effect(comparisons, "graph", "Graphs", "auroc"),

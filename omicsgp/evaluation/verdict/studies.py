@@ -27,7 +27,11 @@ def by_study(run: Run, claim: Claim, configuration: Configuration) -> str:
         smaller_class(y[studies == study], groups[studies == study])
         for study in rows["study"]
     ]
-    holds = (rows["auroc_low"] > run.measure.guessing) & (np.array(subjects) >= FEWEST)
+    measure = run.outcome.measure
+    scores = rows.set_index("study")[measure.name]
+    holds = (rows[f"{measure.name}_low"] > measure.guessing) & (
+        np.array(subjects) >= FEWEST
+    )
     subject = "The signature holds"
     if run.settings.adjust or also_reads(run):
         subject = "With its covariates, the model beats chance"
@@ -35,10 +39,10 @@ def by_study(run: Run, claim: Claim, configuration: Configuration) -> str:
         subject = "As the data stand, the model beats chance"
     text = f"{subject} in {holds.sum()} of {len(rows)} studies"
     if holds.all():
-        lowest, highest = rows["auroc"].min(), rows["auroc"].max()
-        return f"{text}, with AUROC from {lowest:.2f} to {highest:.2f}."
-    others = [f"{row.study} ({row.auroc:.2f})" for row in rows[~holds].itertuples()]
-    text += f". AUROC is not clearly above 0.5 in {in_words(others)}."
+        lowest, highest = scores.min(), scores.max()
+        return f"{text}, with {measure.title} from {lowest:.2f} to {highest:.2f}."
+    others = [f"{name} ({scores[name]:.2f})" for name in rows["study"][~holds]]
+    text += f". {measure.heading} is not clearly above 0.5 in {in_words(others)}."
     if small := list(rows["study"][np.array(subjects) < FEWEST]):
         text += (
             f" With under {FEWEST} subjects in a class, the score in {in_words(small)} "

@@ -1,0 +1,64 @@
+"""features.csv: what the folds' models found of each feature."""
+
+from collections.abc import Sequence
+from itertools import chain
+
+import numpy as np
+import pandas as pd
+
+from omicsgp.datasets.dataset import Dataset
+from omicsgp.evaluation.tasks import TaskResult
+from omicsgp.pipeline.configurations import Grid
+
+TOP = 10  # features that count toward a feature's stability
+
+
+def feature_table(
+    dataset: Dataset, grid: Grid, results: Sequence[TaskResult]
+) -> pd.DataFrame:
+    """From the first model with effects, without oversampling if the grid allows.
+
+    A feature that a fold filtered out counts as 0 there. `stability` is the share of
+    folds with it in their top ten.
+    """
+    keys = [key for key in grid if all("effect" in r[key].arrays for r in results)]
+    if not keys:
+        return pd.DataFrame()
+    key = min(keys, key=lambda key: key.sampler != "none")
+    names = [(name, v.name, "feature") for v in dataset.views for name in v.features]
+    lineages = [
+        lineage
+        for v in dataset.views
+        for lineage in v.lineages or [""] * len(v.features)
+    ]
+    fits = [result[key].arrays for result in results]
+    sets = [list(map(tuple, found["sets"].tolist())) for found in fits]
+    distinct = list(dict.fromkeys(chain(*sets)))
+    at = {name: j for j, name in enumerate(distinct, len(names))}
+    names += distinct
+    lineages += [name if kind == "clade" else "" for name, _, kind in distinct]
+    strength, effect, top = np.zeros((3, len(results), len(names)))
+    for i, found in enumerate(fits):
+        columns = np.array([*found["columns"], *(at[name] for name in sets[i])])
+        strength[i, columns] = found.get("inclusion", np.abs(found["effect"]))
+        effect[i, columns] = found["effect"]
+        ranked = np.argsort(-strength[i, columns], kind="stable")
+        top[i, columns[ranked[:TOP]]] = 1
+    table = pd.DataFrame([name[:2] for name in names], columns=["feature", "view"])
+    table = table.assign(effect=effect.mean(axis=0), stability=top.mean(axis=0))
+    if "inclusion" in fits[0]:
+        table.insert(2, "inclusion_probability", strength.mean(axis=0))
+        table["inclusion_sd"] = strength.std(axis=0)
+    if any(lineages):
+        table["lineage"] = lineages
+    if distinct:
+        table["kind"] = [name[2] for name in names]
+    return ranked_features(table)
+
+
+def ranked_features(table: pd.DataFrame) -> pd.DataFrame:
+    """By inclusion probability, or for a number by the size of the effect."""
+    strength = "inclusion_probability" if "inclusion_probability" in table else "effect"
+    return table.sort_values(
+        strength, key=abs, ascending=False, kind="stable", ignore_index=True
+    )

@@ -1,0 +1,290 @@
+"""An outcome that is a number."""
+
+import shlex
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.stats import skew
+
+from omicsgp.errors import InputError, in_words, rounded
+from omicsgp.helpers.arrays import Array
+from omicsgp.outcomes.labelling import Labelling, listed_values
+from omicsgp.outcomes.measure import CONCORDANCE
+from omicsgp.outcomes.number_cells import numbers_in, positions_in
+from omicsgp.outcomes.outcome import Outcome, Reading, Wording
+from omicsgp.settings import GPOptions, Settings, flag
+from omicsgp.stats.association import rank_correlation
+from omicsgp.stats.balance import Balance, NumberBalance, normal_scores
+from omicsgp.stats.intervals import Bootstrap, Estimate
+from omicsgp.stats.number_metrics import (
+    NUMBER_METRICS,
+    number_metrics,
+    weighted_number_metrics,
+)
+from omicsgp.stats.splits import (
+    Split,
+    as_classes,
+    cross_validation,
+    leave_one_study_out,
+    most_folds,
+    quantile_bins,
+    smaller_class,
+)
+
+SKEWED = 2
+MOST_BINS = 5  # over which folds are balanced
+QUARTILES = np.linspace(0, 1, 5)
+MEANINGLESS = (
+    *("samplers", "graphs", "rules", "recalibrate", "threshold_metric", "max_nodes"),
+    *("cost_fp", "cost_fn", "prevalence", "borrow", *vars(GPOptions())),
+)
+
+
+def check_has_meaning(options: Iterable[str]) -> None:
+    if refused := [name for name in options if name in MEANINGLESS]:
+        raise InputError(
+            f"{flag(refused[0])} has no meaning for a number. Leave it out."
+        )
+
+
+@dataclass(frozen=True, repr=False)
+class Continuous(Outcome):
+    """y is in the outcome's own units, even where the models fit its log."""
+
+    order: tuple[str, ...] = ()  # the words that 0, 1, 2 stand for
+
+    measure = CONCORDANCE
+    option = "--outcome"
+    called = "the outcome"
+    default_preset = "recommended"
+    metrics = tuple(NUMBER_METRICS)
+    score_columns = ("predicted", "low", "high")
+
+    @classmethod
+    def read(cls, column: pd.Series, labelling: Labelling, source: str) -> Reading:
+        order = listed_values(labelling.order, column, "--order", source)
+        if len(set(order)) < len(order) or (order and labelling.log_outcome):
+            raise InputError("--order takes each word once, and no --log-outcome.")
+        outcome = cls(
+            column.name, np.empty(0), tuple(order), is_logged=labelling.log_outcome
+        )
+        values = outcome._values(column, source)
+        y = np.array([value for value in values if not isinstance(value, str)])
+        if len(set(y)) == 2:
+            raise InputError(
+                f"The column {column.name!r} of {source} has only two values. Give "
+                f"--label {shlex.quote(column.name)} in place of --outcome, with "
+                "--positive."
+            )
+        warnings = []
+        is_plain = len(set(y)) > 2 and not order and not outcome.is_logged
+        if is_plain and y.min() > 0 and skew(y) > max(SKEWED, 2 * abs(skew(np.log(y)))):
+            warnings.append(
+                f"{column.name!r} is very skewed, so a few large values will dominate "
+                "the fit. Consider --log-outcome."
+            )
+        return Reading(outcome, values, warnings)
+
+    def _values(self, column: pd.Series, source: str) -> list[float | str]:
+        if self.order:
+            return positions_in(column, self.order)
+        return numbers_in(column, f"column {column.name!r} of {source}", self.is_logged)
+
+    def read_like(self, column: pd.Series, asked: Labelling, source: str) -> Reading:
+        """--order may spell its words otherwise."""
+        if asked.positive or asked.negative or asked.classes:
+            raise InputError(
+                "The model predicts a number. Name its column with --outcome, and no "
+                "classes."
+            )
+        if asked.order and len(asked.order) != len(self.order):
+            raise InputError(
+                f"The model was fitted with {len(self.order)} words in --order."
+            )
+        if asked.log_outcome and not self.is_logged:
+            raise InputError(
+                "The model was fitted without --log-outcome. Leave it out."
+            )
+        outcome = replace(
+            self,
+            label=column.name,
+            y=np.empty(0),
+            order=tuple(asked.order or self.order),
+        )
+        return Reading(outcome, outcome._values(column, source), [])
+
+    def checked_y(self, samples: int) -> Array:
+        y = pd.to_numeric(np.ravel(self.y), "coerce").astype(float)
+        if np.shape(self.y) != (samples,) or not np.isfinite(y).all():
+            raise InputError(
+                f"y needs a finite number for each of the {samples} samples."
+            )
+        if self.is_logged and (y <= 0).any():
+            raise InputError("log_outcome needs every y above 0.")
+        return y
+
+    def absent(self) -> list[str]:
+        return [] if len(set(self.y)) > 1 else ["differing"]
+
+    def joined(self, studies: Sequence[Outcome]) -> tuple[Outcome, list[str]]:
+        def scale(study: Outcome) -> list[Any]:
+            return [study.record().get(name) for name in ("order", "log_outcome")]
+
+        if any(scale(study) != scale(self) for study in studies):
+            raise InputError("The studies' outcomes differ in kind. Read each alike.")
+        warnings = []
+        if max(study.y.min() for study in studies) > min(
+            study.y.max() for study in studies
+        ):
+            warnings.append(
+                f"the ranges of {self.label!r} in some studies do not overlap. Check "
+                "that they have one unit."
+            )
+        return replace(self, y=np.concatenate([study.y for study in studies])), warnings
+
+    def dataset_fields(self) -> dict[str, Any]:
+        scale = {"continuous": True, "order": self.order, "log_outcome": self.is_logged}
+        return {"label": self.label, "y": self.y} | scale
+
+    def record(self) -> dict[str, Any]:
+        return {
+            "class_names": [],
+            "quartiles": np.quantile(self.y, QUARTILES).tolist(),
+            "order": list(self.order),
+            "log_outcome": self.is_logged,
+        }
+
+    @property
+    def strata(self) -> Array:
+        return quantile_bins(self.y, 4)
+
+    def splits(
+        self, groups: Array | None, studies: Array | None, settings: Settings
+    ) -> list[Split]:
+        """Folds are balanced over as many quantiles as the samples allow."""
+        if studies is not None:
+            try:
+                return leave_one_study_out(self.y, groups, studies)
+            except InputError:
+                raise InputError(
+                    f"{self.label!r} must vary within a study to be scored there, and "
+                    "within the other studies to train on. Check the column of --study."
+                ) from None
+        for bins in range(MOST_BINS, 2, -1):
+            with suppress(InputError):
+                if (
+                    smaller_class(strata := quantile_bins(self.y, bins), groups)
+                    >= settings.folds
+                ):
+                    return cross_validation(strata, groups, settings)
+        halves = as_classes(self.y)
+        folds = most_folds(halves, groups, settings, settings.folds)
+        if folds == settings.folds:
+            return cross_validation(halves, groups, settings)
+        raise InputError(
+            f"Cannot make {settings.folds} folds that each test high and low values of "
+            f"{self.label!r}. {f'Use --folds {folds}.' if folds else 'Add samples.'}"
+        )
+
+    def binary_labels(self) -> list[Array]:
+        return [as_classes(self.y)]
+
+    def balance(self, basis: Array, subjects: Array, cells: Array | None) -> Balance:
+        return NumberBalance.fit(basis, self.y, subjects, cells)
+
+    def linear(self, scores: Array) -> Array:
+        return normal_scores(scores)
+
+    def link(self, title: str, values: Array) -> str:
+        said = super().link(title, values)
+        if values.dtype == float:
+            is_known = ~np.isnan(values)
+            (rho,), _ = rank_correlation(values[is_known], self.y[is_known])
+            return said if np.isnan(rho) else f"{said} (rank correlation {rho:.2f})"
+        medians = pd.Series(self.y).groupby(values).median()
+        if len(medians) > len(values) / 2:
+            return said
+        ends = f"{rounded(medians.min())} to {rounded(medians.max())}"
+        return f"{said} (its {len(medians)} values have medians from {ends})"
+
+    def check_options(self, options: Iterable[str], remedy: str = "") -> None:
+        check_has_meaning(options)
+
+    def adapted(self, settings: Settings) -> Settings:
+        adapted = settings.for_numbers()
+        self.check_options(adapted.changes())
+        return adapted
+
+    def estimates(
+        self, bootstrap: Bootstrap, repeats: Sequence[Sequence[Array]]
+    ) -> dict[str, Estimate]:
+        return number_metrics(bootstrap, repeats, self.is_logged)
+
+    def fold_scores(self, y: Array, columns: Sequence[Array]) -> dict[str, float]:
+        found = weighted_number_metrics(
+            y, columns, np.ones((1, len(y))), self.is_logged
+        )
+        return dict(zip(self.metrics, found[:, 0].tolist(), strict=True))
+
+    def second_score(
+        self, bootstrap: Bootstrap, repeats: Sequence[Array]
+    ) -> dict[str, float]:
+        each = [
+            self.fold_scores(bootstrap.y[rows], [predicted[rows]] * 3)["r2"]
+            for predicted in repeats
+            for rows in bootstrap.parts
+        ]
+        return {"r2": float(np.mean(each))}
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return f"high {self.label}", f"low {self.label}"
+
+    @property
+    def sizes(self) -> dict[str, int]:
+        return {}
+
+    @property
+    def wording(self) -> Wording:
+        low, _, median, _, high = map(rounded, np.quantile(self.y, QUARTILES))
+        spread = f"{self.label} from {low} to {high}"
+        counts, method = [f"{spread}, median {median}"], ""
+        if self.order:
+            steps = in_words(f"{word} = {k}" for k, word in enumerate(self.order))
+            counts.append(f"ordered as {steps}")
+            method = f"The outcome was coded as {steps}. "
+        if self.is_logged:
+            counts.append("its log is fitted")
+            method = "The log of the outcome was fitted, and R² is that of the logs. "
+        return Wording(
+            task=f"predict {self.label}",
+            size=spread,
+            counts=counts,
+            trained=f" for {self.label}",
+            method=(
+                f"{method}Folds were balanced over quantiles of the outcome. Each 90% "
+                "prediction interval adds the 5th and 95th percentiles of held-out "
+                "training residuals."
+            ),
+            metrics={
+                "concordance": "concord.",
+                "r2": "R²",
+                "mae": "MAE",
+                "coverage": "cover.",
+            },
+            more_metrics={"rmse": "RMSE", "spearman": "Spearman"},
+            to_beat="mean has the errors to beat. The intervals should cover 0.9.",
+            question=self.label,
+            null="there is no relation",
+        )
+
+    def calls(self, predictions: pd.DataFrame) -> str:
+        low, high = map(rounded, predictions["predicted"].quantile([0, 1]))
+        return (
+            f"The predicted {self.label} of {len(predictions)} samples is from {low} "
+            f"to {high}."
+        )

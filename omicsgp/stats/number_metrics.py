@@ -1,0 +1,74 @@
+"""The metrics of predicted numbers, under many weightings of the samples at once."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.stats import rankdata
+
+from omicsgp.helpers.arrays import Array
+from omicsgp.stats.intervals import Bootstrap, Estimate, averaged
+from omicsgp.stats.metrics import concordance
+
+# Each metric, with the least and the most that it can be.
+NUMBER_METRICS = {
+    "r2": (-np.inf, 1),
+    "rmse": (0, np.inf),
+    "mae": (0, np.inf),
+    "spearman": (-1, 1),
+    "concordance": (0, 1),
+    "coverage": (0, 1),
+}
+
+
+def _covariance(a: Array, b: Array, shares: Array) -> Array:
+    a, b = a - a.mean(), b - b.mean()
+    return shares @ (a * b) - (shares @ a) * (shares @ b)
+
+
+def _defined(spread: Array) -> Array:
+    """A resample may hold one value alone."""
+    return np.where(spread > 1e-12 * np.nanmax(spread), spread, np.nan)
+
+
+def weighted_number_metrics(
+    y: Array, forecast: Sequence[Array], weights: Array, is_logged: bool
+) -> Array:
+    """As NUMBER_METRICS. With `is_logged`, R² is that of the logs."""
+    predicted, low, high = forecast
+    shares = weights / weights.sum(axis=1, keepdims=True)
+    target, fitted = np.log([y, predicted]) if is_logged else (y, predicted)
+    unexplained = shares @ (target - fitted) ** 2
+    a, b = rankdata(y), rankdata(predicted)
+    spreads = _covariance(a, a, shares) * _covariance(b, b, shares)
+    return np.array(
+        [
+            1 - unexplained / _defined(_covariance(target, target, shares)),
+            np.sqrt(shares @ (y - predicted) ** 2),
+            shares @ np.abs(y - predicted),
+            _covariance(a, b, shares) / np.sqrt(_defined(spreads)),
+            concordance(y, predicted, weights),
+            shares @ ((low <= y) & (y <= high)),
+        ]
+    )
+
+
+def number_metrics(
+    bootstrap: Bootstrap, repeats: Sequence[Sequence[Array]], is_logged: bool
+) -> dict[str, Estimate]:
+    """Each metric, averaged over `repeats` of (predicted, low, high)."""
+
+    def of_one_repeat(rows: Array, weights: Array, repeat: Sequence[Array]) -> Array:
+        forecast = [column[rows] for column in repeat]
+        return weighted_number_metrics(bootstrap.y[rows], forecast, weights, is_logged)
+
+    estimates = bootstrap.estimates(averaged(of_one_repeat, repeats))
+    found = {
+        name: estimate.clipped(*ends)
+        for (name, ends), estimate in zip(
+            NUMBER_METRICS.items(), estimates, strict=True
+        )
+    }
+    subjects = len(set(bootstrap.groups))
+    return found | {
+        name: found[name].with_width(subjects) for name in ("concordance", "coverage")
+    }
