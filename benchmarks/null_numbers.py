@@ -1,10 +1,30 @@
 """How often the verdict on a number says yes, with no effect and with one."""
 
 import argparse
+from collections.abc import Callable
+
+import numpy as np
+from joblib import Parallel, delayed
 
 from benchmarks.timing import print_table
-from benchmarks.traps import counts
+from benchmarks.traps import STACK, counts
+from omicsgp import Dataset, cross_validate
 from omicsgp.simulations.number_cohorts import TRAPPED, UNTRAPPED
+from omicsgp.simulations.traps import Cohort
+from omicsgp.stats.intervals import TRAINING_ALLOWANCE, Estimate
+
+
+def _estimate(build: Callable[[Cohort], Dataset], seed: int) -> Estimate:
+    run = cross_validate(build(Cohort(seed, effect=False)), STACK)
+    return run.measure.in_row(run.summary.iloc[0])
+
+
+def needed_stretch(build: Callable[[Cohort], Dataset], cohorts: int) -> float:
+    found = Parallel(-1)(delayed(_estimate)(build, seed) for seed in range(cohorts))
+    value, low, high = np.transpose(found)
+    return float(
+        value.std(ddof=1) / np.mean((high - low) / (2 * 1.96 * TRAINING_ALLOWANCE))
+    )
 
 
 def main() -> None:
@@ -17,6 +37,10 @@ def main() -> None:
         unchecked, yes, _ = counts(build, name, False, cohorts)
         rows.append((name, unchecked, yes, counts(build, name, True, cohorts)[1]))
     print_table(["Outcome", "No effect: unchecked", "Yes", "True effect: yes"], rows)
+    stretches = [
+        (build.__name__, needed_stretch(build, cohorts)) for build in UNTRAPPED
+    ]
+    print_table(["Outcome", "SD over null cohorts ÷ the plain bootstrap's"], stretches)
 
 
 if __name__ == "__main__":

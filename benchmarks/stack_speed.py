@@ -10,12 +10,13 @@ import time
 from statistics import median
 from tempfile import TemporaryDirectory
 
+import pandas as pd
+
 from benchmarks.timing import in_new_process, print_table, race, spread
 from omicsgp import Dataset, Settings, load_dataset, simulate
 from omicsgp.helpers.arrays import single_threaded
 from omicsgp.pipeline.training import TrainingSet
 
-RUN = ["run", "--dataset", "sinha", "--preset", "recommended"]
 SETTINGS = Settings.of("recommended", min_prevalence=0)
 
 
@@ -52,23 +53,36 @@ def fits() -> None:
     print_table(["One fit", "gp-stack", "gp-ensemble", "Ratio", "Its peak"], rows)
 
 
-def cpu_seconds(command: list[str]) -> float:
+def cpu_seconds(command: list[str], options: str) -> float:
     """Of a run in one process, as a worker's time may not reach its parent."""
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
     with TemporaryDirectory() as out:
-        line = [*command, *RUN, "--jobs", "1", "--out", out]
+        line = [*command, "run", *options.split(), "--jobs", "1", "--out", out]
         subprocess.run(line, check=True, capture_output=True)
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
     return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
+def _large_files(folder: str) -> str:
+    data = simulated(1000, 2000)
+    view, samples = data.views[0], pd.Index(data.samples, name="id")
+    pd.DataFrame(view.as_given, samples, view.features).to_csv(f"{folder}/t.csv")
+    pd.DataFrame({"y": data.y}, samples).to_csv(f"{folder}/m.csv")
+    return f"--table {folder}/t.csv --metadata {folder}/m.csv --label y --positive 1"
+
+
 def whole_runs(earlier: str) -> None:
-    commands = [sys.executable, "-m", "omicsgp"], [earlier]
-    rounds = [list(map(cpu_seconds, commands)) for _ in range(3)]
-    ours, theirs = zip(*rounds, strict=True)
-    share = f"{median(ours) / median(theirs):.0%}"
-    row = " ".join(RUN), spread(ours), spread(theirs), share
-    print_table(["CPU time", "Now", "Earlier", "Share"], [row])
+    ours, rows = [sys.executable, "-m", "omicsgp"], []
+    with TemporaryDirectory() as folder:
+        inputs = {"sinha": "--dataset sinha", "1,000 × 2,000": _large_files(folder)}
+        for name, data in inputs.items():
+            before = cpu_seconds([earlier], f"{data} --preset recommended")
+            row = [name, f"{before:.1f} s"]
+            for preset in ("recommended", "quick"):
+                now = cpu_seconds(ours, f"{data} --preset {preset}")
+                row.append(f"{now:.1f} s ({now / before:.0%})")
+            rows.append(row)
+    print_table(["CPU time", "Earlier, recommended", "recommended", "quick"], rows)
 
 
 if __name__ == "__main__":

@@ -1,3 +1,5 @@
+from .benchmarking.folder import Benchmark as Benchmark
+from .benchmarking.running import benchmark as benchmark
 from .datasets.dataset import Dataset as Dataset
 from .datasets.fetch import Store as Store
 from .datasets.formats.base import ReadOptions as ReadOptions

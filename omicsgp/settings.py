@@ -138,7 +138,7 @@ class Settings(GPOptions, GridOptions):
 
     Parameters
     ----------
-    preset : {"paper", "recommended"}
+    preset : {"paper", "recommended", "quick"}
         The preset that the other settings started from.
     models : list
         Model names, "package.module:function", scikit-learn classifiers, or pairs of
@@ -296,6 +296,8 @@ class Settings(GPOptions, GridOptions):
         if self.continuous:
             return self
         changed = self.changes()
+        if self.preset == "quick":  # its models take numbers too
+            changed["models"] = self.models
         return replace(
             self,
             **{
@@ -356,7 +358,7 @@ class Settings(GPOptions, GridOptions):
         """The settings that differ from the preset's."""
         base = PRESETS.get(self.preset, PRESETS["paper"])
         if self.continuous:
-            base = replace(base, **FOR_NUMBERS)
+            base = base.for_numbers()
         changed = {
             name: value
             for name, value in vars(self).items()
@@ -396,7 +398,17 @@ PRESETS = {
         spare_small_class=True,
     ),
 }
+PRESETS["quick"] = replace(
+    PRESETS["recommended"],
+    preset="quick",
+    models=("gp-stack", "pls"),
+    rules=("0.5",),
+    baseline_rules=("0.5",),
+)
 CONVENTIONS = {
     "paper": Conventions(slice(1), 400, "balanced_subsample", ("gp",)),
     "recommended": Conventions(slice(None), 500, None, ("gp-stack", "gp-ensemble")),
 }
+
+
+CONVENTIONS["quick"] = CONVENTIONS["recommended"]

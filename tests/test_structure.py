@@ -27,7 +27,15 @@ from omicsgp.settings import PRESETS
 
 LAYERS = [
     *("helpers", "settings", "stats", "outcomes", "graphs", "features", "gp"),
-    *("datasets", "threats", "pipeline", "deployment", "evaluation", "report"),
+    *(
+        "datasets",
+        "threats",
+        "pipeline",
+        "deployment",
+        "evaluation",
+        "benchmarking",
+        "report",
+    ),
     *("simulations", "cli", "__main__"),
 ]
 PAGES = [ROOT / "README.md", ROOT / "data/README.md", *ROOT.glob("docs/*.md")]

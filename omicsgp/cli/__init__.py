@@ -11,6 +11,7 @@ import typer
 from omicsgp import __version__
 from omicsgp.cli import (
     audit,
+    benchmark,
     cohorts,
     deployment,
     inspect,
@@ -36,6 +37,7 @@ for function in (
     deployment.fit,
     predict.predict,
     validate.validate,
+    benchmark.benchmark,
     audit.audit,
     deployment.graphs,
     results.check,

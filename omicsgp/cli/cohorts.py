@@ -1,25 +1,76 @@
-"""The commands that list and fetch the curated cohorts."""
+"""The commands that list and fetch cohorts and suites."""
 
-from typing import Annotated
+from collections.abc import Iterable
+from os.path import commonpath
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from omicsgp.cli.console import say, say_table
 from omicsgp.cli.data import StoreOptions
-from omicsgp.cli.options import Title, option
+from omicsgp.cli.options import Title, comma_list, option
 from omicsgp.errors import InputError, choose
 
+if TYPE_CHECKING:
+    from omicsgp.datasets.fetch import Store
 
-def datasets(where: StoreOptions) -> None:
+
+def _fetched(store: "Store", paths: Iterable[str]) -> str:
+    held = list(map(store.has, paths))
+    return "yes" if all(held) else "partly" if any(held) else "no"
+
+
+def _files_of(suite: str) -> list[str]:
+    from omicsgp.datasets.suites import pinned_files, tasks_of
+
+    return list(
+        dict.fromkeys(path for task in tasks_of(suite) for path in pinned_files(task))
+    )
+
+
+def _say_suites(where: StoreOptions) -> None:
+    from omicsgp.datasets.suites import SUITES, tasks_of
+
+    rows = []
+    with where.open() as store:
+        for name, suite in SUITES.items():
+            sizes = [int(task.get("samples")) for task in tasks_of(name)]
+            fetched = _fetched(store, _files_of(name))
+            rows.append(
+                (name, len(sizes), f"{min(sizes)}-{max(sizes)}", *suite, fetched)
+            )
+    say()
+    say_table(["suite", "tasks", "samples", "content", "terms", "fetched"], rows)
+    say("\n`omicsgp datasets --suite NAME` lists a suite's tasks, with whom to cite.")
+
+
+def _say_tasks(suite: str) -> None:
+    from omicsgp.datasets.suites import tasks_of
+
+    rows = [
+        (task.name, int(task.get("samples")), task.get("tuned"), task.get("citation"))
+        for task in tasks_of(suite)
+    ]
+    say_table(["task", "samples", "tuned", "source"], rows)
+
+
+def datasets(
+    where: StoreOptions,
+    suite: Annotated[
+        str | None, option(Title.DATA, "List this suite's tasks instead.", "NAME")
+    ] = None,
+) -> None:
     """List the datasets: size, classes, views, and whether they are fetched."""
     from omicsgp.datasets.cohorts import COHORTS, VIEWS
     from omicsgp.datasets.named import OFFLINE
 
+    if suite:
+        return _say_tasks(suite)
     rows: list[tuple[object, ...]] = []
     with where.open() as store:
         for name, cohort in COHORTS.items():
-            held = [store.has(path) for path in cohort.paths]
-            fetched = "yes" if all(held) else "partly" if any(held) else "no"
+            fetched = _fetched(store, cohort.paths)
             classes = (
                 (cohort.positives, cohort.samples - cohort.positives)
                 if cohort.positives
@@ -52,6 +103,7 @@ def datasets(where: StoreOptions) -> None:
     say_table(
         ["name", "samples", "positive", "negative", "group", "views", "fetched"], rows
     )
+    return _say_suites(where)
 
 
 def fetch(
@@ -62,36 +114,44 @@ def fetch(
     everything: Annotated[
         bool, option(Title.DATA, "Fetch all 14 cohorts.", None, "--all")
     ] = False,
+    suite: Annotated[
+        list[str] | None,
+        option(Title.DATA, "A suite of tasks to fetch. Repeatable.", "NAME"),
+    ] = None,
 ) -> None:
-    """Download cohorts and verify every file."""
+    """Download cohorts or suites, and verify every file."""
     from omicsgp.datasets.cohorts import COHORTS, PAPER_COHORTS
     from omicsgp.datasets.fetch import REMEDY, Unreachable
     from omicsgp.datasets.named import OFFLINE
+    from omicsgp.datasets.suites import pinned_files, public_tasks
 
-    wanted = [
-        name.lower() for name in (COHORTS if everything else names or PAPER_COHORTS)
-    ]
-    cohorts = {
-        name: choose({**COHORTS, **dict.fromkeys(OFFLINE)}, name, "dataset")
-        for name in wanted
-    }
-    problems: list[str] = []
-    for name, cohort in cohorts.items():
-        if cohort is None:
+    defaults = () if suite else PAPER_COHORTS
+    wanted = {f"the suite {name}": _files_of(name) for name in comma_list(suite)}
+    for name in map(str.lower, COHORTS if everything else names or defaults):
+        choose({**public_tasks(), **COHORTS, **OFFLINE}, name, "dataset")
+        if name in OFFLINE:
             say(f"{name}: built in, nothing to fetch")
-            continue
+        else:
+            wanted[name] = (
+                COHORTS[name].paths
+                if name in COHORTS
+                else pinned_files(public_tasks()[name])
+            )
+    problems: list[str] = []
+    for name, paths in wanted.items():
         before = len(problems)
         with where.open() as store:
-            for path in cohort.paths:
+            for path in paths:
                 try:
                     store.get(path)
                 except Unreachable:
                     raise
                 except InputError as error:
                     problems.append(str(error).removesuffix(REMEDY).strip())
+        folder = store.folder / commonpath([Path(path).parent for path in paths])
         say(
             f"{name}: {'verified' if len(problems) == before else 'incomplete'} in "
-            f"{store.folder / cohort.folder}"
+            f"{folder}"
         )
     if problems:
         raise InputError("\n".join([*problems, REMEDY]))

@@ -3,8 +3,10 @@ turn into markup.
 """
 
 import logging
+import math
 import re
 import sys
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from io import TextIOWrapper
@@ -72,7 +74,9 @@ def _cell(value: object) -> str:
 
 
 @contextmanager
-def progress_bar(unit: str) -> Iterator[Callable[..., None]]:
+def progress_bar(
+    unit: str, with_time_left: bool = False
+) -> Iterator[Callable[..., None]]:
     """A function to call with (done, total[, label]).
 
     Off a terminal it prints a line each fifth.
@@ -92,17 +96,26 @@ def progress_bar(unit: str) -> Iterator[Callable[..., None]]:
         *columns, console=Console(stderr=True), transient=True, redirect_stdout=False
     )
     task, fifths = bar.add_task(unit, total=None), {unit: 0}
+    started = time.monotonic()
 
     def advance(done: int, total: int | None, what: str = unit) -> None:
+        left = ""
+        if with_time_left and total and 0 < done < total:
+            seconds = (time.monotonic() - started) * (total - done) / done
+            left = f", about {math.ceil(seconds / 60)} min left"
         if sys.stderr.isatty():
             bar.start()
-            bar.update(task, completed=done, total=total, description=what)
+            bar.update(task, completed=done, total=total, description=what + left)
             return
         if not total or (what != unit and done < total):
             return
         if fifths.get(what, 0) < 5 * done // total:
             fifths[what] = 5 * done // total
-            tell(f"{done}/{total} {unit}" + ("" if what == unit else f" of {what}"))
+            tell(
+                f"{done}/{total} {unit}"
+                + ("" if what == unit else f" of {what}")
+                + left
+            )
 
     try:
         yield advance

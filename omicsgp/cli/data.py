@@ -16,6 +16,7 @@ from omicsgp.settings import Settings, names_in
 if TYPE_CHECKING:
     from omicsgp.datasets.dataset import Dataset
     from omicsgp.datasets.fetch import Store
+    from omicsgp.datasets.lists import Entry
     from omicsgp.features.view import FeatureTable, View
     from omicsgp.outcomes.labelling import Labelling
 
@@ -42,12 +43,12 @@ class StoreOptions:
         option(Title.COHORTS, "The folder of cohorts.", "DIR", envvar="OMICSGP_DATA"),
     ] = Path("data")
     mirror: Annotated[
-        str | None,
+        list[str] | None,
         option(
             Title.COHORTS,
-            "A folder or URL to fetch from instead of GitHub.",
+            "A folder or URL to fetch from instead of GitHub. Repeatable [env var: "
+            "OMICSGP_MIRROR].",
             "SOURCE",
-            envvar="OMICSGP_MIRROR",
         ),
     ] = None
 
@@ -58,7 +59,7 @@ class StoreOptions:
         with progress_bar("bytes") as advance:
             yield Store(
                 self.data_dir,
-                self.mirror,
+                self.mirror or Store.default().mirror,
                 lambda path, done, total: advance(done, total, path),
             )
 
@@ -155,15 +156,25 @@ class DataOptions:
     store: StoreOptions
 
     @property
+    def task(self) -> "Entry | None":
+        """The suite's task that --dataset names, unless that is a curated cohort."""
+        from omicsgp.datasets.suites import public_tasks
+
+        task = public_tasks().get((self.dataset or "").strip().lower())
+        return task if task and task.suite != "curated" else None
+
+    @property
     def default_preset(self) -> str:
         is_one_cohort = not self.files.table and len(names_in(self.dataset or "")) < 2
-        return "paper" if is_one_cohort and not self.labels.outcome else "recommended"
+        is_papers = is_one_cohort and not self.labels.outcome and self.task is None
+        return "paper" if is_papers else "recommended"
 
     def settings(self, given: Changes, preset: str | None = None) -> Settings:
         from omicsgp.pipeline.models import checked
 
         settings = Settings.of(**{"preset": preset or self.default_preset} | given)
-        if self.labels.outcome:
+        own_outcome = self.task and not self.labels.label and self.task.get("outcome")
+        if self.labels.outcome or own_outcome:
             from omicsgp.outcomes.continuous import check_has_meaning
 
             check_has_meaning(given)

@@ -2,11 +2,11 @@
 them.
 """
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from omicsgp.cli.options import Title, comma_list, option
+from omicsgp.cli.options import Title, option
 from omicsgp.errors import InputError
 
 if TYPE_CHECKING:
@@ -53,7 +53,8 @@ class PerTableOptions:
         str | None, option(Title.READING, "Per table: lines above the header.", "LIST")
     ] = None
     sheet: Annotated[
-        str | None, option(Title.READING, "Per table: the workbook's sheet.", "LIST")
+        str | None,
+        option(Title.READING, "Per table: the sheet, or the R object.", "LIST"),
     ] = None
     rank: Annotated[
         str | None,
@@ -72,19 +73,6 @@ class PerTableOptions:
         str | None,
         option(Title.READING, "Per table: the column of feature names.", "COL"),
     ] = None
-
-    def for_table(self, index: int, tables: int) -> dict[str, str]:
-        chosen = {}
-        for field in fields(self):
-            entries = comma_list(getattr(self, field.name)) or ("auto",)
-            if len(entries) not in (1, tables):
-                raise InputError(
-                    f"--{field.name.replace('_', '-')} has {len(entries)} entries for "
-                    f"{tables} tables."
-                )
-            if (entry := entries[index % len(entries)].strip()) not in ("auto", ""):
-                chosen[field.name] = entry
-        return chosen
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -148,39 +136,11 @@ class FileOptions:
             )
 
     def table_files(self) -> "list[TableFile]":
-        from omicsgp.datasets.formats.base import ReadOptions
-        from omicsgp.datasets.reading.sources import TableFile
+        from omicsgp.datasets.file_options import table_files
 
-        files = []
-        for index, path in enumerate(self.table or ()):
-            chosen = self.per_table.for_table(index, len(self.table or ()))
-            kind, skip = chosen.pop("kind", None), chosen.pop("skip_rows", None)
-            if skip and not skip.isdecimal():
-                raise InputError(f"--skip-rows takes a number of lines, not {skip!r}.")
-            options = ReadOptions(
-                skip_rows=int(skip) if skip else None,
-                taxonomy=self.taxonomy,
-                drop=self.drop or (),
-                keep=self.keep or (),
-                missing=comma_list(self.missing),
-                id_column=None if self.metadata else self.id_column,
-                **chosen,
-            )
-            files.append(TableFile(path, kind, options))
-        return files
+        return table_files(vars(self) | vars(self.per_table))
 
     def metadata_file(self) -> "MetadataFile | None":
-        from omicsgp.datasets.formats.base import ReadOptions
-        from omicsgp.datasets.reading.sources import MetadataFile
+        from omicsgp.datasets.file_options import metadata_file
 
-        options = ReadOptions(
-            separator=self.metadata_separator,
-            encoding=self.metadata_encoding,
-            skip_rows=self.metadata_skip_rows,
-            sheet=self.metadata_sheet,
-        )
-        return (
-            MetadataFile(self.metadata, self.id_column, options)
-            if self.metadata
-            else None
-        )
+        return metadata_file(vars(self))

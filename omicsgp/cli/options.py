@@ -57,7 +57,7 @@ OutFolder = Annotated[Path, option(Title.OUTPUT, "The folder to write.", "DIR")]
 # The title, metavar and help of each setting. Its type and default are those of
 # Settings.
 _HELP = {
-    "preset": (Title.MODELS, "NAME", "paper or recommended."),
+    "preset": (Title.MODELS, "NAME", "paper, recommended or quick."),
     "transform": (Title.FEATURES, "NAME", "none, log, clr or rank."),
     "min_prevalence": (
         Title.FEATURES,
@@ -82,7 +82,7 @@ _HELP = {
         "LIST",
         "gp-stack, gp, gp-sparse, gp-ensemble, naive-bayes, linear-svm, logistic, "
         "random-forest, knn, lasso, elastic-net, pls, or your own as "
-        "package.module:function.",
+        "[raw:]package.module:function.",
     ),
     "samplers": (Title.PAPERS, "LIST", "none, smote, adaloras."),
     "graphs": (Title.PAPERS, "LIST", "vector, lioness, bootstrap, edges, network."),

@@ -23,9 +23,11 @@ from omicsgp.cli.options import (
     option,
     warn_of_restated,
 )
-from omicsgp.cli.summary import say_next, say_run
+from omicsgp.cli.summary import say_next, say_paragraphs, say_run
+from omicsgp.settings import PRESETS, Settings
 
 if TYPE_CHECKING:
+    from omicsgp.datasets.dataset import Dataset
     from omicsgp.evaluation.executors import Executor
 
 SETTINGS = SettingOptions(
@@ -37,6 +39,7 @@ SETTINGS = SettingOptions(
 )
 
 MOST_FAILURES = 10
+FEW_SAMPLES, SMALL_TABLE = 300, 200_000  # the latter in values
 
 
 @dataclass(frozen=True)
@@ -56,18 +59,30 @@ class WorkOptions:
         ),
     ] = None
 
-    def executor(self) -> "Executor":
+    def executor(self, is_brief: bool = False) -> "Executor":
+        """Work that `is_brief` would be done before other processes had started."""
         from joblib import cpu_count
 
         from omicsgp.evaluation.cluster import Cluster
         from omicsgp.evaluation.executors import Processes
 
         if not self.scheduler:
-            return Processes(self.jobs or cpu_count())
+            return Processes(self.jobs or (1 if is_brief else cpu_count()))
         # Dask logs a traceback for each attempt to reconnect; a lost scheduler gets one
         # message of our own.
         logging.getLogger("distributed.client").disabled = True
         return Cluster(self.scheduler)
+
+
+def _is_brief(dataset: "Dataset", settings: Settings) -> bool:
+    is_small = sum(view.values.size for view in dataset.views) < SMALL_TABLE
+    are_cheap = set(settings.models) <= set(PRESETS["quick"].models)
+    return (
+        is_small
+        and are_cheap
+        and len(dataset.y) < FEW_SAMPLES
+        and not settings.permutations
+    )
 
 
 def run(
@@ -99,16 +114,24 @@ def run(
     if settings.preset != data.default_preset:
         changed = {"preset": settings.preset} | changed
     out = out or Path("results") / data.folder_name(dataset, changed)
+    said: list[str] = []
+
+    def say_answer(paragraphs: list[str]) -> None:
+        say_paragraphs(paragraphs)
+        said.extend(paragraphs)
+        tell("The other models are being fitted, for comparison.")
+
     with progress_bar("folds") as advance:
         result = cross_validate(
             dataset,
             settings,
             out,
             overwrite=overwrite,
-            executor=work.executor(),
+            executor=work.executor(_is_brief(dataset, settings)),
             progress=advance,
+            answered=say_answer,
         )
-    say_run(result, out)
+    say_run(result, out, said)
     say_next(out)
     if result.failures:
         for failure in result.failures[:MOST_FAILURES]:

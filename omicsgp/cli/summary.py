@@ -2,6 +2,7 @@
 
 import sys
 from collections import Counter
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -19,15 +20,22 @@ def _scheme(run: "Run") -> str:
     return f"{folds}, metrics pooled over held-out samples"
 
 
-def say_verdict(folder: Path) -> None:
-    from omicsgp.evaluation.run_writing import written_verdict
-
-    for paragraph in written_verdict(folder).sentences:
+def say_paragraphs(paragraphs: Iterable[str]) -> None:
+    for paragraph in paragraphs:
         say_paragraph(paragraph)
         say()
+    sys.stdout.flush()
 
 
-def say_run(run: "Run", folder: Path) -> None:
+def say_verdict(folder: Path, said: Sequence[str] = ()) -> None:
+    from omicsgp.evaluation.run_writing import written_verdict
+
+    say_paragraphs(
+        text for text in written_verdict(folder).sentences if text not in said
+    )
+
+
+def say_run(run: "Run", folder: Path, said: Sequence[str] = ()) -> None:
     """A terminal is spared the columns that do not vary. A script gets them all."""
     from omicsgp.evaluation.verdict.phrases import BELOW_CHANCE
     from omicsgp.evaluation.verdict.selection import distinguishing
@@ -39,7 +47,7 @@ def say_run(run: "Run", folder: Path) -> None:
     for note, count in Counter(notes).most_common():
         if note and not note.startswith("failed"):
             warn(f"in {count} of {len(notes)} fits, {note} (see fits.csv).")
-    say_verdict(folder)
+    say_verdict(folder, said)
     name = run.dataset["name"] + simulated_mark(run.dataset["simulated"])
     say_paragraph(f"{name}: {_scheme(run)}")
     columns = (

@@ -64,10 +64,7 @@ def _outside(
     assert named.metadata is not None
     tables = []
     for view in named.views:
-        values = view.values
-        if view.totals is not None:
-            values = (values * view.totals[:, None]).round()
-        frame = pd.DataFrame(values, named.samples, view.features)
+        frame = pd.DataFrame(view.as_given, named.samples, view.features)
         tables.append(TableFile(frame, name=named.name))
     metadata = named.metadata.assign(**{GROUPS: named.subjects})
     outside = Labelling(

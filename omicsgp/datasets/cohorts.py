@@ -7,7 +7,15 @@ from importlib.resources import files
 
 COMMIT = "89a519d8c832008fbc6e650453e83e2f04858d02"
 SUBFOLDER = "data/processed_data"
-SOURCE = f"https://raw.githubusercontent.com/borenstein-lab/microbiome-metabolome-curated-data/{COMMIT}/{SUBFOLDER}"
+REPOSITORY = "borenstein-lab/microbiome-metabolome-curated-data"
+GITHUB = "https://raw.githubusercontent.com"
+SOURCE = f"{GITHUB}/{REPOSITORY}/{COMMIT}/{SUBFOLDER}"
+# The suites' repositories. Their files go by <owner>/<repo>/<path>.
+COMMITS = {
+    "knights-lab/MLRepo": "4bbfee98c911d861c40664e93fa1dee28bb415da",
+    "whchenlab/GMModels": "0ec07cc3dd561349636cc06fd3498578983d4374",
+    "CIMCB/MetabComparisonBinaryML": "3b3cc4ec6837fc6b6c01ad97df3eca1c76d17c6f",
+}
 LABEL = "Study.Group"
 VIEWS = {"genera": "taxa", "metabolites": "other"}
 PAPER_COHORTS = ("kim", "kostic", "sinha")
@@ -109,5 +117,5 @@ CLASS_NAMES = {
 
 @cache
 def checksums() -> dict[str, dict[str, str]]:
-    """Each file's git blob id at COMMIT, and its SHA-256 where that is known."""
+    """Each pinned file's git blob id, its SHA-256, or both."""
     return json.loads(files(__package__).joinpath("checksums.json").read_text())

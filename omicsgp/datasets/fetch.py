@@ -4,7 +4,7 @@ import hashlib
 import logging
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlparse
@@ -47,6 +47,19 @@ def mismatch(path: str, content: bytes) -> str | None:
         if actual[kind] != expected:
             return f"expected {kind} checksum {expected}, got {actual[kind]}"
     return None
+
+
+def _repository(path: str) -> str | None:
+    """That of a suite's file. A curated cohort's path names none."""
+    return next((name for name in cohorts.COMMITS if path.startswith(f"{name}/")), None)
+
+
+def _origin(path: str) -> dict[str, list[str]]:
+    """Where its authors keep a file, and its place there."""
+    if name := _repository(path):
+        source = f"{cohorts.GITHUB}/{name}/{cohorts.COMMITS[name]}"
+        return {source: [path.removeprefix(f"{name}/")]}
+    return {cohorts.SOURCE.rstrip("/"): [path]}
 
 
 def _cause(error: Exception) -> tuple[str, type[InputError]]:
@@ -115,16 +128,17 @@ class Store:
     ----------
     folder : Path
         Where the verified files are kept. It is made when the first one arrives.
-    mirror : str, optional
-        A folder, or a `file`, `http` or `https` URL, that holds the cohorts' folders
-        or a clone of the collection. By default files come from the collection itself.
+    mirror : str or list of str, optional
+        Folders, or `file`, `http` or `https` URLs, that hold the cohorts' folders, a
+        clone of the collection, or files as `<owner>/<repo>/<path>`. By default files
+        come from their authors' repositories.
     progress : callable, optional
         Called as a file arrives, with its path in the collection, the bytes so far,
         and the bytes in all (None if the source does not say).
     """
 
     folder: Path
-    mirror: str | None = None
+    mirror: str | Sequence[str] | None = None
     progress: Callable[[str, int, int | None], None] = lambda path, done, total: None
 
     @classmethod
@@ -150,28 +164,46 @@ class Store:
         return local
 
     def _fetch(self, path: str) -> bytes:
-        source = (self.mirror or cohorts.SOURCE).rstrip("/")
+        """From the first mirror that has it."""
+        mirrors = (
+            [self.mirror] if isinstance(self.mirror, str | Path) else self.mirror or ()
+        )
         places = [path]
-        if self.mirror:
-            places.append(f"{cohorts.SUBFOLDER}/{path}")
+        if not _repository(path):
+            inside = f"{cohorts.SUBFOLDER}/{path}"
+            places += [inside, f"{cohorts.REPOSITORY}/{inside}"]
+        sources = {
+            str(mirror).rstrip("/"): places for mirror in mirrors if mirror
+        } or _origin(path)
+        unreachable = None
+        for source, inside_it in sources.items():
+            try:
+                for place in inside_it:
+                    if content := self._verified(source, place, path):
+                        return content
+            except Unreachable as error:
+                unreachable = error
+        raise unreachable or InputError(
+            f"{' or '.join(sources)} does not have {path}. {REMEDY}"
+        )
+
+    def _verified(self, source: str, place: str, path: str) -> bytes | None:
         url = urlparse(source)
-        for place in places:
-            if url.scheme in ("http", "https"):
-                content = self._download(f"{source}/{place}", path)
-            elif url.scheme == "file":
-                content = self._copy(Path(url2pathname(url.path)), place)
-            else:
-                content = self._copy(Path(source), place)
-            if content is None:
-                continue
-            if problem := mismatch(path, content):
-                raise InputError(
-                    f"Refused {source}/{place}: it is cut short or altered "
-                    f"({problem}). {REMEDY}"
-                )
-            self.progress(path, len(content), len(content))
-            return content
-        raise InputError(f"{source} does not have {path}. {REMEDY}")
+        if url.scheme in ("http", "https"):
+            content = self._download(f"{source}/{place}", path)
+        elif url.scheme == "file":
+            content = self._copy(Path(url2pathname(url.path)), place)
+        else:
+            content = self._copy(Path(source), place)
+        if content is None:
+            return None
+        if problem := mismatch(path, content):
+            raise InputError(
+                f"Refused {source}/{place}: it is cut short or altered ({problem}). "
+                f"{REMEDY}"
+            )
+        self.progress(path, len(content), len(content))
+        return content
 
     def _copy(self, root: Path, place: str) -> bytes | None:
         root = root.expanduser()
@@ -206,7 +238,7 @@ class Store:
             body += chunk
             if len(body) > MAX_BYTES:
                 raise InputError(
-                    f"Refused {response.url}: it is larger than any cohort file. "
+                    f"Refused {response.url}: it is larger than any pinned file. "
                     f"{REMEDY}"
                 )
             self.progress(path, len(body), size)

@@ -1,6 +1,6 @@
-"""Load a dataset by name: a curated cohort, or one that needs no network."""
+"""Load a dataset by name: a cohort, a suite's task, or one that needs no network."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -12,11 +12,13 @@ from omicsgp.datasets.dataset import Dataset
 from omicsgp.datasets.fetch import Store
 from omicsgp.datasets.formats.base import ReadOptions
 from omicsgp.datasets.join import join
+from omicsgp.datasets.lists import Entry
 from omicsgp.datasets.reading.sources import MetadataFile, TableFile
 from omicsgp.datasets.simulated import simulate
 from omicsgp.datasets.studies import join_studies
+from omicsgp.datasets.suites import public_tasks
 from omicsgp.datasets.user_files import read_dataset
-from omicsgp.errors import InputError, choose
+from omicsgp.errors import InputError, choose, in_words
 from omicsgp.features.view import FeatureTable, View
 from omicsgp.helpers.cells import fold_text, is_missing
 from omicsgp.outcomes.labelling import Labelling
@@ -134,6 +136,50 @@ def _cohort(
     return replace(dataset, name=name, doi=dataset.metadata["DOI"].iloc[0])
 
 
+def _with_its_warning(joined: Dataset, studies: Mapping[str, Dataset]) -> Dataset:
+    """Cohorts of different diseases ask no one question."""
+    if len({study.names[0] for study in studies.values()}) == 1:
+        return joined
+    cases = in_words(f"{study.names[0]} in {name}" for name, study in studies.items())
+    warning = (
+        "these cohorts are pooled as studies of one outcome, but their cases differ: "
+        f"{cases}. To score each by itself, use `omicsgp benchmark "
+        f"{' '.join(studies)}`."
+    )
+    return replace(joined, warnings=(warning, *joined.warnings))
+
+
+def _changed(own: Labelling, asked: Labelling) -> Labelling:
+    """A task's labelling, but for what was asked. Another label starts afresh."""
+    if asked.label or asked.stated:
+        own = Labelling(own.label, group=own.group, pair=own.pair)
+    if asked.group:
+        own = replace(own, pair=None)
+    return replace(own, **{name: value for name, value in vars(asked).items() if value})
+
+
+def load_entry(
+    entry: Entry,
+    views: Sequence[str] | slice,
+    store: Store,
+    columns: Sequence[str] = (),
+    asked: Labelling | None = None,
+) -> Dataset:
+    """A row of a list or of a suite. Its own views replace a preset's `views`."""
+    labelling = entry.labelling if asked is None else _changed(entry.labelling, asked)
+    if isinstance(views, slice):
+        views = names_in(entry.get("views")) or views
+    if name := entry.get("dataset"):
+        dataset = load_dataset(name, views, labelling, store, entry.get("rank") or None)
+        return replace(dataset, name=entry.name)
+    place = store.get if entry.folder is None else entry.folder.joinpath
+    dataset = entry.read_files(place, labelling, views, columns)
+    if (pattern := entry.get("group_in_id")) and not labelling.group:
+        groups = pd.Series(dataset.samples).str.extract(f"({pattern})")[0].to_numpy(str)
+        dataset = replace(dataset, groups=groups, group="family")
+    return dataset
+
+
 def load_dataset(
     name: str,
     views: Sequence[str] | slice = slice(None),
@@ -141,7 +187,7 @@ def load_dataset(
     store: Store | None = None,
     rank: str | None = None,
 ) -> Dataset:
-    """Load a curated cohort, `simulated` or `wdbc`. Missing files are fetched.
+    """Load a cohort, a suite's task, `simulated` or `wdbc`, fetched if need be.
 
     Parameters
     ----------
@@ -163,9 +209,10 @@ def load_dataset(
     names = names_in(name.lower())
     if len(names) > 1:
         given = views, labelling, store, rank
-        return join_studies({cohort: load_dataset(cohort, *given) for cohort in names})
+        studies = {cohort: load_dataset(cohort, *given) for cohort in names}
+        return _with_its_warning(join_studies(studies), studies)
     name = "".join(names)
-    choose({**cohorts.COHORTS, **OFFLINE}, name, "dataset")
+    choose({**public_tasks(), **cohorts.COHORTS, **OFFLINE}, name, "dataset")
     if not isinstance(views, slice):
         views = [views] if isinstance(views, str) else list(dict.fromkeys(views))
     asked = labelling or Labelling("", ())
@@ -173,4 +220,10 @@ def load_dataset(
         raise InputError(f"--rank needs lineages, and {name} has none.")
     if name in OFFLINE:
         return _offline(name, views, asked)
-    return _cohort(name, views, asked, store or Store.default(), rank)
+    store = store or Store.default()
+    if name in cohorts.COHORTS:
+        return _cohort(name, views, asked, store, rank)
+    task = public_tasks()[name]
+    if rank:
+        task = replace(task, options={**task.options, "rank": rank})
+    return load_entry(task, views, store, asked=asked)

@@ -7,11 +7,10 @@ import os
 import signal
 import threading
 import time
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from contextlib import suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
-from itertools import chain, islice
 from typing import Any, TypeAlias
 
 import psutil
@@ -28,7 +27,7 @@ ATTEMPTS = 2  # for a task whose worker dies
 _ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1"
 )
-_held: list[Any] = []  # in a worker: the dataset and the settings, sent once
+_held: list[Any] = []  # in a worker: the function and what its calls share, sent once
 
 
 def in_process(dataset: Dataset, settings: Settings, tasks: Iterable[Task]) -> Finished:
@@ -53,12 +52,13 @@ def _start_worker(parent: int) -> None:
     threading.Thread(target=exit_with_parent, daemon=True).start()
 
 
-def _work(task: Task, *first_time: Any) -> TaskResult | None:
+def _work(item: Any, *first_time: Any) -> Any:
     """None from a process without the data: loky replaces one whose memory has
     grown.
     """
-    _held.extend(first_time)
-    return run_task(_held[0], _held[1], task) if _held else None
+    if first_time:
+        _held[:] = first_time
+    return _held[0](*_held[1:], item) if _held else None
 
 
 class _Worker:
@@ -66,25 +66,76 @@ class _Worker:
     other.
     """
 
-    def __init__(self, dataset: Dataset, settings: Settings) -> None:
-        self.data = dataset, settings
+    def __init__(self) -> None:
         self.pool: ProcessPoolExecutor | None = None
+        self.shared: tuple[Any, ...] = ()
 
-    def submit(self, task: Task) -> Future[TaskResult | None]:
-        if self.pool is not None:
-            try:
-                return self.pool.submit(_work, task)
-            except BrokenProcessPool:
-                self.stop()
-        self.pool = ProcessPoolExecutor(
-            1, initializer=_start_worker, initargs=(os.getpid(),), env=_ONE_THREAD
-        )
-        return self.pool.submit(_work, task, *self.data)
+    def submit(self, shared: tuple[Any, ...], item: Any) -> Future[Any]:
+        if self.pool is None:
+            self.pool = ProcessPoolExecutor(
+                1, initializer=_start_worker, initargs=(os.getpid(),), env=_ONE_THREAD
+            )
+        news, self.shared = () if shared is self.shared else shared, shared
+        try:
+            return self.pool.submit(_work, item, *news)
+        except BrokenProcessPool:
+            self.stop()
+            return self.submit(shared, item)
 
     def stop(self) -> None:
         if self.pool is not None:
             self.pool.shutdown(kill_workers=True)
-            self.pool = None
+        self.pool, self.shared = None, ()
+
+
+class Workers:
+    """Local processes, which start when first needed and last until `close`."""
+
+    def __init__(self, jobs: int) -> None:
+        self.workers = [_Worker() for _ in range(jobs)]
+
+    def map(
+        self,
+        shared: tuple[Any, ...],
+        items: Iterable[Any],
+        lost: Callable[[Any, str], Any],
+    ) -> Generator[tuple[Any, Any], None, None]:
+        """Each item with `function(*arguments, item)`, where `shared` holds those.
+
+        `lost` gives the result of an item whose worker keeps dying.
+        """
+        waiting = iter(items)
+        running = {
+            worker.submit(shared, item): (worker, item, 1)
+            for worker, item in zip(self.workers, waiting, strict=False)
+        }
+        while running:
+            future = wait(running, return_when=FIRST_COMPLETED).done.pop()
+            worker, item, attempt = running.pop(future)
+            try:
+                result = future.result()
+            except BrokenProcessPool:
+                attempt, result = attempt + 1, None
+            if result is None:
+                worker.stop()
+                if attempt <= ATTEMPTS:
+                    running[worker.submit(shared, item)] = worker, item, attempt
+                    continue
+                result = lost(
+                    item, "its worker process died, perhaps for lack of memory"
+                )
+            if following := next(waiting, None):
+                running[worker.submit(shared, following)] = worker, following, 1
+            yield item, result
+
+    def __call__(
+        self, dataset: Dataset, settings: Settings, tasks: Iterable[Task]
+    ) -> Finished:
+        return self.map((run_task, dataset, settings), tasks, Task.lost)
+
+    def close(self) -> None:
+        for worker in self.workers:
+            worker.stop()
 
 
 @dataclass(frozen=True)
@@ -102,37 +153,17 @@ class Processes:
     def __call__(
         self, dataset: Dataset, settings: Settings, tasks: Iterable[Task]
     ) -> Finished:
-        waiting = iter(tasks)
-        first = list(islice(waiting, self.jobs))
-        if self.jobs == 1:
-            yield from in_process(dataset, settings, chain(first, waiting))
-            return
-        workers = [_Worker(dataset, settings) for _ in first]
-        try:
-            running = {
-                worker.submit(task): (worker, task, 1)
-                for worker, task in zip(workers, first, strict=True)
-            }
-            while running:
-                future = wait(running, return_when=FIRST_COMPLETED).done.pop()
-                worker, task, attempt = running.pop(future)
-                try:
-                    result = future.result()
-                    if result is None:
-                        worker.stop()
-                        running[worker.submit(task)] = worker, task, attempt
-                        continue
-                except BrokenProcessPool:
-                    worker.stop()
-                    if attempt < ATTEMPTS:
-                        running[worker.submit(task)] = worker, task, attempt + 1
-                        continue
-                    result = task.lost(
-                        "its worker process died, perhaps for lack of memory"
-                    )
-                if following := next(waiting, None):
-                    running[worker.submit(following)] = worker, following, 1
-                yield task, result
-        finally:
-            for worker in workers:
-                worker.stop()
+        with kept_running(self) as executor:
+            yield from executor(dataset, settings, tasks)
+
+
+@contextmanager
+def kept_running(executor: Executor) -> Iterator[Executor]:
+    """The same executor, whose processes last from one batch of tasks to the next."""
+    if type(executor) is not Processes:
+        yield executor
+    elif executor.jobs == 1:
+        yield in_process
+    else:
+        with closing(Workers(executor.jobs)) as workers:
+            yield workers

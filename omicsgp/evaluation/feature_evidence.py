@@ -1,4 +1,4 @@
-"""features.csv: what the folds' models found of each feature."""
+"""features.csv and vip.csv: what the folds' models found of each feature."""
 
 from collections.abc import Sequence
 from itertools import chain
@@ -62,3 +62,20 @@ def ranked_features(table: pd.DataFrame) -> pd.DataFrame:
     return table.sort_values(
         strength, key=abs, ascending=False, kind="stable", ignore_index=True
     )
+
+
+def vip_table(
+    dataset: Dataset, grid: Grid, results: Sequence[TaskResult]
+) -> pd.DataFrame:
+    """Each feature's importance in the projection of `pls`, over the folds."""
+    keys = [key for key in grid if all("vip" in r[key].arrays for r in results)]
+    if not keys:
+        return pd.DataFrame()
+    names = [(name, view.name) for view in dataset.views for name in view.features]
+    scores = np.zeros((len(results), len(names)))
+    for of_fold, result in zip(scores, results, strict=True):
+        found = result[keys[0]].arrays
+        of_fold[found["columns"]] = found["vip"]
+    table = pd.DataFrame(names, columns=["feature", "view"])
+    table = table.assign(vip=scores.mean(axis=0), vip_sd=scores.std(axis=0))
+    return table.sort_values("vip", ascending=False, kind="stable", ignore_index=True)

@@ -10,9 +10,9 @@ from omicsgp.deployment.request import prepared
 from omicsgp.errors import InputError
 from omicsgp.evaluation.tasks import Task
 from omicsgp.helpers.arrays import Array, derive_seed
-from omicsgp.pipeline.configurations import build_grid
+from omicsgp.pipeline.configurations import build_grid, primary_configuration
 from omicsgp.pipeline.decisions import RULES
-from omicsgp.pipeline.models import check_size
+from omicsgp.pipeline.models import REFERENCES, check_size
 from omicsgp.pipeline.training_rows import groups_of
 from omicsgp.settings import Settings
 from omicsgp.stats.intervals import Bootstrap
@@ -58,6 +58,16 @@ class RunPlan:
         """The same folds and grid, for one part of the outcome."""
         plan = copy(self)
         plan.dataset = part
+        return plan
+
+    def of_primary(self) -> "RunPlan":
+        """The same folds, for the primary fit and the reference rows."""
+        plan, fixed = copy(self), primary_configuration(self.settings)
+        plan.grid = {
+            key: rules
+            for key, rules in self.grid.items()
+            if key == fixed[:3] or key.model in REFERENCES
+        }
         return plan
 
     @property

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import pandas as pd
 
 from omicsgp.datasets.dataset import Dataset
-from omicsgp.evaluation.executors import Executor, in_process
+from omicsgp.evaluation.executors import Executor, in_process, kept_running
 from omicsgp.evaluation.followups.checks import check_tables
 from omicsgp.evaluation.followups.inputs import added_value, borrowing
 from omicsgp.evaluation.followups.learning_curve import learning_curve
@@ -21,15 +21,16 @@ from omicsgp.evaluation.parts import run_parts
 from omicsgp.evaluation.plan import RunPlan
 from omicsgp.evaluation.run_folder import Run
 from omicsgp.evaluation.tables import run_tables
-from omicsgp.evaluation.verdict.claim import fewest_shuffles, unchecked_claim
+from omicsgp.evaluation.verdict.claim import claim_of, fewest_shuffles, unchecked_claim
 from omicsgp.evaluation.verdict.selection import primary
+from omicsgp.evaluation.verdict.sentences import answer
 from omicsgp.evaluation.work import Work
 from omicsgp.helpers.arrays import single_threaded
 from omicsgp.pipeline.configurations import primary_configuration
 from omicsgp.pipeline.models import samplers_of
 from omicsgp.pipeline.reach import warn_of_reach
 from omicsgp.settings import Settings
-from omicsgp.threats.search import search
+from omicsgp.threats.search import Findings, search
 
 Progress: TypeAlias = Callable[[int, int], None]
 
@@ -70,7 +71,7 @@ def _follow_ups(plan: RunPlan, reruns: Reruns) -> dict[str, pd.DataFrame]:
     return {name: table for name, table in tables.items() if len(table)}
 
 
-def _complete(run: Run, plan: RunPlan, work: Work) -> Run:
+def _complete(run: Run, plan: RunPlan, work: Work, found: Findings) -> Run:
     dataset, settings = plan.dataset, plan.settings
     saved = work.do(dataset, settings, plan.tasks(), plan.task_count)
     with single_threaded():
@@ -78,13 +79,62 @@ def _complete(run: Run, plan: RunPlan, work: Work) -> Run:
         run = replace(run, tables=tables)
         if fixed := primary(run):
             tables |= _follow_ups(plan, Reruns(work, settings, fixed, failures))
-        found = search(dataset, settings)
         tables |= marker_tables(dataset, tables.get("features"), found.confounders)
         claim, rescore = unchecked_claim(run), None
         if judged := claim.configuration or fixed:
             rescore = Reruns(work, settings, judged, failures).rescore
         tables |= check_tables(dataset, settings, found, rescore, claim.has_signal)
     return run.finished(failures)
+
+
+def _answer_early(
+    run: Run,
+    plan: RunPlan,
+    work: Work,
+    found: Findings,
+    answered: Callable[[list[str]], None],
+) -> None:
+    """The verdict needs only the primary model. The whole run reuses its fits."""
+    alone = plan.of_primary()
+    if len(alone.grid) < len(plan.grid) and not plan.settings.permutations:
+        early = _complete(run, alone, work, found)
+        if not early.failures:
+            answered(answer(early, claim_of(early)))
+
+
+def run_plan(
+    plan: RunPlan,
+    out: str | Path | None,
+    overwrite: bool,
+    executor: Executor,
+    progress: Progress = lambda done, total: None,
+    answered: Callable[[list[str]], None] | None = None,
+    saved_in: Path | None = None,
+) -> Run:
+    """Fits that are `saved_in` a folder of the caller's outlast the run."""
+    names = list(plan.dataset.outcome.parts)
+
+    def describe(name: str, part: Dataset) -> dict[str, Any]:
+        return build_manifest(part, plan.settings)
+
+    def complete(name: str, part: Dataset, run: Run, folder: Path) -> Run:
+        def advance(done: int, total: int) -> None:
+            progress(names.index(name) * total + done, len(names) * total)
+
+        with single_threaded():
+            found = search(part, plan.settings)
+        work = Work(saved_in or folder, executor, advance)
+        if answered and len(names) == 1:
+            _answer_early(
+                run,
+                plan,
+                Work(work.folder, executor, lambda *counts: None),
+                found,
+                answered,
+            )
+        return _complete(run, plan.of_part(part), work, found)
+
+    return run_parts(plan.dataset, describe, complete, out, overwrite)
 
 
 def cross_validate(
@@ -95,6 +145,7 @@ def cross_validate(
     overwrite: bool = False,
     executor: Executor = in_process,
     progress: Progress = lambda done, total: None,
+    answered: Callable[[list[str]], None] | None = None,
 ) -> Run:
     """Fit and score every configuration of a grid on the same folds.
 
@@ -113,6 +164,9 @@ def cross_validate(
         Where folds run: by default in this process. See `Processes` and `Cluster`.
     progress : callable
         Called with the number of folds done, and of those known so far.
+    answered : callable, optional
+        Called with the paragraphs of the answer, if the primary model and its checks
+        are done before the other models are.
 
     Returns
     -------
@@ -120,18 +174,8 @@ def cross_validate(
         A fit that failed raises nothing here; it is listed in `failures`.
     """
     plan = RunPlan(dataset, settings or Settings.of(dataset.outcome.default_preset))
-    names = list(plan.dataset.outcome.parts)
     warn_of_reach(plan.settings, plan.settings.changes())
     _warn_of_another_model(plan.settings)
-    _warn_of_few_shuffles(plan.settings, len(names))
-
-    def describe(name: str, part: Dataset) -> dict[str, Any]:
-        return build_manifest(part, plan.settings)
-
-    def complete(name: str, part: Dataset, run: Run, folder: Path) -> Run:
-        def advance(done: int, total: int) -> None:
-            progress(names.index(name) * total + done, len(names) * total)
-
-        return _complete(run, plan.of_part(part), Work(folder, executor, advance))
-
-    return run_parts(plan.dataset, describe, complete, out, overwrite)
+    _warn_of_few_shuffles(plan.settings, len(plan.dataset.outcome.parts))
+    with kept_running(executor) as running:
+        return run_plan(plan, out, overwrite, running, progress, answered)

@@ -40,6 +40,7 @@ COLUMNS: dict[str, Sequence[str]] = {
     "samples": ("sample", "y", "group"),
     "traces": (*FitKey._fields, "repeat", "fold", "step", "elbo"),
     "features": ("feature", "view", "inclusion_probability", "effect", "inclusion_sd"),
+    "vip": ("feature", "view", "vip", "vip_sd"),
     "covariates": ("covariate", "missing", *POOLED),
     "checks": ("check", "status", *INTERVAL, "detail", "condition", "advice"),
     "confounders": ("column", "tier", "p_value", "pairs", *INTERVAL, "status"),

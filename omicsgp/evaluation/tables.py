@@ -8,7 +8,7 @@ import pandas as pd
 
 from omicsgp.datasets.dataset import Dataset
 from omicsgp.evaluation.covariates import covariate_tables
-from omicsgp.evaluation.feature_evidence import feature_table
+from omicsgp.evaluation.feature_evidence import feature_table, vip_table
 from omicsgp.evaluation.plan import RunPlan, rule_for_shuffles
 from omicsgp.evaluation.table_columns import STATISTICS, columns_for
 from omicsgp.evaluation.tasks import Task, TaskResult
@@ -195,9 +195,9 @@ def score_tables(
         "samples": pd.DataFrame(samples),
     }
     optional = {"traces": _traces(grid, finished)}
-    optional["features"] = feature_table(
-        dataset, grid, [result for _, result in finished]
-    )
+    results = [result for _, result in finished]
+    optional["features"] = feature_table(dataset, grid, results)
+    optional["vip"] = vip_table(dataset, grid, results)
     if dataset.studies is not None:
         tables["samples"]["study"] = dataset.studies
         optional["studies"] = _studies(grid, finished, bootstrap, dataset.outcome)

@@ -125,7 +125,9 @@ class _Scorer:
         classifier = self.training.train(*key, rules)
         preprocessor = classifier.preprocessor
         if id(preprocessor) not in self.test_rows:
-            inputs = raw_inputs(self.dataset, self.task.split.test)
+            inputs = raw_inputs(
+                self.dataset, self.task.split.test, bool(preprocessor.raw)
+            )
             self.test_rows[id(preprocessor)] = preprocessor.apply(*inputs)
         started = time.perf_counter()
         raw = classifier.ensemble.predict(self.test_rows[id(preprocessor)])

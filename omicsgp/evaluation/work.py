@@ -17,6 +17,7 @@ from omicsgp.helpers.arrays import Array
 from omicsgp.helpers.files import write_text
 from omicsgp.pipeline.configurations import FitKey
 from omicsgp.pipeline.decisions import Decision
+from omicsgp.pipeline.own_models import identity
 from omicsgp.pipeline.provenance import checksum
 from omicsgp.settings import Settings
 
@@ -52,6 +53,11 @@ class SavedTasks:
     def __init__(self, folder: Path, dataset: Dataset, settings: Settings) -> None:
         self.folder = folder
         self.stamp = dataset.digest(), settings.use_groups, settings.normalise
+        # A fit of the user's own model is void once its code or parameters change.
+        self.code = {
+            name: checksum(identity(model))
+            for name, model in settings.estimators.items()
+        }
 
     def _path(self, task: Task) -> Path:
         rows = task.split.train.tolist(), task.split.test.tolist()
@@ -60,13 +66,20 @@ class SavedTasks:
     def load(self, task: Task) -> TaskResult:
         try:
             content = json.loads(self._path(task).read_bytes())
-            return {FitKey(*key): _scores(saved) for key, saved in content}
+            return {
+                FitKey(*key): _scores(saved)
+                for key, saved, code in content
+                if code == self.code.get(key[0])
+            }
         except (FileNotFoundError, ValueError, KeyError, TypeError):
             return {}  # a damaged file is work still to do
 
     def add(self, task: Task, result: TaskResult) -> None:
         whole = self.load(task) | result
-        content = [(key, asdict(scores)) for key, scores in whole.items()]
+        content = [
+            (key, asdict(scores), self.code.get(key.model))
+            for key, scores in whole.items()
+        ]
         text = json.dumps(content, default=lambda array: array.tolist())
         write_text(self._path(task), text)
 

@@ -90,7 +90,7 @@ def counts_behind(view: View) -> Array | None:
         return None if base is None else _from_lattice(base ** (view.values - least))
     if view.totals is None:
         return _from_lattice(view.values)
-    given = (view.values * view.totals[:, None]).round()
+    given = view.as_given
     floors = np.array([_floor(row) for row in given])
     counts = given - floors[:, None] if (floors > 0).mean() > 0.9 else given
     return _from_lattice(given) if _was_rounded(counts) else counts

@@ -9,7 +9,7 @@ import numpy as np
 from omicsgp.helpers.arrays import Array
 
 # What a block's columns are. A model says which of these roles it reads.
-VIEW, GRAPH = "view", "graph"
+VIEW, GRAPH, RAW = "view", "graph", "raw"
 SCORES, SETS, RANKS = "normal scores", "sets", "ranks"
 # What is known of a sample beside its omics. These blocks come last, in this order.
 SIDE = COVARIATES, BORROWED, STUDY = "covariates", "borrowed", "study"
@@ -19,6 +19,7 @@ class Block(NamedTuple):
     name: str
     role: str
     values: Array  # (rows, columns)
+    columns: Sequence[str] = ()  # their names, where a model is to see them
 
 
 @dataclass(frozen=True)

@@ -86,6 +86,13 @@ class View:
             return 0
         return int((self.values < 0).sum())
 
+    @property
+    def as_given(self) -> Array:
+        """The values, but counts again where taxa were given as counts."""
+        if self.totals is None:
+            return self.values
+        return (self.values * self.totals[:, None]).round()
+
     def take(self, rows: Array | slice) -> "View":
         """The view with only these `rows`."""
         totals = None if self.totals is None else self.totals[rows]

@@ -35,6 +35,7 @@ class Schedule(NamedTuple):
 
 
 SCHEDULE = Schedule(30, 0.5, 0.97)
+ROUGH_SCHEDULE = Schedule(6, 0.8, 0.95)  # enough to set a threshold
 
 
 @dataclass(frozen=True)
@@ -174,7 +175,12 @@ class SparsePosterior:
 
     @classmethod
     def fit(
-        cls, x: Array, y: Array, views: tuple[int, ...], side: SideKernel = NO_SIDE
+        cls,
+        x: Array,
+        y: Array,
+        views: tuple[int, ...],
+        side: SideKernel = NO_SIDE,
+        schedule: Schedule = SCHEDULE,
     ) -> "SparsePosterior":
         """The side columns come after the views, and have no coefficients."""
         check_exact_size(len(x))
@@ -182,7 +188,7 @@ class SparsePosterior:
         k = Gram(kernel, _theta(kernel), distances).matrix
         linear = x[:, : sum(views)]
         components = (
-            propagate(linear, y, k, min(count / sum(views), 0.5), slab)
+            propagate(linear, y, k, min(count / sum(views), 0.5), slab, schedule)
             for count, slab in SLABS
         )
         return cls(kernel, _theta(kernel), x, tuple(components))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from omicsgp.features.design import VIEW, Block, Design
+from omicsgp.features.design import RAW, VIEW, Block, Design
 from omicsgp.features.preprocessing import ViewScaler
 from omicsgp.features.ranked_views import RankedViews
 from omicsgp.features.ranking import NetworkColumns
@@ -26,6 +26,8 @@ class Preprocessor:
     network: NetworkColumns | None = None  # in the place of an embedding
     ranked: RankedViews | None = None  # the stack's blocks, after the others
     side: SideInputs | None = None
+    # For a model that prepares its own input, each view's features. Nothing is done.
+    raw: tuple[list[str], ...] = field(default=(), metadata=UNSAVED)
 
     def apply(
         self,
@@ -34,7 +36,12 @@ class Preprocessor:
         borrowed: Array | None = None,
     ) -> Design:
         design = Design(())
-        if views:
+        if self.raw:
+            given = zip(self.names, views, self.raw, strict=True)
+            design = Design(
+                tuple(Block(name, RAW, x, names) for name, x, names in given)
+            )
+        elif views:
             scaled = [s.apply(x) for s, x in zip(self.scalers, views, strict=True)]
             design = self.assemble(scaled, self.scalers[0].select(views[0]))
         if self.ranked is not None:

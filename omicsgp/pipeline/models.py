@@ -10,6 +10,7 @@ from omicsgp.features.design import (
     COVARIATES,
     GRAPH,
     RANKS,
+    RAW,
     SCORES,
     SETS,
     SIDE,
@@ -23,7 +24,13 @@ from omicsgp.gp.hybrid import HybridGP, check_exact_size, check_options
 from omicsgp.gp.kernels import SideKernel
 from omicsgp.gp.prediction import Predictor
 from omicsgp.gp.regression import NumberStack
-from omicsgp.gp.sparse import LOGIT_PER_PROBIT, SparsePosterior
+from omicsgp.gp.sparse import (
+    LOGIT_PER_PROBIT,
+    ROUGH_SCHEDULE,
+    SCHEDULE,
+    Schedule,
+    SparsePosterior,
+)
 from omicsgp.gp.stack import Stack
 from omicsgp.graphs.embedding import GRAPHS, NETWORK, NO_GRAPH
 from omicsgp.helpers.arrays import Array
@@ -31,7 +38,12 @@ from omicsgp.pipeline import baselines
 from omicsgp.pipeline.decisions import RULES, THRESHOLD_METRICS
 from omicsgp.pipeline.learner import Fit, Learner
 from omicsgp.pipeline.linear_models import elastic_net, elastic_net_regression, pls
-from omicsgp.pipeline.own_models import check_estimator, fit_own, import_estimator
+from omicsgp.pipeline.own_models import (
+    check_estimator,
+    fit_own,
+    import_estimator,
+    is_raw,
+)
 from omicsgp.pipeline.recalibration import RECALIBRATIONS
 from omicsgp.pipeline.sampling import SAMPLERS
 from omicsgp.settings import PRESETS, Settings
@@ -40,6 +52,7 @@ from omicsgp.settings import PRESETS, Settings
 CONSTANT_CALLS = {"always-positive": 0.0, "prevalence": 0.5}
 MEAN = "mean"  # the same for a number
 REFERENCES = (*CONSTANT_CALLS, MEAN)
+COSTLY_SWEEP = 3e8  # rows² × columns
 
 
 def _hybrid_gp(design: Design, y: Array, settings: Settings, seed: int) -> Fit:
@@ -66,9 +79,11 @@ def _hybrid_gp(design: Design, y: Array, settings: Settings, seed: int) -> Fit:
 
 
 def _sparse_gp(design: Design, y: Array, settings: Settings, seed: int) -> Fit:
-    def refit(design: Design, y: Array) -> SparsePosterior:
-        views = design.only([VIEW]).widths
-        return SparsePosterior.fit(design.matrix(), y, views, SideKernel.of(design))
+    def refit(
+        design: Design, y: Array, schedule: Schedule = SCHEDULE
+    ) -> SparsePosterior:
+        views, side = design.only([VIEW]).widths, SideKernel.of(design)
+        return SparsePosterior.fit(design.matrix(), y, views, side, schedule)
 
     posterior = refit(design, y)
     diagnostics = {
@@ -76,7 +91,10 @@ def _sparse_gp(design: Design, y: Array, settings: Settings, seed: int) -> Fit:
         "ep_change": max(component.change for component in posterior.components),
     }
     arrays = {"inclusion": posterior.inclusion, "effect": posterior.effect}
-    return Fit(posterior, float(y.mean()), refit, diagnostics, arrays)
+    fit = Fit(posterior, float(y.mean()), refit, diagnostics, arrays)
+    if len(y) * posterior.rows.size > COSTLY_SWEEP:
+        fit.rough = replace(fit, refit=partial(refit, schedule=ROUGH_SCHEDULE))
+    return fit
 
 
 def _stacked_gp(design: Design, y: Array, settings: Settings, seed: int) -> Fit:
@@ -141,6 +159,10 @@ def learners_of(model: str) -> dict[str, Learner]:
     if model in MODELS:
         return {name: LEARNERS[name] for name in MODELS[model]}
     fit = partial(fit_own, model)
+    if is_raw(model):
+        return {
+            model: Learner(fit, (RAW, COVARIATES), takes_synthetic=False, regress=fit)
+        }
     return {model: Learner(fit, regress=fit)}
 
 

@@ -4,18 +4,56 @@ import hashlib
 import inspect
 import os
 import sys
+from dataclasses import dataclass
 from importlib import import_module
 from typing import Any
 
 import cloudpickle
+import pandas as pd
 from sklearn.base import clone
 
 from omicsgp.errors import InputError
 from omicsgp.features.design import Design
 from omicsgp.helpers.arrays import Array
+from omicsgp.helpers.names import distinct
 from omicsgp.pipeline.baselines import BALANCED, fit_estimator
 from omicsgp.pipeline.learner import Fit
 from omicsgp.settings import Settings
+
+RAW_PREFIX = "raw:"
+
+
+def is_raw(name: str) -> bool:
+    """Whether it is `raw:package.module:function`, which prepares its own input."""
+    return name.startswith(RAW_PREFIX) and name.count(":") > 1
+
+
+@dataclass(frozen=True)
+class _OnFrames:
+    """An estimator that is given DataFrames. Each is a copy, which it may change."""
+
+    estimator: Any
+    columns: list[str]
+
+    def _frame(self, x: Array) -> pd.DataFrame:
+        return pd.DataFrame(x, columns=self.columns, copy=True)
+
+    def fit(self, x: Array, y: Array) -> None:
+        self.estimator.fit(self._frame(x), y)
+
+    def predict(self, x: Array) -> Array:
+        return self.estimator.predict(self._frame(x))
+
+    def predict_proba(self, x: Array) -> Array:
+        return self.estimator.predict_proba(self._frame(x))
+
+
+def _column_names(design: Design) -> list[str]:
+    return distinct(
+        name
+        for block in design.blocks
+        for name in block.columns or [block.name] * block.values.shape[1]
+    )
 
 
 def import_estimator(name: str) -> Any:
@@ -23,7 +61,8 @@ def import_estimator(name: str) -> Any:
 
     It may name a class or an estimator too.
     """
-    module_name, _, attribute = name.partition(":")
+    path = name.removeprefix(RAW_PREFIX) if is_raw(name) else name
+    module_name, _, attribute = path.partition(":")
     # Last, so that a file such as statistics.py cannot hide a library from omicsgp.
     if os.getcwd() not in sys.path:
         sys.path.append(os.getcwd())
@@ -81,6 +120,8 @@ def fit_own(name: str, design: Design, y: Array, settings: Settings, seed: int) 
         estimator = clone(given, safe=False)
         for offset, key in enumerate(unset):
             estimator.set_params(**{key: (seed + offset) % 2**32})
+        if is_raw(name):
+            return _OnFrames(estimator, _column_names(design))
         return estimator
 
     balanced = "balanced" in _parameters(given, "class_weight").values()

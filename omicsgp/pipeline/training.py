@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from omicsgp.features.design import GRAPH, RANKS
+from omicsgp.features.design import GRAPH, RANKS, RAW
 from omicsgp.gp.margins import Margins
 from omicsgp.gp.prediction import Ensemble
 from omicsgp.graphs.embedding import NO_GRAPH
@@ -23,8 +23,9 @@ from omicsgp.pipeline.training_rows import TrainingRows
 
 def _inputs_of(learner: Learner, graph: str) -> str:
     """The name of the design that it reads."""
-    if RANKS in learner.reads:
-        return RANKS
+    for role in (RANKS, RAW):
+        if role in learner.reads:
+            return role
     return graph if GRAPH in learner.reads else NO_GRAPH
 
 
@@ -39,6 +40,11 @@ def _merged(parts: Iterable[dict[str, Any]]) -> dict[str, Any]:
     if warnings:
         merged["warning"] = "; ".join(dict.fromkeys(warnings))
     return merged
+
+
+def _mean_out_of_fold(fits: Iterable[Fit]) -> Array | None:
+    held_out = [fit.out_of_fold for fit in fits if fit.out_of_fold is not None]
+    return np.mean(held_out, axis=0) if held_out else None
 
 
 class TrainingSet(TrainingRows):
@@ -74,8 +80,7 @@ class TrainingSet(TrainingRows):
                 fit.seconds += self._add_out_of_fold(fit.rough or fit, learner, inputs)
             fits.append(fit)
         seconds = {"seconds": sum(fit.seconds for fit in fits)}
-        rough = fits[0].rough if sets_threshold else None
-        held_out = [fit.out_of_fold for fit in fits if fit.out_of_fold is not None]
+        rough = [fit.rough or fit for fit in fits] if sets_threshold else []
         classifier = Classifier(
             self.graph(_inputs_of(next(iter(learners.values())), graph))[0],
             Ensemble(
@@ -83,8 +88,8 @@ class TrainingSet(TrainingRows):
                 tuple(learner.reads for learner in learners.values()),
             ),
             fits[0].prior,
-            out_of_fold=np.mean(held_out, axis=0) if held_out else None,
-            rough_out_of_fold=rough.out_of_fold if rough else None,
+            out_of_fold=_mean_out_of_fold(fits),
+            rough_out_of_fold=_mean_out_of_fold(rough),
             diagnostics=_merged([*(fit.diagnostics for fit in fits), seconds]),
             arrays=_merged(fit.arrays for fit in fits),
         )

@@ -10,7 +10,7 @@ from sklearn.metrics import pairwise_distances_argmin
 
 from omicsgp.datasets.dataset import Dataset
 from omicsgp.errors import InputError
-from omicsgp.features.design import COVARIATES, RANKS, SIDE, VIEW, Block, Design
+from omicsgp.features.design import COVARIATES, RANKS, RAW, SIDE, VIEW, Block, Design
 from omicsgp.features.networks import Node, Walk
 from omicsgp.features.preprocessing import ViewScaler
 from omicsgp.features.ranked_views import RankedViews
@@ -34,11 +34,14 @@ def groups_of(dataset: Dataset, settings: Settings) -> Array | None:
 
 
 def raw_inputs(
-    dataset: Dataset, rows: Array | slice
+    dataset: Dataset, rows: Array | slice, as_given: bool = False
 ) -> tuple[list[Array], Array | None, Array | None]:
     """What a preprocessor takes of these rows."""
     return (
-        [view.values[rows] for view in dataset.views],
+        [
+            view.take(rows).as_given if as_given else view.values[rows]
+            for view in dataset.views
+        ],
         None if dataset.covariates is None else dataset.covariates.values[rows],
         None if dataset.borrowed is None else dataset.borrowed[rows],
     )
@@ -162,6 +165,7 @@ class TrainingRows:
             special = {
                 NO_GRAPH: self._without_graph,
                 RANKS: self._with_ranks,
+                RAW: self._as_given,
                 NETWORK: self._with_network,
             }
             prepare = special.get(name, partial(self._with_embedding, name))
@@ -175,6 +179,11 @@ class TrainingRows:
 
     def _without_graph(self, plain: Preprocessor) -> Prepared:
         return plain, self.real, {}
+
+    def _as_given(self, plain: Preprocessor) -> Prepared:
+        preprocessor = replace(plain, raw=tuple(view.features for view in self.views))
+        design = preprocessor.apply([view.as_given for view in self.views])
+        return preprocessor, replace(design, groups=self.groups), {}
 
     def _with_embedding(self, name: str, plain: Preprocessor) -> Prepared:
         embedding, embedded = Embedding.fit(

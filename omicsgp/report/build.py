@@ -6,15 +6,18 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
+from omicsgp.benchmarking.folder import ABOUT as BENCHMARK
+from omicsgp.benchmarking.folder import Benchmark, open_benchmark
 from omicsgp.errors import InputError
 from omicsgp.evaluation.audit_folder import ABOUT, Audit, open_audit
 from omicsgp.evaluation.run_folder import MANIFEST, Run, open_run
 from omicsgp.helpers.files import write_text
 from omicsgp.helpers.names import distinct, file_name
+from omicsgp.report.benchmark import benchmark_section
 from omicsgp.report.outline import report_elements
 from omicsgp.report.rendering import as_html, as_markdown, write_assets
 
-T = TypeVar("T", Run, Audit)
+T = TypeVar("T", Run, Audit, Benchmark)
 log = logging.getLogger(__name__)
 
 
@@ -42,12 +45,16 @@ def _find(
 
 
 def _is_or_holds_a_source(folder: Path) -> bool:
-    patterns = (MANIFEST, ABOUT, f"*/{MANIFEST}", f"*/{ABOUT}")
-    return any(any(folder.glob(pattern)) for pattern in patterns)
+    markers = (MANIFEST, ABOUT, BENCHMARK)
+    return any(
+        (folder / name).exists() or any(folder.glob(f"*/{name}")) for name in markers
+    )
 
 
-def _find_sources(folders: Sequence[Path]) -> tuple[list[Run], list[Audit]]:
-    """Each folder is a run or an audit, or holds some.
+def _find_sources(
+    folders: Sequence[Path],
+) -> tuple[list[Run], list[Audit], list[Benchmark]]:
+    """Each folder is a run, an audit or a benchmark, or holds some.
 
     A run brings the audit named after it, where there is one.
     """
@@ -59,20 +66,21 @@ def _find_sources(folders: Sequence[Path]) -> tuple[list[Run], list[Audit]]:
     beside = [Path(f"{folder.resolve()}-audit") for folder in folders]
     runs = _find(folders, MANIFEST, open_run)
     audits = _find([*folders, *beside], ABOUT, open_audit)
-    if not runs and not audits:
+    benchmarks = _find(folders, BENCHMARK, open_benchmark)
+    if not (runs or audits or benchmarks):
         raise InputError(
             "There is no finished run to report on. Use `omicsgp run` first."
         )
-    return runs, audits
+    return runs, audits, benchmarks
 
 
 def write_report(folders: Sequence[str | Path], out: str | Path) -> list[Path]:
-    """Write one report on runs and audits.
+    """Write one report on runs, audits and benchmarks.
 
     Parameters
     ----------
     folders : sequence of str or Path
-        Run folders, audit folders, or folders that hold some. A run brings the audit
+        The folders of those, or folders that hold some. A run brings the audit
         in the folder `<run>-audit` beside it, where there is one.
     out : str or Path
         The folder for the pages, with `tables/` and `figures/` inside it. The tables
@@ -89,8 +97,9 @@ def write_report(folders: Sequence[str | Path], out: str | Path) -> list[Path]:
         If a folder holds no run or audit, or one that was named cannot be read.
     """
     out = Path(out)
-    runs, audits = _find_sources([Path(folder) for folder in folders])
+    runs, audits, benchmarks = _find_sources([Path(folder) for folder in folders])
     elements = list(report_elements(runs, audits))
+    elements += [part for found in benchmarks for part in benchmark_section(found)]
     figures = write_assets(elements, out)
     pages = {
         "report.md": as_markdown(elements),

@@ -36,7 +36,7 @@ def _figure(rows: pd.DataFrame, measure: Measure) -> Figure:
         if row["status"] != AS_IT_IS:
             words = f"{row['status']} ({row['tier']})"
             axes.text(1.02, i, words, va="center", transform=axes.get_yaxis_transform())
-    axes.set_yticks(range(len(rows)), [wrapped(name, 34) for name in rows["column"]])
+    axes.set_yticks(range(len(rows)), [wrapped(name, 50) for name in rows["column"]])
     axes.set_ylim(len(rows) - 0.5, -0.5)
     return figure
 

@@ -12,7 +12,7 @@ from omicsgp.evaluation.verdict.claim import claim_of
 from omicsgp.evaluation.verdict.phrases import METRIC_NAMES
 from omicsgp.evaluation.verdict.selection import primary
 from omicsgp.report.document import Element, Heading, Paragraph, Plot, Table, interval
-from omicsgp.report.plotting import GUIDE, class_style, new_figure, wrapped
+from omicsgp.report.plotting import GUIDE, class_style, log_axis, new_figure, wrapped
 from omicsgp.stats.intervals import Estimate
 
 MEANINGS = {
@@ -28,7 +28,7 @@ MEANINGS = {
 def outcome_axis(axes: Axes, run: Run, axis: str) -> None:
     """Logarithmic where the log was fitted, and with its words where it is ordered."""
     if run.outcome.is_logged:
-        axes.set(**{f"{axis}scale": "log"})
+        log_axis(axes, axis)
     if words := run.dataset["order"]:
         labels = [wrapped(word, 12) for word in words]
         axes.set(**{f"{axis}ticks": range(len(words)), f"{axis}ticklabels": labels})
@@ -57,7 +57,8 @@ def _figure(run: Run, rows: pd.DataFrame) -> Figure:
     agreement.set(xlabel=f"Observed {label}", ylabel=f"Predicted {label}")
     residuals.set(xlabel=f"Predicted {label}", ylabel="Observed − predicted")
     if run.outcome.is_logged:
-        residuals.set(yscale="log", ylabel="Observed ÷ predicted")
+        log_axis(residuals, "y")
+        residuals.set(ylabel="Observed ÷ predicted")
     residuals.axhline(float(run.outcome.is_logged), **GUIDE)
     for axes, axis in ((agreement, "x"), (agreement, "y"), (residuals, "x")):
         outcome_axis(axes, run, axis)

@@ -13,6 +13,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
+from matplotlib.ticker import AutoLocator, LogLocator, NullLocator
 
 from omicsgp.helpers.arrays import Array
 from omicsgp.helpers.files import write_bytes
@@ -83,6 +84,19 @@ def annotated_grid(
     )
     axes.set_yticks(range(down), table.index)
     axes.set(ylim=(down - 0.5, -0.5), frame_on=False)
+
+
+def log_axis(axes: Axes, name: str) -> None:
+    """With plain numbers, as no label here is read as mathematics."""
+    axes.set(**{f"{name}scale": "log"})
+    axis = getattr(axes, f"{name}axis")
+    low, high = axis.get_view_interval()
+    if high < 100 * low:
+        axis.set_major_locator(
+            LogLocator(subs=(1, 2, 5)) if high > 5 * low else AutoLocator()
+        )
+    axis.set_major_formatter("{x:g}")
+    axis.set_minor_locator(NullLocator())
 
 
 def new_figure(width: float, height: float) -> Figure:

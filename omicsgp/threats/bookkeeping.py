@@ -51,7 +51,7 @@ def _looks_like_a_record(dataset: Dataset, view: View, j: int) -> bool:
     recipe = Recipe.of(view)
     if recipe.is_metadata or name in recipe.kept:
         return True
-    given = view.values if view.totals is None else view.values * view.totals[:, None]
+    given = view.as_given
     levels = np.unique(given[~np.isnan(given[:, j]), j].round(6))
     is_counter = len(levels) == len(given) and (np.diff(levels) == 1).all()
     is_code = np.isin(levels, (-1, 0, 1, 2)).all() and np.nanmax(given) > 2

@@ -104,7 +104,8 @@ class Column:
 
     def is_identifier(self) -> bool:
         """Labs often spell the class in a subject's name."""
-        return self.is_free_text and self.name in SAMPLE_ID | SUBJECT
+        is_named = self.name in SAMPLE_ID | SUBJECT and "file" not in self.name.lower()
+        return self.is_free_text and is_named
 
     def is_counter(self) -> bool:
         """A plain 1…n, which follows the label wherever a lab sorts its file."""

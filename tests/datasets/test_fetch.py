@@ -96,7 +96,7 @@ def test_passing_faults_are_retried_and_a_good_file_is_fetched_once(
     [
         (CONTENT[:4], "cut short", 3),
         (CONTENT.upper(), f"expected blob checksum {BLOB}", 1),
-        (404, "not have", 2),
+        (404, "not have", 3),
         (403, "HTTP status 403", 1),
         (500, "HTTP status 500", 3),
     ],
@@ -197,4 +197,4 @@ def test_without_a_network_the_message_names_the_mirror_option(
 def test_every_cohort_file_has_a_checksum():
     assert {
         path for cohort in cohorts.COHORTS.values() for path in cohort.paths
-    } == set(cohorts.checksums())
+    } <= set(cohorts.checksums())

@@ -8,9 +8,10 @@ import pandas as pd
 
 from omicsgp.datasets.formats import biom, rfiles
 from omicsgp.datasets.formats.base import ReadOptions
-from omicsgp.datasets.formats.containers import unpack
+from omicsgp.datasets.formats.containers import XLS, ZIP, unpack
 from omicsgp.datasets.formats.sheets import Sheet, TextCells, split_cells
-from omicsgp.datasets.formats.text import Fitness, read_rows
+from omicsgp.datasets.formats.text import Fitness, delimited_rows
+from omicsgp.datasets.formats.workbooks import read_page
 from omicsgp.datasets.vendors import DIALECTS, REFUSED, mothur_block
 from omicsgp.errors import InputError, choose
 
@@ -31,7 +32,12 @@ def _without_repeated_headers(rows: dict[int, str]) -> dict[int, str]:
 def _text_sheet(
     data: bytes, options: ReadOptions, fitness: Fitness, source: str
 ) -> Sheet:
-    rows, separator, description = read_rows(data, options, fitness, source)
+    page, separator = "", None
+    listed: dict[str, str] = {}
+    if data.startswith((ZIP, XLS)):
+        page, rows, description, listed = read_page(data, options, fitness, source)
+    else:
+        rows, separator, description = delimited_rows(data, options, fitness, source)
     top = [
         "\t".join(split_cells(row[:200])).lower() for row in list(rows.values())[:20]
     ]
@@ -58,7 +64,9 @@ def _text_sheet(
     sheet = Sheet.of_text(cells, options.decimal, source, description)
     if name == "plain" and separator is None:
         name = "workbook"
-    return replace(sheet, format=name, orientation=dialect.orientation)
+    return replace(
+        sheet, format=name, orientation=dialect.orientation, page=page, listed=listed
+    )
 
 
 def open_sheet(

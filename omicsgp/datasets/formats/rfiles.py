@@ -3,6 +3,7 @@
 import re
 import warnings
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -35,6 +36,20 @@ class _Objects:
 
     def value(self, node: Any) -> Any:
         return self.converter.convert(replace(self.file, object=node))
+
+    def members(self, nodes: dict[str, Any]) -> dict[str, Any]:
+        """The objects, with each named list replaced by its own as `list$name`."""
+        found = {}
+        for key, node in nodes.items():
+            attributes = _named(node.attributes)
+            if node.info.type.name != "VEC" or set(attributes) != {"names"}:
+                found[key] = node
+                continue
+            names = (
+                f"{key}${name}".lstrip("$") for name in self.value(attributes["names"])
+            )
+            found |= self.members(dict(zip(names, node.value, strict=True)))
+        return found
 
     def table(self, node: Any) -> pd.DataFrame | None:
         attributes = _named(node.attributes)
@@ -84,12 +99,17 @@ class _Objects:
         return Sheet.of_frame(table, source, "an R table")
 
 
+# Parsing is slow, and a file is often opened again for its metadata.
+_parsed = lru_cache(maxsize=1)(_Objects)
+
+
 def read_r(data: bytes, name: str | None, source: str) -> Sheet:
     """The object of this name, or the only table, or the only phyloseq object."""
     with refusing_damage(source, "an R file"), warnings.catch_warnings(action="ignore"):
-        objects = _Objects(data)
+        objects = _parsed(data)
         top = objects.file.object
-        nodes = _named(top) if data.startswith(b"RD") else {"": top}
+        nodes = objects.members(_named(top) if data.startswith(b"RD") else {"": top})
+        every = list(nodes)
         if name and len(nodes) > 1:
             nodes = {name: choose(nodes, name, f"object of {source}")}
         found = {key: objects.sheet(node, source) for key, node in nodes.items()}
@@ -106,4 +126,6 @@ def read_r(data: bytes, name: str | None, source: str) -> Sheet:
             f"{source} holds the tables {listing(sheets)}. Choose one with --sheet, or "
             "for metadata with --metadata-sheet."
         )
+    if name and len(every) > 1:
+        return replace(candidates[0], page=name)
     return candidates[0]

@@ -2,8 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Protocol
 
@@ -148,6 +148,9 @@ class Sheet:
     format: str = "plain"
     orientation: str | None = None  # where the format itself puts samples
     metadata: pd.DataFrame | None = None  # of its samples, where the file has some
+    page: str = ""  # its name, in a file of several sheets or objects
+    # Each feature's ID with its name, where another sheet lists the features.
+    listed: Mapping[str, str] = field(default_factory=dict)
 
     @classmethod
     def of_text(

@@ -1,22 +1,18 @@
-"""Delimited text and workbooks as numbered rows, with tabs between their cells."""
+"""Delimited text as numbered rows, with tabs between their cells."""
 
 import csv
 import logging
 import re
-import zipfile
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from io import BytesIO
 from itertools import chain
 from typing import Any
 
 from bs4.dammit import UnicodeDammit
-from python_calamine import CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
-from omicsgp.datasets.formats.base import SEPARATORS, ReadOptions, check_cells
-from omicsgp.datasets.formats.containers import XLS, ZIP, refusing_damage
-from omicsgp.datasets.formats.sheets import cell_text, split_cells
-from omicsgp.errors import InputError, choose
+from omicsgp.datasets.formats.base import SEPARATORS, ReadOptions
+from omicsgp.datasets.formats.sheets import cell_text
+from omicsgp.errors import InputError
 from omicsgp.helpers.cells import NUMBER, fold_text
 
 # How well some rows, each a list of cells, suit the caller.
@@ -135,13 +131,14 @@ def _separator(lines: list[str], fitness: Fitness) -> str:
     return max(SEPARATORS, key=score)
 
 
-def _filled(rows: Iterator[tuple[int, str]]) -> dict[int, str]:
+def filled_rows(rows: Iterator[tuple[int, str]]) -> dict[int, str]:
     return {number: row for number, row in rows if row and not row.isspace()}
 
 
-def _delimited(
+def delimited_rows(
     data: bytes, options: ReadOptions, fitness: Fitness, source: str
 ) -> tuple[dict[int, str], str, str]:
+    """Each row that is not blank by its line, the separator, and a description."""
     text, encoding = decode(data, options.encoding, source)
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
@@ -153,67 +150,5 @@ def _delimited(
     names_separator = re.fullmatch(r'"?sep=."?', lines[0])
     start = options.skip_rows or (1 if names_separator else 0)
     name = options.separator or _separator(lines[start:], fitness)
-    rows = _filled(_rows(lines, start, SEPARATORS[name], source))
+    rows = filled_rows(_rows(lines, start, SEPARATORS[name], source))
     return rows, name, f"{name}-separated {encoding} text"
-
-
-def _never_calculated(data: bytes, number: int) -> bool:
-    """Whether a sheet's formulas lack their results, as when a script wrote them."""
-    if not data.startswith(ZIP):
-        return False
-    page = zipfile.Path(BytesIO(data), f"xl/worksheets/sheet{number}.xml")
-    xml = page.read_bytes() if page.exists() else b""
-    calculated = re.search(rb"</f><v>[^<]", xml) or b't="str"' in xml
-    return b"</f>" in xml and not calculated
-
-
-def _unmerged(page: CalamineSheet) -> list[list[Any]]:
-    """A merged cell's value holds for all that it covers, unless it is a title."""
-    rows = page.to_python(skip_empty_area=False)
-    for (top, left), (bottom, right) in page.merged_cell_ranges or ():
-        if top < len(rows) and sum(cell != "" for cell in rows[top]) > 1:
-            for row in rows[top : bottom + 1]:
-                row += [""] * (right + 1 - len(row))
-                row[left : right + 1] = [rows[top][left]] * (right + 1 - left)
-    return rows
-
-
-def _workbook(
-    data: bytes, options: ReadOptions, fitness: Fitness, source: str
-) -> tuple[dict[int, str], None, str]:
-    pages: dict[str, dict[int, str]] = {}
-
-    def score(name: str) -> float:
-        top = list(pages[name].values())[:50]
-        return fitness([split_cells(row[:GLANCE].rstrip()) for row in top])
-
-    with refusing_damage(source, "a workbook"):
-        book = CalamineWorkbook.from_filelike(BytesIO(data))
-        shown = SheetVisibleEnum.Visible
-        names = [page.name for page in book.sheets_metadata if page.visible == shown]
-        if options.sheet:
-            choose(dict.fromkeys(book.sheet_names), options.sheet, f"sheet of {source}")
-            names = [options.sheet]
-        skipped = options.skip_rows or 0
-        for name in names:
-            page = book.get_sheet_by_name(name)
-            check_cells(page.height * page.width, source)
-            cells = _unmerged(page)[skipped:]
-            rows = ("\t".join(map(cell_text, row)) for row in cells)
-            pages[name] = _filled(enumerate(rows, skipped + 1))
-        best = max(pages, key=score)
-        if _never_calculated(data, book.sheet_names.index(best) + 1):
-            raise InputError(
-                f"{source}, sheet {best!r}: its formulas were never calculated, and "
-                "would pass for missing values. Open and save it in a spreadsheet."
-            )
-    return pages[best], None, f"workbook, sheet {best!r} of {len(book.sheet_names)}"
-
-
-def read_rows(
-    data: bytes, options: ReadOptions, fitness: Fitness, source: str
-) -> tuple[dict[int, str], str | None, str]:
-    """Each row that is not blank by its line, the separator, and a description."""
-    if data.startswith((ZIP, XLS)):
-        return _workbook(data, options, fitness, source)
-    return _delimited(data, options, fitness, source)

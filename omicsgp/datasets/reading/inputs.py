@@ -195,7 +195,7 @@ class _Reader:
             if label and not given and sheet.format == "workbook":
                 other = MetadataFile(file.path, id_column)
                 page = open_metadata(other, label)
-                if page.description != sheet.description and has_column(
+                if page.page != sheet.page and has_column(
                     metadata_frame(page, label), label
                 ):
                     return self.use_metadata(page, other)
@@ -257,12 +257,12 @@ def _has_all(metadata: pd.DataFrame, labelling: Labelling) -> bool:
 def _is_same(
     metadata: MetadataFile, page: Sheet, table: TableFile, sheet: Sheet
 ) -> bool:
-    """Whether they are one file, and in a workbook one sheet."""
+    """Whether they are one file, and in it one sheet or object."""
     if isinstance(metadata.path, pd.DataFrame) or isinstance(table.path, pd.DataFrame):
         return metadata.path is table.path
     one_file = Path(metadata.path).samefile(table.path)
     return one_file and (
-        sheet.format != "workbook" or page.description == sheet.description
+        page.page == sheet.page or page.format == "phyloseq" or not sheet.page
     )
 
 

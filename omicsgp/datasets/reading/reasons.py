@@ -30,6 +30,7 @@ class Reason(Enum):
     BOOKKEPT = Role.METADATA, ", named like bookkeeping", KEEP
     MIRROR = Role.METADATA, ", mirroring the label", KEEP
     NO_TAXON = Role.METADATA, ", being no taxon among taxa", KEEP
+    UNLISTED = Role.METADATA, ", not in the sheet that lists the features", KEEP
     NAMED_TOTAL = Role.TOTAL, ", by its name", KEEP
     SUM = Role.TOTAL, ", being the sum of the others", KEEP
     UNMAPPED = Role.TOTAL, ", of what HUMAnN did not map", KEEP

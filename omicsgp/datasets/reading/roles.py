@@ -99,7 +99,7 @@ class Roles:
         self.names = self._line_names()
         asked_for = wildcard(options.keep)
         known = set(evidence.features)
-        dropped = wildcard(options.drop)
+        self.is_dropped = dropped = wildcard(options.drop)
         self.kept = {
             j
             for j, name in enumerate(self.names)
@@ -109,6 +109,7 @@ class Roles:
         self._by_options(dropped)
         self._by_cells()
         self._by_names()
+        self._by_list()
         self.mark(Reason.MIRROR, self._mirrors())
         self.mark(Reason.NO_TAXON, self._strangers_among_taxa())
         self.is_covariates = evidence.is_further and self._take_as_covariates()
@@ -231,6 +232,27 @@ class Roles:
         if self.names[0] in COUNTER and n > 2 and (np.diff(first) > 0).all():
             found.append(0)
         return found
+
+    def _by_list(self) -> None:
+        """A workbook may list its features on another sheet, with their names.
+
+        A model that knows them by their IDs goes on doing so.
+        """
+        listed, known = self.sheet.listed, set(self.evidence.features)
+        if not listed or not set(self.names).issuperset(listed):
+            return
+        self.mark(
+            Reason.UNLISTED,
+            [j for j, name in enumerate(self.names) if name not in listed],
+        )
+        if len(known.intersection(listed)) > len(known) / 2:
+            return
+        counts = Counter(listed.values())
+        for j, code in enumerate(self.names):
+            if name := listed.get(code):
+                self.names[j] = name if counts[name] == 1 else f"{name} ({code})"
+                if self.is_dropped(self.names[j]):
+                    self.mark(Reason.DROPPED, [j])
 
     def _by_names(self) -> None:
         columns = set(map(fold_text, self.evidence.metadata_columns)) - {""}

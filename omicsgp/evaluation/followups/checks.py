@@ -17,7 +17,7 @@ from omicsgp.evaluation.tables import with_columns
 from omicsgp.settings import Settings
 from omicsgp.stats.balance import Balance
 from omicsgp.threats.advice import advice_on
-from omicsgp.threats.search import Findings, Follower
+from omicsgp.threats.search import LEVEL, Findings, Follower
 from omicsgp.threats.threat import Remedy, Suspect, Threat, Tier, together
 
 # The held-out scores of a dataset under changed settings; None if too little is left.
@@ -189,12 +189,22 @@ class _Checks:
                     {"status": "passed", "detail": self._follow(titles, clearly=False)},
                 )
 
+    def _pull(self, k: int) -> float:
+        """The p-value of the scores' relation to a follower, beyond the outcome."""
+        if self.scores is None:
+            return 0.0
+        bases = (balance.basis for balance in self.found.followers[k].balances)
+        return min(map(self.scores.follows_within_classes, bases))
+
     def _all_at_once(self, tiers: Collection[Tier]) -> tuple[Threat, Trial] | None:
         """Every remedy, with every other follower of these tiers held equal too."""
         followers = [f.suspect for f in self.found.followers]
         remedied = [*filter(None, self.found.threats.values())]
         remedied += [s.threat for s in followers if s.threat and s.check]
         held = [k for k, s in enumerate(followers) if not s.threat and s.tier in tiers]
+        # With few subjects, columns that follow the outcome by chance would leave no
+        # pairs. One that the scores do not follow cannot help to explain them.
+        held = [k for k in held if self._pull(k) < LEVEL]
         if len(remedied) + len(held) < 2:
             return None
         # Read depth is levelled first, as it draws on the counts that were given.
@@ -228,9 +238,7 @@ class _Checks:
                 return None
         likeliest = sorted(
             named or others,
-            key=lambda k: min(
-                scores.follows_within_classes(b.basis) for b in followers[k].balances
-            ),
+            key=self._pull,
         )[:MOST_NAMED]
         suspects = [followers[k].suspect for k in likeliest]
         several = len(suspects) > 1

@@ -1,0 +1,1 @@
+"""Many tasks, many models, one ranking."""

@@ -1,0 +1,110 @@
+"""A workbook's sheet as numbered rows, with what another sheet says of its features."""
+
+import re
+import zipfile
+from io import BytesIO
+from typing import Any, NamedTuple
+
+from python_calamine import CalamineSheet, CalamineWorkbook, SheetVisibleEnum
+
+from omicsgp.datasets.formats.base import ReadOptions, check_cells
+from omicsgp.datasets.formats.containers import ZIP, refusing_damage
+from omicsgp.datasets.formats.sheets import cell_text, split_cells
+from omicsgp.datasets.formats.text import GLANCE, Fitness, filled_rows
+from omicsgp.datasets.vocabulary import FEATURE_ID, FEATURE_NAME, Words
+from omicsgp.errors import InputError, choose
+
+FEWEST_LISTED = 5
+NAME_COLUMN = Words(
+    r"label|(metabolite|compound|chemical|biochemical|feature)(name)?|name"
+)
+
+
+class Page(NamedTuple):
+    name: str
+    rows: dict[int, str]  # each that is not blank, by its line
+    description: str
+    listed: dict[str, str]
+
+
+def _never_calculated(data: bytes, number: int) -> bool:
+    """Whether a sheet's formulas lack their results, as when a script wrote them."""
+    if not data.startswith(ZIP):
+        return False
+    page = zipfile.Path(BytesIO(data), f"xl/worksheets/sheet{number}.xml")
+    xml = page.read_bytes() if page.exists() else b""
+    calculated = re.search(rb"</f><v>[^<]", xml) or b't="str"' in xml
+    return b"</f>" in xml and not calculated
+
+
+def _unmerged(page: CalamineSheet) -> list[list[Any]]:
+    """A merged cell's value holds for all that it covers, unless it is a title."""
+    rows = page.to_python(skip_empty_area=False)
+    for (top, left), (bottom, right) in page.merged_cell_ranges or ():
+        if top < len(rows) and sum(cell != "" for cell in rows[top]) > 1:
+            for row in rows[top : bottom + 1]:
+                row += [""] * (right + 1 - len(row))
+                row[left : right + 1] = [rows[top][left]] * (right + 1 - left)
+    return rows
+
+
+def _listed(data: list[str], other: list[str]) -> dict[str, str]:
+    """Each feature's name by its ID, if the `other` sheet lists the `data`'s headings.
+
+    It needs a column of those IDs, and one of names that mostly differ.
+    """
+    header, *rows = [split_cells(row) for row in other] or [[]]
+    headings = set(split_cells(data[0])) if data else set()
+    for j, title in enumerate(header if len(rows) >= FEWEST_LISTED else ()):
+        ids = [row[j] for row in rows]
+        is_of_features = title in FEATURE_ID | FEATURE_NAME
+        if (
+            not is_of_features
+            or not headings.issuperset(ids)
+            or len(set(ids)) < len(ids)
+        ):
+            continue
+        names = [k for k, title in enumerate(header) if k != j and title in NAME_COLUMN]
+        is_named = names and len({row[names[0]] for row in rows}) > len(rows) / 2
+        if is_named:
+            return {row[j]: row[names[0]] for row in rows}
+    return {}
+
+
+def read_page(data: bytes, options: ReadOptions, fitness: Fitness, source: str) -> Page:
+    """The sheet that was asked for, or else the fittest."""
+    pages: dict[str, dict[int, str]] = {}
+
+    def score(name: str) -> float:
+        top = list(pages[name].values())[:50]
+        return fitness([split_cells(row[:GLANCE].rstrip()) for row in top])
+
+    with refusing_damage(source, "a workbook"):
+        book = CalamineWorkbook.from_filelike(BytesIO(data))
+        shown = SheetVisibleEnum.Visible
+        names = [page.name for page in book.sheets_metadata if page.visible == shown]
+        if options.sheet:
+            choose(dict.fromkeys(book.sheet_names), options.sheet, f"sheet of {source}")
+        for name in dict.fromkeys(filter(None, [*names, options.sheet])):
+            page = book.get_sheet_by_name(name)
+            check_cells(page.height * page.width, source)
+            skipped = options.skip_rows or 0 if options.sheet in (None, name) else 0
+            rows = ("\t".join(map(cell_text, row)) for row in _unmerged(page)[skipped:])
+            pages[name] = filled_rows(enumerate(rows, skipped + 1))
+        best = options.sheet or max(pages, key=score)
+        if _never_calculated(data, book.sheet_names.index(best) + 1):
+            raise InputError(
+                f"{source}, sheet {best!r}: its formulas were never calculated, and "
+                "would pass for missing values. Open and save it in a spreadsheet."
+            )
+    chosen = pages.pop(best)
+    description = f"workbook, sheet {best!r} of {len(book.sheet_names)}"
+    for name, other in pages.items():
+        if listed := _listed(list(chosen.values())[:1], list(other.values())):
+            return Page(
+                best,
+                chosen,
+                f"{description}, with the features that sheet {name!r} lists",
+                listed,
+            )
+    return Page(best, chosen, description, {})

@@ -1,0 +1,136 @@
+"""LIST.tsv: a row for each task or study, with its data options as columns."""
+
+import logging
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from omicsgp.datasets.dataset import Dataset
+from omicsgp.datasets.file_options import (
+    OF_METADATA,
+    PER_TABLE,
+    metadata_file,
+    table_files,
+)
+from omicsgp.datasets.reading.metadata import metadata_frame
+from omicsgp.datasets.reading.sources import MetadataFile, open_metadata
+from omicsgp.datasets.user_files import read_dataset
+from omicsgp.errors import InputError
+from omicsgp.helpers.cells import is_missing
+from omicsgp.helpers.names import file_name
+from omicsgp.outcomes.labelling import Labelling
+from omicsgp.settings import names_in
+
+PATHS = ("table", "metadata", "taxonomy")
+OPTIONS = (
+    *(*PATHS, *PER_TABLE, *(f"metadata_{name}" for name in OF_METADATA)),
+    *("dataset", "views", "drop", "keep", "missing", "id_column"),
+    *("label", "positive", "negative", "classes", "outcome", "order", "log_outcome"),
+    *("group", "pair", "where"),
+)
+# What a benchmark shows of a task. Tasks of one unit may share samples.
+FACTS = ("unit", "tuned", "samples", "published_forest", "published_lasso", "citation")
+NO = ("", "no", "false", "0")
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One row. Its options are as they would be typed, and none is empty."""
+
+    name: str
+    suite: str
+    options: Mapping[str, str] = field(default_factory=dict)
+    folder: Path | None = None  # that its paths start from; None for pinned files
+
+    def get(self, option: str) -> str:
+        return self.options.get(option, "")
+
+    def is_set(self, option: str) -> bool:
+        return self.get(option).lower() not in NO
+
+    @property
+    def labelling(self) -> Labelling:
+        get = self.get
+        if get("label") and get("outcome"):
+            raise InputError(f"{self.name} has a label and an outcome. Give one.")
+        lists: dict[str, Any] = {
+            name: get(name) or ()
+            for name in ("positive", "negative", "missing", "classes", "order")
+        }
+        return Labelling(
+            get("label") or get("outcome"),
+            group=get("group") or None,
+            pair=get("pair") or None,
+            where=list(filter(None, map(str.strip, get("where").split(";")))),
+            continuous=bool(get("outcome")),
+            log_outcome=self.is_set("log_outcome"),
+            **lists,
+        )
+
+    def read_files(
+        self,
+        place: Callable[[str], Path],
+        labelling: Labelling,
+        views: Sequence[str] | slice,
+        columns: Sequence[str] = (),
+    ) -> Dataset:
+        """`place` gives each path's file. `columns` are those that settings name."""
+        if not self.get("table") or not labelling.label:
+            raise InputError(f"{self.name} needs a table, and a label or an outcome.")
+        options: dict[str, Any] = dict(self.options)
+        options |= {
+            name: [options[name]]
+            for name in ("drop", "keep", "missing")
+            if name in options
+        }
+        options |= {name: place(options[name]) for name in PATHS[1:] if name in options}
+        options["table"] = list(map(place, names_in(self.get("table"))))
+        dataset = read_dataset(
+            table_files(options), metadata_file(options), labelling, views, columns
+        )
+        return replace(dataset, name=self.name)
+
+
+def _option(heading: str, source: Path) -> str | None:
+    """A misspelt `group` would inflate scores in silence, so it is refused."""
+    name = "_".join(heading.lower().replace("-", " ").split())
+    known = ["name", *OPTIONS, *FACTS]
+    if name in known:
+        return name
+    if close := get_close_matches(name, known, 1, 0.8):
+        raise InputError(
+            f"{source} has a column {heading!r}. Did you mean {close[0]!r}?"
+        )
+    log.warning(
+        "the column %r of %s is no data option, and is passed over.", heading, source
+    )
+    return None
+
+
+def read_list(path: str | Path) -> list[Entry]:
+    """Paths in it are relative to it."""
+    path = Path(path)
+    frame = metadata_frame(open_metadata(MetadataFile(path), "name"), "name")
+    options = [_option(heading, path) if heading else None for heading in frame.columns]
+    named = [option for option in options if option]
+    if "name" not in named or len(set(named)) < len(named):
+        raise InputError(
+            f"{path} needs a column 'name', and each option's column once."
+        )
+    entries = []
+    for cells in frame.to_numpy().tolist():
+        pairs = zip(options, cells, strict=True)
+        row = {name: cell for name, cell in pairs if name and not is_missing(cell)}
+        entries.append(Entry(row.pop("name", ""), path.stem, row, path.parent))
+    names = pd.Series(
+        [file_name(entry.name).lower() for entry in entries if entry.name]
+    )
+    if not entries or names.nunique() < len(entries):
+        raise InputError(f"Each row of {path} needs a name of its own.")
+    return entries
