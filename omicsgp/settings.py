@@ -39,6 +39,8 @@ _RANGES: dict[str, tuple[float, float]] = {
     "permutations": (0, math.inf),
     "seed": (0, 2**32 - 1),
     "rarefy": (1, math.inf),
+    "max_rsd": (1, math.inf),
+    "blank_ratio": (0, math.inf),
 }
 
 
@@ -193,6 +195,13 @@ class Settings(GPOptions, GridOptions):
         that do not, whatever their names suggest.
     normalise : {"none", "total", "pqn"}
         How each sample's dilution is taken out of the views that are not taxa.
+    qc, blank : str, optional
+        The pooled QC injections and the blanks, as "type=QC". With `batch` and
+        `injection`, the column of their order, they correct views that are not taxa.
+    injection : str, optional
+    max_rsd, blank_ratio : float
+        A feature is dropped if its RSD in the QCs is over this many per cent, or if
+        its mean there is under this many times that in the blanks.
     continuous : bool
         Whether the outcome is a number. A run or a fit sets it from its dataset.
     """
@@ -222,6 +231,11 @@ class Settings(GPOptions, GridOptions):
     not_confounders: tuple[str, ...] = ()
     normalise: str = "none"
     continuous: bool = False
+    qc: str | None = None
+    blank: str | None = None
+    injection: str | None = None
+    max_rsd: float = 30.0
+    blank_ratio: float = 3.0
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -346,7 +360,10 @@ class Settings(GPOptions, GridOptions):
     def metadata_columns(self) -> list[str]:
         """The metadata columns that these settings name."""
         named = [*self.covariates, *self.adjust, self.batch, self.study]
-        named += [*self.confounders, *self.not_confounders]
+        named += [*self.confounders, *self.not_confounders, self.injection]
+        named += [
+            text.partition("=")[0].strip() for text in (self.qc, self.blank) if text
+        ]
         return [name for name in named if name]
 
     @property

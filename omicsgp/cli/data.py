@@ -293,6 +293,9 @@ def describe(dataset: "Dataset", use_groups: bool, show: Callable[[str], None]) 
 
 def _describe_changes(read: "Dataset", used: "Dataset", settings: Settings) -> None:
     """What the settings made of the dataset."""
+    for view in used.views if used.quality else ():
+        if view.recipe.get("correction"):
+            tell(f"  {view.name}: {view.description.rpartition('; ')[2]}")
     if used.network is not None:
         tell(f"  network: {used.network.description}")
     if settings.rarefy:

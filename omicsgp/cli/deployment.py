@@ -12,6 +12,7 @@ from omicsgp.cli.options import (
     FEATURE_SETTINGS,
     INPUT_SETTINGS,
     MODEL_SETTINGS,
+    PEAK_SETTINGS,
     Changes,
     OutFolder,
     Overwrite,
@@ -27,7 +28,10 @@ from omicsgp.errors import InputError
 def fit(
     data: DataOptions,
     given: Annotated[
-        Changes, SettingOptions(*MODEL_SETTINGS, *INPUT_SETTINGS, *CHECK_SETTINGS)
+        Changes,
+        SettingOptions(
+            *MODEL_SETTINGS, *INPUT_SETTINGS, *CHECK_SETTINGS, *PEAK_SETTINGS
+        ),
     ],
     out: Annotated[Path, option(Title.OUTPUT, "The model file to write.", "MODEL")],
     overwrite: Overwrite = False,

@@ -5,9 +5,15 @@ from typing import TYPE_CHECKING, Annotated
 
 from omicsgp.cli.console import say, warn
 from omicsgp.cli.data import DataOptions, describe, describe_lines
-from omicsgp.cli.options import Overwrite, Title, option
+from omicsgp.cli.options import (
+    PEAK_SETTINGS,
+    Changes,
+    Overwrite,
+    SettingOptions,
+    Title,
+    option,
+)
 from omicsgp.errors import InputError, counted, listing
-from omicsgp.settings import Settings
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -17,6 +23,7 @@ if TYPE_CHECKING:
 
 def inspect(
     data: DataOptions,
+    given: Annotated[Changes, SettingOptions(*PEAK_SETTINGS, "batch", "normalise")],
     out: Annotated[
         Path | None, option(Title.OUTPUT, "A folder for the clean tables.", "DIR")
     ] = None,
@@ -24,10 +31,12 @@ def inspect(
 ) -> None:
     """Show how each row and column is read, and why. Run it first on new files."""
     from omicsgp.datasets.clean import of_dataset, write_clean
+    from omicsgp.datasets.correcting import corrected_inputs
     from omicsgp.datasets.reading.inputs import read_inputs
     from omicsgp.datasets.user_files import named_views, read_dataset
 
-    settings = Settings.of("recommended")
+    settings = data.settings(given, "recommended")
+    columns = settings.metadata_columns
     tables, metadata = data.files.table_files(), data.files.metadata_file()
     labelling = data.labels.labelling(data.files)
     views = data.chosen_views(settings)
@@ -38,21 +47,37 @@ def inspect(
     elif not tables:
         raise InputError("Give --table FILE, or --dataset NAME.")
     elif labelling.label and (labelling.stated or labelling.continuous):
-        dataset = read_dataset(tables, metadata, labelling, views)
+        dataset = read_dataset(tables, metadata, labelling, views, columns)
         describe(dataset, True, say)
         samples = dataset.samples
-        inputs = read_inputs(named_views(tables, views)[0], metadata, labelling)
+        inputs = read_inputs(
+            named_views(tables, views)[0], metadata, labelling, columns
+        )
     else:
-        inputs = read_inputs(named_views(tables, views)[0], metadata, labelling)
+        inputs = read_inputs(
+            named_views(tables, views)[0], metadata, labelling, columns
+        )
         samples = inputs.shared_samples(labelling)
         _describe_unlabelled(inputs, samples)
         _suggest_labels(inputs.metadata[inputs.metadata.index.isin(samples)])
+    more: dict[str, pd.DataFrame] = {}
+    if settings.qc or settings.normalise != "none":
+        inputs, more = corrected_inputs(inputs, samples, settings)
+        _describe_correction(inputs)
     if out:
-        given = [*(data.files.table or ()), data.files.metadata, data.files.taxonomy]
+        paths = [*(data.files.table or ()), data.files.metadata, data.files.taxonomy]
         written = write_clean(
-            inputs, samples, out, overwrite, list(filter(None, given))
+            inputs, samples, out, overwrite, list(filter(None, paths)), more
         )
         say(f"Wrote {', '.join(written)} to {out}.")
+
+
+def _describe_correction(inputs: "Inputs") -> None:
+    for table in inputs.tables:
+        if table.recipe.get("correction"):
+            say(f"\n{table.name}: {table.description.rpartition('; ')[2]}.")
+            for warning in table.warnings:
+                warn(warning)
 
 
 def _describe_unlabelled(inputs: "Inputs", samples: list[str]) -> None:

@@ -21,6 +21,7 @@ class Title(StrEnum):
     FOLDS = "Cross-validation and checks"
     DECISIONS = "Decisions"
     FEATURES = "Features"
+    PEAKS = "Raw peak tables"
     READING = "How files are read"
     WORK = "Where work runs"
     COHORTS = "Where cohorts are kept"
@@ -133,6 +134,15 @@ _HELP = {
         "COL",
         "The column of batches; the signal must not rest on it.",
     ),
+    "qc": (Title.PEAKS, "COL=A,B", "The pooled QC injections, to correct by."),
+    "blank": (Title.PEAKS, "COL=A,B", "The blank injections."),
+    "injection": (Title.PEAKS, "COL", "The column of injection order, or of times."),
+    "max_rsd": (Title.PEAKS, "PERCENT", "Drop features with a higher RSD in the QCs."),
+    "blank_ratio": (
+        Title.PEAKS,
+        "X",
+        "Drop features under X times their level in the blanks.",
+    ),
     "learning_curve": (
         Title.FOLDS,
         None,
@@ -166,6 +176,8 @@ MODEL_SETTINGS = (
 )
 INPUT_SETTINGS = ("adjust", "borrow", "study")
 CHECK_SETTINGS = ("batch", "confounders", "not_confounders")
+RUN_SETTINGS = ("qc", "blank", "injection")
+PEAK_SETTINGS = (*RUN_SETTINGS, "max_rsd", "blank_ratio")
 COST_SETTINGS = ("cost_fp", "cost_fn")
 FOLD_SETTINGS = ("folds", "repeats")
 

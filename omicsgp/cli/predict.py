@@ -10,6 +10,7 @@ from omicsgp.cli.data import LabelOptions, describe_lines, tell_left_out, typed
 from omicsgp.cli.files import FileOptions
 from omicsgp.cli.options import (
     COST_SETTINGS,
+    RUN_SETTINGS,
     Changes,
     Overwrite,
     SettingOptions,
@@ -68,9 +69,13 @@ def _describe(new: "NewSamples") -> None:
 
 
 def _wants_labels(facts: "NewMetadata") -> bool:
-    """Metadata may be there only for its covariates, or for --where."""
+    """Metadata may be there only for covariates, for QCs or for --where."""
+    from omicsgp.deployment.new_batch import columns_of_runs
+
     asked = facts.asked
-    has_other_use = asked.where or facts.model.covariates
+    has_other_use = (
+        asked.where or facts.model.covariates or columns_of_runs(facts.model)
+    )
     return bool(
         asked.label or asked.stated or facts.has(facts.label) or not has_other_use
     )
@@ -117,6 +122,7 @@ def predict(
     files: FileOptions,
     labels: LabelOptions,
     costs: Costs,
+    of_the_run: Annotated[Changes, SettingOptions(*RUN_SETTINGS, "batch")],
     out: Annotated[Path, option(Title.OUTPUT, "The predictions to write.", "CSV")],
     prevalence: Prevalence = None,
     margin: Annotated[
@@ -144,6 +150,7 @@ def predict(
 
     from omicsgp.deployment.explaining import explain_samples
     from omicsgp.deployment.model_file import load_model
+    from omicsgp.deployment.new_batch import with_run_columns
     from omicsgp.deployment.new_metadata import NewMetadata, metadata_for
     from omicsgp.deployment.new_samples import read_new_samples
     from omicsgp.deployment.predicting import Policy, score_samples
@@ -154,7 +161,7 @@ def predict(
     for path in (out, reasons) if explain else (out,):
         files.protect(path, model)
         _protect_other_work(path, overwrite)
-    trained = load_model(model)
+    trained = with_run_columns(load_model(model), **of_the_run)
     labelling, renamed = labels.labelling(files), names_in(adjust)
     tables = files.table_files()
     metadata = metadata_for(trained, files.metadata_file(), tables, labelling.label)

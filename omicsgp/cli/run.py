@@ -16,6 +16,7 @@ from omicsgp.cli.options import (
     FOLD_SETTINGS,
     INPUT_SETTINGS,
     MODEL_SETTINGS,
+    PEAK_SETTINGS,
     Changes,
     Overwrite,
     SettingOptions,
@@ -36,6 +37,7 @@ SETTINGS = SettingOptions(
     *FOLD_SETTINGS,
     *("permutations", "covariates", *CHECK_SETTINGS, "learning_curve"),
     *INPUT_SETTINGS,
+    *PEAK_SETTINGS,
 )
 
 MOST_FAILURES = 10

@@ -10,6 +10,7 @@ from omicsgp.cli.data import (
 )
 from omicsgp.cli.options import (
     CHECK_SETTINGS,
+    RUN_SETTINGS,
     Changes,
     OutFolder,
     Overwrite,
@@ -84,7 +85,9 @@ def validate(
     model: ModelFile,
     data: DataOptions,
     costs: Costs,
-    given: Annotated[Changes, SettingOptions(*CHECK_SETTINGS, "study", "rarefy")],
+    given: Annotated[
+        Changes, SettingOptions(*CHECK_SETTINGS, *RUN_SETTINGS, "study", "rarefy")
+    ],
     out: OutFolder,
     prevalence: Prevalence = None,
     adjust: Adjust = "",

@@ -1,5 +1,7 @@
 """Find a column of the metadata, and choose samples by some."""
 
+from collections.abc import Sequence
+
 import pandas as pd
 
 from omicsgp.errors import InputError, closest_first
@@ -69,3 +71,16 @@ def possible_outcomes(metadata: pd.DataFrame) -> list[str]:
         if numbers.count() > len(column) / 2 and numbers.nunique() > FEW_NUMBERS:
             found.append(name)
     return found
+
+
+def rows_for(metadata: pd.DataFrame, samples: Sequence[str]) -> pd.DataFrame:
+    """A row for each sample. IDs that repeat, as `QC` does, are paired in their
+    order.
+    """
+
+    def numbered(ids: Sequence[str]) -> pd.MultiIndex:
+        names = pd.Series(ids, dtype=object)
+        return pd.MultiIndex.from_arrays([names, names.groupby(names).cumcount()])
+
+    rows = metadata.set_axis(numbered(list(metadata.index))).reindex(numbered(samples))
+    return rows.set_axis(list(samples)).fillna("")

@@ -1,6 +1,6 @@
 """Write tables as they were read: plain CSV with samples as rows."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -21,6 +21,7 @@ def of_dataset(dataset: Dataset) -> Inputs:
             dataset.samples,
             view.features,
             view.values,
+            kind=view.kind,
             lineages=view.lineages,
             left_out=view.left_out,
         )
@@ -68,11 +69,16 @@ def write_clean(
     out: Path,
     overwrite: bool,
     given: Sequence[Path],
+    quality: Mapping[str, pd.DataFrame],
 ) -> list[str]:
     """Returns the files' names. None of the `given` files is ever replaced."""
     if out.is_file():
         raise InputError(f"{out} is a file. Give --out a folder.")
     clean = _clean_tables(inputs, samples)
+    if quality:
+        clean[f"{distinct([*(name[:-4] for name in clean), 'quality'])[-1]}.csv"] = (
+            quality["quality"]
+        )
     for path in (out / name for name in clean):
         if path.exists() and any(map(path.samefile, given)):
             raise InputError(f"{path} is an input. Choose another --out.")

@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,6 +16,13 @@ from omicsgp.helpers.arrays import Array
 from omicsgp.outcomes.kinds import outcome_in
 from omicsgp.outcomes.measure import Measure
 from omicsgp.outcomes.outcome import Outcome
+
+
+class Others(NamedTuple):
+    """A table's rows that are no samples, such as QC injections and blanks."""
+
+    values: Array
+    metadata: pd.DataFrame
 
 
 @dataclass(frozen=True)
@@ -63,8 +70,8 @@ class Dataset:
         "numeric" or "categorical", for the metadata columns whose file declares it.
     continuous, order, log_outcome
         Whether `y` is a number to predict, and how, as in `Labelling`.
-    covariates, borrowed, lender, strata
-        What a run or a fit adds from its settings. They may change between releases.
+    covariates, borrowed, lender, strata, others, quality
+        What reading, a run or a fit adds. They may change between releases.
     """
 
     name: str
@@ -96,6 +103,8 @@ class Dataset:
     continuous: bool = False
     order: tuple[str, ...] = ()
     log_outcome: bool = False
+    others: dict[str, Others] = field(default_factory=dict)  # by view
+    quality: dict[str, pd.DataFrame] = field(default_factory=dict)  # of the QC steps
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "y", self.outcome.checked_y(len(self.samples)))

@@ -7,11 +7,11 @@ from collections.abc import Collection, Sequence
 import numpy as np
 import pandas as pd
 
-from omicsgp.datasets.choosing import NOT_CHOSEN, chosen, find_column
-from omicsgp.datasets.dataset import Dataset
+from omicsgp.datasets.choosing import NOT_CHOSEN, chosen, find_column, rows_for
+from omicsgp.datasets.dataset import Dataset, Others
 from omicsgp.datasets.vocabulary import SUBJECT
 from omicsgp.errors import InputError, listing
-from omicsgp.features.recipe import Recipe
+from omicsgp.features.recipe import Recipe, is_diluted
 from omicsgp.features.view import FeatureTable, View
 from omicsgp.helpers.arrays import Array
 from omicsgp.helpers.cells import fold_text, is_missing
@@ -86,6 +86,17 @@ def _few_negatives(view: View) -> list[str]:
     ]
 
 
+def _others(
+    tables: Sequence[FeatureTable], metadata: pd.DataFrame, samples: list[str]
+) -> dict[str, Others]:
+    found = {}
+    for table in filter(is_diluted, tables):
+        if (is_other := ~np.isin(table.samples, samples)).any():
+            rows = rows_for(metadata, table.samples)[is_other]
+            found[table.name] = Others(table.values[is_other], rows)
+    return found
+
+
 def join(
     name: str,
     tables: Sequence[FeatureTable],
@@ -107,6 +118,7 @@ def join(
             f"--group names the label, {label!r}. Give it the column of subjects or "
             "families."
         )
+    every_row = metadata
     keep = chosen(metadata, labelling, source).to_numpy()
     left_out = dict.fromkeys(metadata.index[~keep], NOT_CHOSEN)
     metadata = metadata[keep]
@@ -137,6 +149,7 @@ def join(
             f"No {absent[0]} sample of {source} is usable and in every table. Check "
             "the IDs and labels."
         )
+    others = _others(tables, every_row, samples)
     views = tuple(Recipe.of(table).view(table, samples) for table in tables)
     warnings += [warning for table in tables for warning in table.warnings]
     warnings += [warning for view in views for warning in _few_negatives(view)]
@@ -153,5 +166,6 @@ def join(
         left_out=left_out,
         warnings=tuple(warnings),
         metadata=rows,
+        others=others,
         **outcome.dataset_fields(),
     )

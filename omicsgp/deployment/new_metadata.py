@@ -8,17 +8,16 @@ import pandas as pd
 
 from omicsgp.datasets.choosing import chosen, find_column, has_column
 from omicsgp.datasets.columns import coded
-from omicsgp.datasets.formats.sheets import Sheet, TextCells
+from omicsgp.datasets.formats.sheets import TextCells
 from omicsgp.datasets.reading.metadata import (
-    by_sample,
     without_missing,
 )
-from omicsgp.datasets.reading.pairing import pair_with
 from omicsgp.datasets.reading.sources import (
     MetadataFile,
     MetadataRows,
     TableFile,
     open_metadata,
+    rows_by_sample,
 )
 from omicsgp.datasets.vendors import column_types
 from omicsgp.deployment.contents import Model
@@ -29,27 +28,6 @@ from omicsgp.helpers.arrays import Array
 from omicsgp.helpers.cells import fold_text, has_no_class, is_missing
 from omicsgp.outcomes.labelling import Labelling
 from omicsgp.outcomes.outcome import Reading
-
-
-def _labelled_rows(
-    metadata: MetadataRows, samples: list[str]
-) -> tuple[pd.DataFrame, list[str]]:
-    """The metadata, indexed as these samples are named, and any warnings."""
-    sheet, frame, columns = metadata
-    named = Sheet.of_frame(pd.DataFrame(index=samples), "the table", "sample IDs")
-    pairing = pair_with(named, frame, columns, "rows", lambda name: False)
-    if pairing is None:
-        sheet, frame, columns = metadata.turned()
-        pairing = pair_with(named, frame, columns, "rows", lambda name: False)
-    if pairing is None:
-        raise InputError(
-            f"No column of {sheet.source} has the table's sample IDs, such as "
-            f"{listing(samples, 3)}. Make the names agree."
-        )
-    warnings = pairing.match.note("the table", sheet.source)
-    sample_of = {known: sample for sample, known in pairing.match.pairs.items()}
-    rows = by_sample(frame, pairing.column, set(sample_of), sheet)
-    return rows[rows.index.isin(sample_of)].rename(index=sample_of), warnings
 
 
 def metadata_for(
@@ -82,7 +60,7 @@ class NewMetadata:
         self.column_types = column_types(rows.frame) if rows else {}
         self.label = asked.label or model.outcome.label
         if rows:
-            frame, self.warnings = _labelled_rows(rows, new.samples)
+            frame, self.warnings = rows_by_sample(rows, new.samples)
             self.source = rows.sheet.source
         else:
             frame, self.source = new.tables[0].metadata, new.tables[0].source

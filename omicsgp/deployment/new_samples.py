@@ -19,6 +19,7 @@ from omicsgp.datasets.reading.sources import (
     TableFile,
     open_table,
     open_taxonomy,
+    rows_by_sample,
 )
 from omicsgp.datasets.reading.tables import read_table
 from omicsgp.deployment.alignment import (
@@ -27,6 +28,7 @@ from omicsgp.deployment.alignment import (
     with_overlap,
 )
 from omicsgp.deployment.contents import Model, ViewSchema
+from omicsgp.deployment.new_batch import columns_of_runs, corrected_batch
 from omicsgp.deployment.recognition import seen_by
 from omicsgp.errors import InputError, listing
 from omicsgp.features.recipe import Recipe
@@ -130,7 +132,6 @@ class _NewTable:
             sheet, grounds, self.hidden, options.id_column, clues=clues
         )
         table = read_table(samples, options, self.evidence, schema.name)
-        check_distinct(table, set(table.samples))
         check_twins(table, schema.features, self.recipe.twins)
         if self.file.options.rank:
             how = f"at the rank {options.rank}" if options.rank else "by their names"
@@ -139,7 +140,16 @@ class _NewTable:
                 f"features {how}, as it was trained to."
             )
         table = at_the_models_rank(self.recipe.settled(table), schema)
-        return with_overlap(table, schema, used)
+        table = with_overlap(table, schema, used)
+        if self.recipe.correction:
+            rows = table.metadata
+            if self.metadata is not None:
+                rows = rows_by_sample(
+                    self.metadata, list(dict.fromkeys(table.samples))
+                )[0]
+            table = corrected_batch(table, schema, rows)
+        check_distinct(table, set(table.samples))
+        return table
 
 
 def read_new_samples(
@@ -161,7 +171,11 @@ def read_new_samples(
     trained = model.about["dataset"]
     if model.covariates:
         asked = [*asked, *model.covariates.features]
-    asked = [*asked, *filter(None, (trained["label"], trained["group"]))]
+    asked = [
+        *asked,
+        *columns_of_runs(model),
+        *filter(None, (trained["label"], trained["group"])),
+    ]
     read: list[FeatureTable] = []
     warnings: list[str] = []
     left_out: dict[str, str] = {}

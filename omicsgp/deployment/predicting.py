@@ -10,6 +10,7 @@ import pandas as pd
 
 from omicsgp.datasets.reading.sources import MetadataFile
 from omicsgp.deployment.contents import Model
+from omicsgp.deployment.new_batch import columns_of_runs, with_run_columns
 from omicsgp.deployment.new_metadata import NewMetadata, metadata_for
 from omicsgp.deployment.new_samples import NewSamples, NewTable, read_new_samples
 from omicsgp.deployment.scoring import design_of, values_for
@@ -132,7 +133,8 @@ def read_for_scoring(
     metadata: str | Path | pd.DataFrame | MetadataFile | None,
 ) -> tuple[NewSamples, Array | None]:
     """The samples and their covariates. Warnings are logged."""
-    rows = metadata_for(model, metadata, tables) if model.covariates else None
+    is_needed = model.covariates or columns_of_runs(model)
+    rows = metadata_for(model, metadata, tables) if is_needed else None
     new, covariates = read_new_samples(model, tables, metadata=rows), None
     warnings = [
         f"{sample!r} is left out: {why}." for sample, why in new.left_out.items()
@@ -151,6 +153,11 @@ def predict(
     tables: Sequence[NewTable],
     policy: Policy | None = None,
     metadata: str | Path | pd.DataFrame | MetadataFile | None = None,
+    *,
+    qc: str | None = None,
+    blank: str | None = None,
+    injection: str | None = None,
+    batch: str | None = None,
 ) -> pd.DataFrame:
     """Score new samples.
 
@@ -162,12 +169,18 @@ def predict(
     policy : Policy, optional
         Another prevalence, or costs.
     metadata : path, DataFrame or MetadataFile, optional
-        The covariates of a model that was fitted with `adjust`.
+        The covariates of a model that was fitted with `adjust`, and the QCs of one that
+        was fitted with `qc`.
+    qc, blank, injection, batch : str, optional
+        As in `Settings`, if the new metadata names those otherwise.
 
     Returns
     -------
     DataFrame
         The table that `omicsgp predict` writes, with a row for each sample.
     """
+    model = with_run_columns(
+        model, qc=qc, blank=blank, injection=injection, batch=batch
+    )
     new, covariates = read_for_scoring(model, tables, metadata)
     return score_samples(model, new, covariates, policy or Policy())

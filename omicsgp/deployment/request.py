@@ -7,7 +7,9 @@ import numpy as np
 import pandas as pd
 
 from omicsgp.datasets.columns import column_of, complete_categories, covariate_view
+from omicsgp.datasets.correcting import with_correction
 from omicsgp.datasets.dataset import Dataset
+from omicsgp.datasets.injections import unused_qcs
 from omicsgp.datasets.network_files import read_network
 from omicsgp.datasets.studies import with_studies
 from omicsgp.deployment.borrowing import borrowed_for
@@ -67,7 +69,7 @@ def as_sampled(dataset: Dataset, settings: Settings) -> Dataset:
     if settings.rarefy:
         dataset = rarefied(dataset, settings.rarefy)
     dataset = with_studies(dataset, settings.study)
-    if settings.batch:
+    if settings.batch and not dataset.quality:  # QCs may come in one batch
         complete_categories(dataset, settings.batch, "--batch")
     _check_confounders(dataset, settings)
     for name, part in (
@@ -101,6 +103,16 @@ def _check_views(dataset: Dataset, settings: Settings) -> None:
             )
 
 
+def _with_its_qcs(dataset: Dataset, settings: Settings) -> Dataset:
+    """They are used, or else a warning says how they could be."""
+    if settings.injection:
+        column_of(dataset, settings.injection, "--injection")
+    dataset = with_correction(dataset, settings)
+    advice = [unused_qcs(others.metadata) for others in dataset.others.values()]
+    warnings = (*dataset.warnings, *filter(None, dict.fromkeys(advice)))
+    return replace(dataset, others={}, warnings=warnings)
+
+
 def prepared(dataset: Dataset, settings: Settings) -> tuple[Dataset, Settings]:
     """The dataset as the settings ask for it, and those checked, if they fit together.
 
@@ -110,7 +122,7 @@ def prepared(dataset: Dataset, settings: Settings) -> tuple[Dataset, Settings]:
     settings = checked(dataset.outcome.adapted(settings))
     if settings.views:
         dataset = dataset.with_views(settings.views)
-    dataset = as_sampled(dataset, settings)
+    dataset = as_sampled(_with_its_qcs(dataset, settings), settings)
     covariates = covariate_view(dataset, settings.adjust) if settings.adjust else None
     network = None
     if settings.network is not None:

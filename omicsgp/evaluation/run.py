@@ -76,6 +76,7 @@ def _complete(run: Run, plan: RunPlan, work: Work, found: Findings) -> Run:
     saved = work.do(dataset, settings, plan.tasks(), plan.task_count)
     with single_threaded():
         tables, failures = run_tables(plan, saved.load)
+        tables |= dataset.quality
         run = replace(run, tables=tables)
         if fixed := primary(run):
             tables |= _follow_ups(plan, Reruns(work, settings, fixed, failures))
@@ -128,7 +129,7 @@ def run_plan(
             _answer_early(
                 run,
                 plan,
-                Work(work.folder, executor, lambda *counts: None),
+                work.quietly(),
                 found,
                 answered,
             )

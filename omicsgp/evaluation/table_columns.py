@@ -65,6 +65,36 @@ COLUMNS: dict[str, Sequence[str]] = {
     "marker_values": ("rank", "name", "sample", "value"),
     "study_markers": ("rank", "name", "study", "auroc", "p_value"),
     "learning_curve": ("training_samples", *INTERVAL, "gain", "gain_low", "gain_high"),
+    "quality": (
+        "view",
+        "feature",
+        "rsd_before",
+        "rsd_after",
+        "blank_ratio",
+        "kept",
+        "reason",
+    ),
+    "quality_pca": (
+        "view",
+        "injection",
+        "role",
+        "batch",
+        "stage",
+        "pc1",
+        "pc2",
+        "share1",
+        "share2",
+    ),
+    "quality_drift": (
+        "view",
+        "injection",
+        "role",
+        "batch",
+        "feature",
+        "order",
+        "value",
+        "curve",
+    ),
     "prevalence": ("probabilities", "prevalence", "brier", "ece"),
 }
 # The same for the folder above the runs of three or more classes.
@@ -73,6 +103,7 @@ COLUMNS_OF_CLASSES: dict[str, Sequence[str]] = {
     "summary": (*CONFIGURATION, *POOLED, "nll_pooled"),
     "checks": ("class", *COLUMNS["checks"]),
     "confounders": ("class", *COLUMNS["confounders"]),
+    "quality": COLUMNS["quality"],
     "pairs": ("class", "other", *INTERVAL),
 }
 

@@ -12,6 +12,7 @@ from omicsgp.datasets.dataset import Dataset
 from omicsgp.datasets.reading.sources import MetadataFile, TableFile
 from omicsgp.datasets.user_files import checksums_of, named_views
 from omicsgp.deployment.contents import Model
+from omicsgp.deployment.new_batch import with_run_columns
 from omicsgp.deployment.new_metadata import NewMetadata, metadata_for
 from omicsgp.deployment.new_samples import NewTable, read_new_samples
 from omicsgp.deployment.outside import outside_cohort
@@ -185,6 +186,9 @@ def validate(
     rarefy: int | None = None,
     confounders: Sequence[str] = (),
     not_confounders: Sequence[str] = (),
+    qc: str | None = None,
+    blank: str | None = None,
+    injection: str | None = None,
     overwrite: bool = False,
 ) -> Run:
     """Score a model on labelled samples, leaving out any that it was trained on.
@@ -204,7 +208,7 @@ def validate(
         Another prevalence, or costs.
     adjust : list of str
         The columns of the model's covariates, if they have other names here.
-    batch, study, rarefy, confounders, not_confounders
+    batch, study, rarefy, confounders, not_confounders, qc, blank, injection
         As in `Settings`, for these samples.
     overwrite : bool
         Whether to replace a run that `out` already holds.
@@ -223,12 +227,16 @@ def validate(
         borrow=None,
         learning_curve=False,
         batch=batch,
+        injection=injection or model.about["settings"].get("injection"),
         study=study,
         confounders=names_in(confounders),
         not_confounders=names_in(not_confounders),
         rarefy=rarefy or model.about["settings"].get("rarefy"),
     )
     adjust = names_in(adjust)
+    model = with_run_columns(
+        model, qc=qc, blank=blank, injection=injection, batch=batch
+    )
     asked = [*labelling.columns, *adjust, *settings.metadata_columns]
     file = None if metadata is None else MetadataFile.of(metadata)
     rows = metadata_for(model, file, tables, labelling.label)

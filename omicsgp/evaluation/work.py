@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
+from copy import copy
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -59,13 +60,13 @@ class SavedTasks:
             for name, model in settings.estimators.items()
         }
 
-    def _path(self, task: Task) -> Path:
+    def path(self, task: Task) -> Path:
         rows = task.split.train.tolist(), task.split.test.tolist()
         return self.folder / f"{checksum([self.stamp, task.identity, rows])[:16]}.json"
 
     def load(self, task: Task) -> TaskResult:
         try:
-            content = json.loads(self._path(task).read_bytes())
+            content = json.loads(self.path(task).read_bytes())
             return {
                 FitKey(*key): _scores(saved)
                 for key, saved, code in content
@@ -81,7 +82,7 @@ class SavedTasks:
             for key, scores in whole.items()
         ]
         text = json.dumps(content, default=lambda array: array.tolist())
-        write_text(self._path(task), text)
+        write_text(self.path(task), text)
 
 
 class Work:
@@ -95,21 +96,30 @@ class Work:
         self.progress = progress
         self.done = 0
         self.total = 0
+        self.failed: set[tuple[Path, FitKey]] = set()  # by this command
+
+    def quietly(self) -> "Work":
+        """The same work, of which no progress is told."""
+        quiet = copy(self)
+        quiet.progress = lambda done, total: None
+        return quiet
 
     def do(
         self, dataset: Dataset, settings: Settings, tasks: Iterable[Task], count: int
     ) -> SavedTasks:
-        """Do every fit that has no saved result or that failed before."""
+        """Do every fit that has no saved result or that an earlier command failed."""
         saved = SavedTasks(self.folder, dataset, settings)
         self.total += count
 
         def missing() -> Iterator[Task]:
             for task in tasks:
-                good = [
-                    key for key, scores in saved.load(task).items() if not scores.error
+                settled = [
+                    key
+                    for key, scores in saved.load(task).items()
+                    if not scores.error or (saved.path(task), key) in self.failed
                 ]
                 grid = {
-                    key: rules for key, rules in task.grid.items() if key not in good
+                    key: rules for key, rules in task.grid.items() if key not in settled
                 }
                 if grid:
                     self.progress(self.done, self.total)
@@ -120,6 +130,9 @@ class Work:
         with closing(self.executor(dataset, settings, missing())) as finished:
             for task, result in finished:
                 saved.add(task, result)
+                self.failed |= {
+                    (saved.path(task), key) for key in result if result[key].error
+                }
                 self.done += 1
                 self.progress(self.done, self.total)
         return saved

@@ -159,12 +159,10 @@ class ViewScaler:
         transform: str,
         min_prevalence: float,
         signed: bool = False,
-        normalise: str = "none",
+        normaliser: Normaliser | None = None,
     ) -> "ViewScaler":
         """A `signed` view has negative values, and so has been transformed already."""
-        normaliser = None
-        if normalise != "none":
-            normaliser = Normaliser.fit(normalise, x, signed)
+        if normaliser is not None:
             x = normaliser.apply(x)
         # Under a transform, a missing value of a non-negative view is one below the
         # detection limit.

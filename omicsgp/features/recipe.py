@@ -12,8 +12,10 @@ import numpy as np
 
 from omicsgp.errors import InputError
 from omicsgp.features.depth import rarefied_view, read_totals, too_shallow
+from omicsgp.features.normalising import Normaliser
 from omicsgp.features.taxa import as_taxa
 from omicsgp.features.view import FeatureTable, View, relative_abundance, rows_of
+from omicsgp.helpers.arrays import Array
 
 
 class Prepared(Protocol):
@@ -47,6 +49,8 @@ class Recipe:
     rank: str | None = None
     taxonomy: Mapping[str, str] = field(default_factory=dict)  # of what was summed
     rarefy: int | None = None
+    # The options that name QCs, blanks, order and batch, and the QCs' `level`.
+    correction: Mapping[str, Any] = field(default_factory=dict)
 
     @classmethod
     def of(cls, prepared: Prepared) -> "Recipe":
@@ -113,6 +117,12 @@ class Recipe:
         if not self.rarefy or view.totals is None:
             return view
         return replace(rarefied_view(view, self.rarefy), recipe=self.record())
+
+    def normaliser(self, method: str, x: Array, signed: bool = False) -> Normaliser:
+        """Its reference is the QCs' level, or else the median of these rows."""
+        if self.correction:
+            return Normaliser(method, np.array(self.correction["level"]), False)
+        return Normaliser.fit(method, x, signed)
 
 
 def is_diluted(view: Prepared) -> bool:

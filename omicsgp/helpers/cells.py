@@ -12,11 +12,17 @@ MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "<na>", "null"})
 INSDC_MISSING = frozenset(
     {"not applicable", "not collected", "not provided", "restricted access", "missing"}
 )
+_REPLICATE = r"[ _\d-]*"
+QC = re.compile(
+    r"((pool(ed)?|study|sample|batch|p|s|d)[ _-]?)?(qc|quality[ _-]?control)s?"
+    rf"([ _-]?(pool(ed)?|samples?|mix|inj))?{_REPLICATE}"
+    rf"|(pool(ed)?([ _-]samples?)?|ltr|long[ _-]term[ _-]reference){_REPLICATE}"
+)
+BLANK = re.compile(rf"(\w+[ _-])?blanks?([ _-][a-z]+)?{_REPLICATE}")
 # Labels that say that a sample has no class.
 NO_LABEL = re.compile(
     "|".join(INSDC_MISSING) + r"|(missing|not applicable):.*|not (available|known)"
-    r"|unknown|\?+|[-–—]+|(pool(ed)?[ _-]?)?qc[ _-]?\d*|(qc[ _-])?pool(ed)?[ _-]?\d*"
-    r"|(\w+[ _-])?blank[ _-]?\d*"
+    rf"|unknown|\?+|[-–—]+|{QC.pattern}|{BLANK.pattern}"
 )
 NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?", re.ASCII)
 _SPACED = re.compile(r"[+-]?[1-9]\d{0,2}([ ']\d{3})+([.,]\d*)?")  # thousands

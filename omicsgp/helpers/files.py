@@ -24,6 +24,7 @@ TEXT_COLUMNS = (
     *("check", "status", "detail", "condition", "advice"),
     *("column", "tier", "explained_by"),
     *("study", "train", "test", "probabilities", "name", "kind"),
+    *("reason", "injection", "role", "batch", "stage"),
 )
 
 

@@ -46,7 +46,7 @@ from omicsgp.pipeline.own_models import (
 )
 from omicsgp.pipeline.recalibration import RECALIBRATIONS
 from omicsgp.pipeline.sampling import SAMPLERS
-from omicsgp.settings import PRESETS, Settings
+from omicsgp.settings import PRESETS, Settings, flag
 
 # Rows that every run of classes has. They state the prevalence, with this threshold.
 CONSTANT_CALLS = {"always-positive": 0.0, "prevalence": 0.5}
@@ -254,6 +254,10 @@ def checked(settings: Settings) -> Settings:
     if settings.continuous:
         _check_regressors(settings)
     _check_network(settings)
+    changes = settings.changes()
+    for name, needed in (("blank", "qc"), ("max_rsd", "qc"), ("blank_ratio", "blank")):
+        if name in changes and needed not in changes:
+            raise InputError(f"{flag(name)} needs {flag(needed)} COL=A,B.")
     preset = PRESETS[settings.preset].models
     for model in settings.models if settings.models[: len(preset)] != preset else ():
         if not samplers_of(model, settings):

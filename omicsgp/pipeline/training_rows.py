@@ -15,7 +15,7 @@ from omicsgp.features.networks import Node, Walk
 from omicsgp.features.preprocessing import ViewScaler
 from omicsgp.features.ranked_views import RankedViews
 from omicsgp.features.ranking import NetworkColumns
-from omicsgp.features.recipe import is_diluted
+from omicsgp.features.recipe import Recipe, is_diluted
 from omicsgp.features.view import View
 from omicsgp.graphs.embedding import GRAPHS, NETWORK, NO_GRAPH, Embedding
 from omicsgp.helpers.arrays import Array, derive_seed
@@ -50,10 +50,12 @@ def raw_inputs(
 def _scaler(
     view: View, signed: bool, transform: str, prevalence: float, normalise: str
 ) -> ViewScaler:
-    normalise = normalise if is_diluted(view) else "none"
+    normaliser = None
+    if normalise != "none" and is_diluted(view):
+        normaliser = Recipe.of(view).normaliser(normalise, view.values, signed)
     try:
         return ViewScaler.fit(
-            view.values, view.kind, transform, prevalence, signed, normalise
+            view.values, view.kind, transform, prevalence, signed, normaliser
         )
     except InputError as error:
         raise InputError(f"In the view {view.name!r}, {error}.") from None

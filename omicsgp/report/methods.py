@@ -6,6 +6,7 @@ from typing import Any
 from omicsgp.errors import by_reason, in_words, listing
 from omicsgp.evaluation.run_folder import Run
 from omicsgp.report.document import Element, Heading, Paragraph
+from omicsgp.settings import Settings
 
 GP_PAPER = (
     "“Structured Gaussian Processes for Uncertainty-Aware Classification of "
@@ -29,7 +30,7 @@ TRANSFORMS = {
 }
 DIVISORS = {
     "total": "their total",
-    "pqn": "their median ratio to the training medians (probabilistic quotients)",
+    "pqn": "their median ratio to the {} (probabilistic quotients)",
 }
 CHECKED = {
     "depth": "differences in read depth",
@@ -109,8 +110,31 @@ def input_section(run: Run) -> list[Element]:
     return [Heading("About the input", 3), *map(Paragraph, notes)] if notes else []
 
 
+def _quality_steps(settings: Settings) -> Iterator[str]:
+    if settings.blank:
+        yield (
+            f"Features whose mean in the pooled QCs was under {settings.blank_ratio:g} "
+            "times that in the blanks were removed."
+        )
+    if settings.injection:
+        yield (
+            "Drift and batch effects were corrected by a Gaussian process on each "
+            "feature's logs in the pooled QCs, with a constant for each batch and a "
+            "Matérn 3/2 kernel over the injection order, chosen by restricted "
+            "likelihood."
+        )
+    else:
+        yield "Each feature was scaled to one level of the pooled QCs in every batch."
+    yield (
+        "Features that most QCs lacked, or whose RSD in held-out QCs was over "
+        f"{settings.max_rsd:g}%, were removed. These steps read no study sample."
+    )
+
+
 def _preparation(run: Run) -> Iterator[str]:
     settings, views = run.settings, run.dataset["views"]
+    if settings.qc:
+        yield from _quality_steps(settings)
     if settings.rarefy:
         yield f"Counts were rarefied to {settings.rarefy} reads, without replacement."
     if taxa := [view["name"] for view in views if view["kind"] == "taxa"]:
@@ -119,7 +143,9 @@ def _preparation(run: Run) -> Iterator[str]:
             "abundance."
         )
     if settings.normalise != "none":
-        divisor = DIVISORS[settings.normalise]
+        divisor = DIVISORS[settings.normalise].format(
+            "QCs' levels" if settings.qc else "training medians"
+        )
         yield f"Each sample's other values were divided by {divisor}."
     share = f"{settings.min_prevalence:.0%} of the training samples"
     if settings.spare_small_class:

@@ -26,6 +26,7 @@ from omicsgp.report.markers import markers_section
 from omicsgp.report.methods import cohort_line, input_section, methods_section
 from omicsgp.report.number_markers import number_markers_section
 from omicsgp.report.numbers import agreement_section, number_grid_section
+from omicsgp.report.quality import quality_section
 from omicsgp.report.scores import curves_section, grid_section
 from omicsgp.report.structured_paper import structured_paper_section
 from omicsgp.report.studies import studies_section
@@ -89,7 +90,7 @@ def _detail(run: Run) -> Iterator[Element]:
     findings: list[Element] = [Heading("The models", 3)]
     findings += map(Paragraph, on_the_models(run, claim_of(run)))
     if run.classes:
-        yield from input_section(run)
+        yield from _sections(run, quality_section, input_section)
         yield from findings + class_models_section(run)
         for name, part in class_runs(run).items():
             parts = [
@@ -98,12 +99,14 @@ def _detail(run: Run) -> Iterator[Element]:
             ]
             yield Group("fold", parts, f"{name} against the rest")
     elif run.settings.continuous:
-        yield from _sections(run, *FURTHER, input_section)
+        yield from _sections(run, *FURTHER, quality_section, input_section)
         yield from findings
         every = _sections(run, number_grid_section, comparisons_section)
         yield Group("fold", every, "Every model's scores")
     else:
-        yield from _sections(run, *FURTHER, input_section, features_section)
+        yield from _sections(
+            run, *FURTHER, quality_section, input_section, features_section
+        )
         yield from findings
         # The paper's tables are the grid.
         style = "open" if run.settings.preset == "paper" else "fold"

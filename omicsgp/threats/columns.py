@@ -19,6 +19,7 @@ from omicsgp.datasets.vocabulary import (
 )
 from omicsgp.helpers.arrays import Array
 from omicsgp.helpers.cells import fold_text, has_no_class, is_among, parse_number
+from omicsgp.helpers.dates import dates_in
 from omicsgp.settings import Settings
 from omicsgp.stats.balance import category_basis, number_basis
 from omicsgp.threats.id_pieces import pieces_of
@@ -30,33 +31,8 @@ MOST_BINS, SUBJECTS_IN_A_BIN = 10, 10
 SUBJECTS_WITH_A_PIECE = 5
 DAY = 86400  # seconds
 MOST_DATES = 4  # columns, of which each two are subtracted
-_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-_DATE = re.compile(
-    r"(\d{4}([-/.])\d\d?\2\d\d?|\d\d?([-/.])\d\d?\3(\d\d){1,2})([ t].*)?"
-    rf"|(19|20)\d\d-\d\d|(\d+[-/ .]*)?{_MONTH}[-/ ]*\d[-/ ,:\d]*"
-)
 # What stands for a value in the class that has none, as a control has no stage.
 _NOTHING = re.compile(r"none|no|never|nd|healthy|controls?|0")
-
-
-def _dates(cells: list[str]) -> list[Array]:
-    """As seconds, with the month first and with the day first if those differ."""
-    if np.mean([bool(_DATE.fullmatch(cell)) for cell in cells]) < MOSTLY:
-        return []
-    readings = []
-    for dayfirst in (False, True):
-        each = [
-            pd.to_datetime(
-                [cell],
-                "coerce",
-                dayfirst and not cell[:4].isdigit(),
-                utc=True,
-                format="mixed",
-            )[0]
-            for cell in cells
-        ]
-        readings.append([np.nan if pd.isna(d) else d.timestamp() for d in each])
-    return list(np.unique(readings, axis=0))
 
 
 def _numbers(name: str, cells: list[str]) -> list[Array]:
@@ -84,7 +60,7 @@ class Column:
         self.cells = np.where(is_known, folded, "")[codes]
         self.levels = int(is_known.sum())
         known = folded[is_known].tolist()
-        readings = _dates(known) if known else []
+        readings = dates_in(known) if known else []
         self.is_date = bool(readings)
         if known and not readings and self.declared != "categorical":
             readings = _numbers(self.name, known)
@@ -135,7 +111,7 @@ class Column:
     def tier(self, settings: Settings) -> Tier:
         if is_among(self.name, settings.not_confounders):
             return Tier.OTHER
-        if is_among(self.name, [settings.batch or ""]):
+        if is_among(self.name, [settings.batch or "", settings.injection or ""]):
             return Tier.TECHNICAL
         named = tier_by_name(self.name, self.dataset.outcome, self.is_date)
         if is_among(self.name, (*settings.confounders, *settings.adjust)):

@@ -11,9 +11,10 @@ from omicsgp.datasets.formats.base import ReadOptions
 from omicsgp.datasets.formats.opening import open_sheet
 from omicsgp.datasets.formats.sheets import Sheet
 from omicsgp.datasets.formats.text import fitness_as_metadata, fitness_as_table
-from omicsgp.datasets.reading.metadata import id_columns, metadata_frame
+from omicsgp.datasets.reading.metadata import by_sample, id_columns, metadata_frame
+from omicsgp.datasets.reading.pairing import pair_with
 from omicsgp.datasets.reading.taxonomy import is_taxonomy, read_taxonomy
-from omicsgp.errors import InputError, choose
+from omicsgp.errors import InputError, choose, listing
 
 READING_COST = 4  # times a file's size: its bytes, its text, its rows and its numbers
 
@@ -144,3 +145,24 @@ class MetadataRows(NamedTuple):
         sheet = self.sheet.facing("columns")
         frame = metadata_frame(sheet, "")
         return MetadataRows(sheet, frame, list(range(min(frame.shape[1], 20))))
+
+
+def rows_by_sample(
+    metadata: MetadataRows, samples: list[str]
+) -> tuple[pd.DataFrame, list[str]]:
+    """The metadata, indexed as these samples are named, and any warnings."""
+    sheet, frame, columns = metadata
+    named = Sheet.of_frame(pd.DataFrame(index=samples), "the table", "sample IDs")
+    pairing = pair_with(named, frame, columns, "rows", lambda name: False)
+    if pairing is None:
+        sheet, frame, columns = metadata.turned()
+        pairing = pair_with(named, frame, columns, "rows", lambda name: False)
+    if pairing is None:
+        raise InputError(
+            f"No column of {sheet.source} has the table's sample IDs, such as "
+            f"{listing(samples, 3)}. Make the names agree."
+        )
+    warnings = pairing.match.note("the table", sheet.source)
+    sample_of = {known: sample for sample, known in pairing.match.pairs.items()}
+    rows = by_sample(frame, pairing.column, set(sample_of), sheet)
+    return rows[rows.index.isin(sample_of)].rename(index=sample_of), warnings
