@@ -6,16 +6,27 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.timing import print_table
+from omicsgp.simulations.lab_layouts import LAYOUTS, how_a_layout_is_read
 from omicsgp.simulations.messy_tables import how_it_is_read
 
 
 def main() -> None:
     logging.disable(logging.WARNING)
+    seeds = range(10_000, 13_000)
     with TemporaryDirectory() as folder:
-        found = Counter(
-            how_it_is_read(seed, Path(folder)) for seed in range(10_000, 13_000)
-        )
-    print_table(["Outcome", "Tables"], found.items())
+        found = {
+            "Extra lines": Counter(how_it_is_read(seed, Path(folder)) for seed in seeds)
+        }
+        for k, layout in enumerate(LAYOUTS):
+            own = (seed for seed in seeds if seed % len(LAYOUTS) == k)
+            found[layout.__name__] = Counter(
+                how_a_layout_is_read(seed, Path(folder)) for seed in own
+            )
+    outcomes = ["right", "refused", "WRONG"]
+    print_table(
+        ["Tables", *outcomes],
+        [(name, *(counts[o] for o in outcomes)) for name, counts in found.items()],
+    )
 
 
 if __name__ == "__main__":

@@ -31,6 +31,10 @@ def one_fold(table: Path) -> float:
     return time.perf_counter() - started
 
 
+def load_long(table: Path) -> int:
+    return load(table).views[0].values.size
+
+
 def compare(name: str, table: Path) -> tuple[str, ...]:
     (ours, theirs), _ = race(
         [lambda: load(table), lambda: pd.read_csv(table, index_col=0)], rounds=7
@@ -55,8 +59,14 @@ def main() -> None:
             rows.append(compare(name, table))
         print_table(["Table", "omicsgp", "pandas.read_csv", "Ratio"], rows)
         seconds, megabytes = in_new_process(one_fold, table)
+        half = counts.iloc[:, :10_000].rename_axis("Sample")
+        half.set_axis([f"OTU{j}" for j in range(10_000)], axis=1).rename_axis(
+            columns="OTU"
+        ).stack().rename("Abundance").to_csv(table)
+        lines, long_megabytes = in_new_process(load_long, table)
+    print(f"\nLoading a long table of {lines:,} lines: {long_megabytes:.0f} MB.")
     print(
-        "\nLoading the fractions, then one fold of the recommended models "
+        "Loading the fractions, then one fold of the recommended models "
         f"({seconds:.0f} s): {megabytes:.0f} MB."
     )
 

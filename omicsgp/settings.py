@@ -39,6 +39,7 @@ _RANGES: dict[str, tuple[float, float]] = {
     "permutations": (0, math.inf),
     "seed": (0, 2**32 - 1),
     "rarefy": (1, math.inf),
+    "min_reads": (1, math.inf),
     "max_rsd": (1, math.inf),
     "blank_ratio": (0, math.inf),
 }
@@ -202,6 +203,8 @@ class Settings(GPOptions, GridOptions):
     max_rsd, blank_ratio : float
         A feature is dropped if its RSD in the QCs is over this many per cent, or if
         its mean there is under this many times that in the blanks.
+    min_reads : int, optional
+        Samples with fewer reads in a table of taxa are left out.
     continuous : bool
         Whether the outcome is a number. A run or a fit sets it from its dataset.
     """
@@ -236,6 +239,7 @@ class Settings(GPOptions, GridOptions):
     injection: str | None = None
     max_rsd: float = 30.0
     blank_ratio: float = 3.0
+    min_reads: int | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()

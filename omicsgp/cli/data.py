@@ -113,7 +113,9 @@ class LabelOptions:
     where: Annotated[
         list[str] | None,
         option(
-            Title.CLASSES, "Keep samples with COL=A,B or COL!=A. Repeatable.", "COL=A,B"
+            Title.CLASSES,
+            "Keep samples with COL=A,B, COL!=A or 'COL>=5'. Repeatable.",
+            "COL=A,B",
         ),
     ] = None
 
@@ -278,6 +280,8 @@ def describe(dataset: "Dataset", use_groups: bool, show: Callable[[str], None]) 
         scaling = "other, not scaled"
         if view.kind == "taxa":
             scaling = "taxa, scaled to relative abundance"
+        elif view.recipe.get("is_logged"):
+            scaling = "taxa that are logarithms already, used as they are"
         elif view.negatives:
             scaling += (
                 f", and already transformed, as {view.negatives} values are negative"

@@ -28,7 +28,7 @@ class PerTableOptions:
         option(
             Title.READING,
             "Per table: plain, biom-tsv, biom-json, biom-hdf5, metaphlan, mothur, "
-            "humann or msdial.",
+            "humann, kreports or msdial.",
             "LIST",
         ),
     ] = None

@@ -19,6 +19,9 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from omicsgp.datasets.reading.inputs import Inputs
+    from omicsgp.features.view import FeatureTable, View
+
+SHOWN = 4  # features, in each line of them
 
 
 def inspect(
@@ -49,6 +52,9 @@ def inspect(
     elif labelling.label and (labelling.stated or labelling.continuous):
         dataset = read_dataset(tables, metadata, labelling, views, columns)
         describe(dataset, True, say)
+        for view in dataset.views:
+            say(f"{view.name}:")
+            _say_features(view)
         samples = dataset.samples
         inputs = read_inputs(
             named_views(tables, views)[0], metadata, labelling, columns
@@ -72,6 +78,23 @@ def inspect(
         say(f"Wrote {', '.join(written)} to {out}.")
 
 
+def _say_features(table: "FeatureTable | View") -> None:
+    """Where a line that is no feature would be seen at a glance."""
+    from omicsgp.datasets.reading.neighbours import FeatureBlock
+
+    names = table.features
+    say(
+        "    features: "
+        f"{listing(names[:SHOWN] if len(names) > 3 * SHOWN else names, 3 * SHOWN)}"
+    )
+    if len(names) > 3 * SHOWN:
+        say(f"    the last: {listing(names[-SHOWN:])}")
+        say(
+            "    least like the rest: "
+            f"{listing(FeatureBlock(names, table.values).least_alike(SHOWN))}"
+        )
+
+
 def _describe_correction(inputs: "Inputs") -> None:
     for table in inputs.tables:
         if table.recipe.get("correction"):
@@ -86,7 +109,7 @@ def _describe_unlabelled(inputs: "Inputs", samples: list[str]) -> None:
         say(f"{table.name}: {size}; {table.kind}")
         describe_lines(table, say)
         say(f"    samples: {listing(table.samples, 3)}")
-        say(f"    features: {listing(table.features, 3)}")
+        _say_features(table)
         if table.strangers:
             warn(
                 f"{len(table.strangers)} left out, not in the metadata: "

@@ -155,12 +155,14 @@ _HELP = {
         "A model of other studies, for gp-stack to start from.",
     ),
     "rarefy": (Title.FEATURES, "N", "Draw N reads from each sample's counts of taxa."),
+    "min_reads": (Title.FEATURES, "N", "Leave out samples with fewer reads of taxa."),
     "adjust": (Title.MODELS, "COLS", "Metadata columns to use as inputs too."),
 }
 FEATURE_SETTINGS = (
     "preset",
     "transform",
     "min_prevalence",
+    "min_reads",
     "rarefy",
     "normalise",
     "network",

@@ -1,12 +1,17 @@
 """Find a column of the metadata, and choose samples by some."""
 
+import operator
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 
-from omicsgp.errors import InputError, closest_first
+from omicsgp.errors import InputError, closest_first, listing
+from omicsgp.helpers.arrays import Array
 from omicsgp.helpers.cells import (
+    ambiguous_mark,
     fold_text,
+    has_no_class,
     is_missing,
     matcher,
     parse_number,
@@ -16,6 +21,7 @@ from omicsgp.outcomes.classes import MOST_CLASSES
 from omicsgp.outcomes.labelling import Labelling, named_values, parse_condition
 
 FEW_NUMBERS = 5
+COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 NOT_CHOSEN = "not chosen by --where"
 
 
@@ -41,13 +47,37 @@ def find_column(metadata: pd.DataFrame, name: str, option: str, source: str) -> 
     return matches[0]
 
 
+def _numbers(column: pd.Series, source: str) -> Array:
+    """NaN, which meets no comparison, where a cell is missing."""
+    numbers = [np.nan if has_no_class(cell) else parse_number(cell) for cell in column]
+    stray = [
+        cell for cell, number in zip(column, numbers, strict=True) if number is None
+    ]
+    if stray := stray or list(filter(None, [ambiguous_mark(column, ",")])):
+        raise InputError(
+            f"--where compares numbers, but column {column.name!r} of {source} has "
+            f"{listing(dict.fromkeys(stray), 3)}. Write plain numbers, or give "
+            "--missing for words that mean no value."
+        )
+    return np.array(numbers)
+
+
 def chosen(metadata: pd.DataFrame, labelling: Labelling, source: str) -> pd.Series:
     """Whether each row meets every --where."""
-    keep = pd.Series(True, metadata.index)
-    for name, among, values in map(parse_condition, labelling.where):
+    keep, missing = (
+        pd.Series(True, metadata.index),
+        list(map(fold_text, labelling.missing)),
+    )
+    for name, relation, values in map(parse_condition, labelling.where):
         column = metadata[find_column(metadata, name, "--where", source)]
+        if relation in COMPARISONS:
+            keep &= COMPARISONS[relation](
+                _numbers(column.mask(column.map(fold_text).isin(missing), ""), source),
+                parse_number(values[0]) or 0.0,
+            )
+            continue
         wanted = named_values(values, column, "--where", source)
-        keep &= column.map(matcher(column)).isin(wanted).to_numpy() == among
+        keep &= column.map(matcher(column)).isin(wanted).to_numpy() == (relation == "=")
     if not keep.any():
         raise InputError(f"No sample of {source} meets every --where. Loosen one.")
     return keep

@@ -169,8 +169,8 @@ def with_correction(dataset: Dataset, settings: Settings) -> Dataset:
             continue
         values, metadata = view.values, dataset.metadata
         if others is not None:
-            values = np.vstack([values, others.values])
-            metadata = pd.concat([metadata, others.metadata])
+            values = np.vstack([values, others[0]])
+            metadata = pd.concat([metadata, others[1]])
         found.append(
             correct(view, values, metadata, np.arange(len(values)) < n, settings)
         )

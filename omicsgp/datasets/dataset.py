@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,13 +16,6 @@ from omicsgp.helpers.arrays import Array
 from omicsgp.outcomes.kinds import outcome_in
 from omicsgp.outcomes.measure import Measure
 from omicsgp.outcomes.outcome import Outcome
-
-
-class Others(NamedTuple):
-    """A table's rows that are no samples, such as QC injections and blanks."""
-
-    values: Array
-    metadata: pd.DataFrame
 
 
 @dataclass(frozen=True)
@@ -103,7 +96,8 @@ class Dataset:
     continuous: bool = False
     order: tuple[str, ...] = ()
     log_outcome: bool = False
-    others: dict[str, Others] = field(default_factory=dict)  # by view
+    # By view: the values and the metadata of rows that are no samples, such as QCs.
+    others: dict[str, tuple[Array, pd.DataFrame]] = field(default_factory=dict)
     quality: dict[str, pd.DataFrame] = field(default_factory=dict)  # of the QC steps
 
     def __post_init__(self) -> None:

@@ -3,7 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
 from omicsgp.datasets.vocabulary import FEATURE_ID, shape
@@ -13,6 +13,13 @@ from omicsgp.helpers.cells import fold_text
 PROBES = 24  # names that are searched for a shared prefix or suffix
 _EXTENSION = re.compile(r"(\.(fastq|fq|gz|mzml|mzxml|raw|cdf|wiff|d|bam|txt|tsv))+$")
 _BOUNDARY = re.compile(r"[\W_]|(?<=[^\W\d_])(?=\d)")
+_LETTER_AFTER_NUMBER = re.compile(r"\d(?=[A-Za-z](?![A-Za-z]))")
+# A count after a separator or after a word for it, or a letter from a to f.
+_REPLICATE = re.compile(
+    r"(.+?)(?:[ _.-](?:rep(?:licate)?|r|inj|run|tech|l)?[ _]?\d{1,3}"
+    r"|(?:rep|inj)\d|(?:[ _.-]|(?<=\d))[a-f])",
+    re.IGNORECASE,
+)
 # Where a sample has several columns, the one to read.
 _COUNTS = re.compile(r"num|count|reads|area|_all$", re.IGNORECASE)
 MOST_BOUNDARIES = 14
@@ -109,6 +116,9 @@ def _cuts(name: str) -> Iterator[tuple[str, str, str]]:
     """Each way to see the name as a prefix, a core and a suffix."""
     marks = list(_BOUNDARY.finditer(name))[:MOST_BOUNDARIES]
     ends = [mark.start() for mark in marks if mark[0]]
+    ends += [mark.end() for mark in _LETTER_AFTER_NUMBER.finditer(name)][
+        :MOST_BOUNDARIES
+    ]
     for start in (0, *(mark.end() for mark in marks)):
         for end in (*ends, len(name)):
             if start < end and end - start < len(name):
@@ -181,6 +191,43 @@ def affixed(names: Sequence[str], known: Sequence[str]) -> Match:
     ):
         return forward
     return Match(pairs, backward.affix, doubts=backward.doubts)
+
+
+def without_replicate(name: str) -> str:
+    """`S01_2`, `S01-rep2` and `S01b` are all `S01`."""
+    found = _REPLICATE.fullmatch(name[: len(_EXTENSION.sub("", name.lower()))])
+    return found[1] if found else name
+
+
+def replicated(names: Sequence[str], known: Sequence[str]) -> Match:
+    """Allows for several names that count the replicates of each known one."""
+    stems = {name: without_replicate(name) for name in names}
+    inner = respelled(list(stems.values()), known)
+    pairs = {
+        name: inner.pairs[stem] for name, stem in stems.items() if stem in inner.pairs
+    }
+    are_several = len(pairs) >= 1.5 * len(set(pairs.values()))
+    return Match(pairs, doubts=inner.doubts) if are_several else Match({})
+
+
+def with_leftovers(match: Match, names: Sequence[str], known: Sequence[str]) -> Match:
+    """Where only some names have a suffix, as `S05_rerun` has, those are matched too.
+
+    A name must be a known one that has no match yet, and then a separator.
+    """
+    free = set(known) - set(match.pairs.values()) - {""}
+    candidates = defaultdict(list)
+    for name in dict.fromkeys(names) if free else ():
+        cut = [core for prefix, core, _ in _cuts(name) if not prefix and core in free]
+        if cut and name not in match.pairs and name not in match.siblings:
+            candidates[max(cut, key=len)].append(name)
+    more = {
+        name: core
+        for core, found in candidates.items()
+        if len(found) == 1 or all(without_replicate(name) == core for name in found)
+        for name in found
+    }
+    return replace(match, pairs=match.pairs | more)
 
 
 def reconcile(

@@ -3,12 +3,14 @@
 import shlex
 from collections import Counter
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from omicsgp.datasets.choosing import NOT_CHOSEN, chosen, find_column, rows_for
-from omicsgp.datasets.dataset import Dataset, Others
+from omicsgp.datasets.dataset import Dataset
+from omicsgp.datasets.vendors import signed_pairs
 from omicsgp.datasets.vocabulary import SUBJECT
 from omicsgp.errors import InputError, listing
 from omicsgp.features.recipe import Recipe, is_diluted
@@ -88,12 +90,12 @@ def _few_negatives(view: View) -> list[str]:
 
 def _others(
     tables: Sequence[FeatureTable], metadata: pd.DataFrame, samples: list[str]
-) -> dict[str, Others]:
+) -> dict[str, tuple[Array, pd.DataFrame]]:
     found = {}
     for table in filter(is_diluted, tables):
         if (is_other := ~np.isin(table.samples, samples)).any():
             rows = rows_for(metadata, table.samples)[is_other]
-            found[table.name] = Others(table.values[is_other], rows)
+            found[table.name] = table.values[is_other], rows
     return found
 
 
@@ -110,6 +112,17 @@ def join(
     place, so that a large table is not held twice.
     """
     label = find_column(metadata, labelling.label, labelling.option, source)
+    is_open = not (labelling.stated or labelling.group or labelling.continuous)
+    if is_open and (signs := signed_pairs(list(metadata[label]))) is not None:
+        pair = f"pair in {label}"
+        columns = {
+            label: np.where(signs > 0, "1", "-1"),
+            pair: np.abs(signs).astype(int).astype(str),
+        }
+        metadata, labelling = (
+            metadata.assign(**columns),
+            replace(labelling, positive=["1"], pair=pair),
+        )
     group = labelling.group and find_column(
         metadata, labelling.group, "--group", source
     )

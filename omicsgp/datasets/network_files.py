@@ -30,7 +30,9 @@ FEWEST_MATCHED = 0.05  # of the network's nodes or of a view's features
 _END = r"(node|protein|feature|gene|taxon|metabolite|var)[12ab]"
 ENDS = Words(r"(source|target)(node|id|name)?|from|to", _END)
 WEIGHT = Words(r"weights?|(combined)?score|strength|corr?(elation)?|r|rho")
-_NEWICK_TOKEN = re.compile(r"\[[^\]]*\]|:[^(),;\[]*|'(?:[^']|'')*'|[(),;]|[^(),;:\[]+")
+_NEWICK_TOKEN = re.compile(
+    r"\s+|\[[^\]]*\]|:[^(),;\[]*|'(?:[^']|'')*'|[(),;]|[^(),;:\[]+"
+)
 
 Sets: TypeAlias = dict[str, list[str]]
 Edges: TypeAlias = list[tuple[str, str, float]]

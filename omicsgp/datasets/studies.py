@@ -84,7 +84,7 @@ def _joined(views: Sequence[View]) -> View | str:
     A taxon that a study lacks is absent there. Any other feature must be in all.
     """
     first = views[0]
-    if len({(view.kind, view.negatives > 0) for view in views}) > 1:
+    if len({(view.kind, view.is_transformed) for view in views}) > 1:
         return "its tables differ in kind, or only some are transformed"
     names = _spelled_alike(views)
     counts = Counter(name for view_names in names for name in view_names)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import PurePath
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from omicsgp.datasets.vocabulary import SUMMARY
 from omicsgp.errors import InputError, listing
 from omicsgp.features import lineages
 from omicsgp.helpers.arrays import Array
-from omicsgp.helpers.cells import INSDC_MISSING, fold_text
+from omicsgp.helpers.cells import INSDC_MISSING, fold_text, parse_number
 
 
 class Dialect(NamedTuple):
@@ -28,6 +29,7 @@ DIALECTS = {
         r"#\s*(pathway|gene family|reaction)[^\t]*\t", "HUMAnN", "columns"
     ),
     "msdial": Dialect(r"alignment id\taverage r[ti]", "MS-DIAL", "columns"),
+    "kreports": Dialect(r"#number of samples: ", "combined Kraken reports", "columns"),
     "plain": Dialect("", "", None),
 }
 # Formats that are refused: how a line of theirs starts, and what to do instead.
@@ -41,7 +43,7 @@ REFUSED = {
         "cons.taxonomy file as --taxonomy."
     ),
 }
-TAXA_FORMATS = ("biom", "biom-tsv", "metaphlan", "mothur", "phyloseq")
+TAXA_FORMATS = ("kreports", "biom", "biom-tsv", "metaphlan", "mothur", "phyloseq")
 # How each tool heads a sample's values, with the sample's name in brackets.
 QUANTITIES = {
     "MetaPhlAn": r"(.+)_profile",
@@ -93,6 +95,54 @@ def humann_strata(names: Mapping[int, str], is_stated: bool) -> list[int]:
 
     barred = {line: name for line, name in names.items() if "|" in name}
     return [line for line, name in barred.items() if is_stated or is_stratum(name)]
+
+
+# KrakenTools
+
+
+def kraken_counts(rows: dict[int, str]) -> dict[int, str]:
+    """Each sample's reads by clade. Comments give the file behind a name such as S1."""
+    cells = {
+        line: [cell.strip() for cell in row.split("\t")] for line, row in rows.items()
+    }
+    header = next((row for row in cells.values() if row[0] == "#perc"), None)
+    if header is None:
+        return rows
+    files = {
+        row[0][1:]: row[1] for row in cells.values() if re.fullmatch(r"#S\d+", row[0])
+    }
+    wanted = [
+        j
+        for j, name in enumerate(header)
+        if not name.startswith(("#", "tot_")) and not name.endswith("_lvl")
+    ]
+    for j in wanted:
+        sample = header[j].removesuffix("_all")
+        header[j] = PurePath(files[sample]).stem if sample in files else sample
+    table = {
+        line: row
+        for line, row in cells.items()
+        if row is header or not row[0].startswith("#")
+    }
+    return {
+        line: "\t".join(row[j] for j in wanted if j < len(row))
+        for line, row in table.items()
+    }
+
+
+# MetaboAnalyst
+
+
+def signed_pairs(labels: Sequence[str]) -> Array | None:
+    """The labels as numbers, if -k and k are the two samples of each pair k."""
+    numbers = np.array([parse_number(label) for label in labels], dtype=float)
+    positives = np.sort(numbers[numbers > 0])
+    is_paired = len(labels) == 2 * len(set(positives)) > 4 and not (positives % 1).any()
+    return (
+        numbers
+        if is_paired and np.array_equal(np.sort(-numbers[numbers < 0]), positives)
+        else None
+    )
 
 
 # MetaPhlAn
@@ -161,6 +211,7 @@ MZMINE_QUANTITIES = (
 QIIME_ARTIFACTS = {
     "FeatureTable": "feature-table.biom",
     "FeatureData[Taxonomy]": "taxonomy.tsv",
+    "Phylogeny": "tree.nwk",
 }
 # How the lineages of a bar plot's table start. Its metadata follows them.
 QIIME_ROOTS = ("d__", "k__", "D_0__", "Unas")

@@ -30,7 +30,9 @@ class Words:
 
 
 _ID = r"(ids?|no|nr|num|number|code|names?|identifier)"
-_SAMPLE = rf"(client|parent|lab)?(samples?|specimen){_ID}?|ids?|(raw)?file(name)?"
+_SAMPLE = (
+    rf"(client|parent|lab)?(samples?|specimen){_ID}?|ids?|(raw)?file(name)?|client{_ID}"
+)
 _SUBJECT = (
     r"(host)?(subj(ect)?|patient|participant|individual|donor|person|volunteer|family"
     rf"|household|infant|child|mother|twin|animal|mouse|rat|cage|litter){_ID}?|pid"
@@ -90,6 +92,19 @@ ANNOTATION = Words(
     r"domain|kingdom|phylum|class|order|family|genus|species|strain|taxonomy",
 )
 
+CHEMISTRY = Words(
+    _MZ, r"masstocharge|(chemical|molecular)?formula|smiles|inchi(key)?|(chem|comp)id"
+)
+# What a tool may give for each compound or sample. The earliest is the one to read.
+QUANTITIES = (
+    r"normali[sz]ed( abundance| area| intensity)?",
+    r"(total |peak )?area",
+    r"(raw )?abundance|raw|(final |calc\.? )?conc(\.|entration)?|amount|resp(\.|onse)",
+    r"(peak )?height|intensity",
+    r"rt|ret(ention|\.)? time|fwhm|(peak )?width|s/n|signal / noise"
+    r"|symmetry|accuracy|score|m/?z",
+)
+
 # Single words, which may stand anywhere in the name of a metadata column.
 # For a place in time or in a queue. Such a column is a number even if it repeats.
 SEQUENTIAL = {"order", "injection", "inj", "storage", "stored", "date", "age"}
@@ -98,6 +113,19 @@ TECHNICAL = (SEQUENTIAL - {"age"}) | {
     *("kit", "extraction", "prep", "library", "pcr", "primer", "shipment", "freezer"),
     *("sequencer", "instrument", "machine", "platform", "operator", "technician"),
     *("cage", "tank", "litter"),
+}
+CLINICAL = {
+    "age",
+    "bmi",
+    "sex",
+    "gender",
+    "weight",
+    "height",
+    "score",
+    "clin",
+    "clinical",
+    "meta",
+    "pheno",
 }
 PLACES = {"site", "centre", "center", "hospital", "clinic", "country", "nationality"}
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+")
@@ -121,8 +149,13 @@ _TAXON = re.compile(
 )
 _CHEMICAL = re.compile(
     r".*([a-z]{2}(ate|ine|ose|ol|one|ide)|acid|\d:\d.*)\**(_\d+)?"
-    r"|hmdb\d+|m\d+(\.\d+)?t\d+.*|x ?- ?\d+|\d+\.\d+[_/@]\d+\.?\d*",
+    r"|hmdb\d+|m\d+(\.\d+)?t\d+.*|x ?- ?\d+|\d+\.\d+[_/@]\d+\.?\d*"
+    r"|.*\d\.\d+ ?(da|m/z|n|min|s)\b.*|(m/?z|rt)[ _]?\d+\.\d+.*",
     re.IGNORECASE,
+)
+# MetaCyc's pathways, KEGG's orthologues, enzymes and gene families.
+_FUNCTION = re.compile(
+    r"([\w+-]+-)?PWY\w*(-[\w+-]+)?|(ko:)?K\d{5}|(EC:?|ec:)\d+\.[\d.n-]+|(COG|PF|TIGR)\d{4,5}"
 )
 
 
@@ -132,6 +165,19 @@ def is_taxon(name: str) -> bool:
 
 def is_chemical(name: str) -> bool:
     return bool(_CHEMICAL.fullmatch(name)) and not is_taxon(name)
+
+
+def are_functions(names: Sequence[str]) -> bool:
+    some = names[:: len(names) // GLANCE + 1]
+    return 2 * sum(bool(_FUNCTION.fullmatch(name)) for name in some) > len(some)
+
+
+def preference(quantity: str) -> int | None:
+    """Its place among QUANTITIES, if it is one."""
+    matches = (
+        re.fullmatch(pattern, quantity.strip(), re.IGNORECASE) for pattern in QUANTITIES
+    )
+    return next((k for k, found in enumerate(matches) if found), None)
 
 
 def kind_of_names(names: Sequence[str]) -> str | None:

@@ -1,5 +1,6 @@
 """Read new samples as a model's own were read."""
 
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -8,8 +9,9 @@ from typing import TypeAlias
 
 import pandas as pd
 
-from omicsgp.datasets.ids import Match, reconcile
+from omicsgp.datasets.ids import Match, reconcile, without_replicate
 from omicsgp.datasets.join import check_distinct
+from omicsgp.datasets.reading.merging import replicates_merged
 from omicsgp.datasets.reading.own_samples import Clues, own_samples
 from omicsgp.datasets.reading.pairing import Pairing, pair_with
 from omicsgp.datasets.reading.roles import Evidence, wildcard
@@ -123,6 +125,15 @@ class _NewTable:
             pairing.line if pairing else id_line,
         )
 
+    def _merged(self, table: FeatureTable) -> FeatureTable:
+        """Technical replicates, if the training samples had some and as many at
+        most.
+        """
+        stems = list(map(without_replicate, table.samples))
+        if not 1 < max(Counter(stems).values()) <= self.recipe.replicates:
+            return table
+        return replicates_merged(replace(table, samples=stems, replicated=stems))
+
     def _table(
         self, way: str, grounds: str, id_line: int | None, used: Array
     ) -> FeatureTable:
@@ -139,7 +150,7 @@ class _NewTable:
                 f"--rank does not apply to {table.source}: the model reads its "
                 f"features {how}, as it was trained to."
             )
-        table = at_the_models_rank(self.recipe.settled(table), schema)
+        table = at_the_models_rank(self._merged(self.recipe.settled(table)), schema)
         table = with_overlap(table, schema, used)
         if self.recipe.correction:
             rows = table.metadata

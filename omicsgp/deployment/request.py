@@ -14,9 +14,10 @@ from omicsgp.datasets.network_files import read_network
 from omicsgp.datasets.studies import with_studies
 from omicsgp.deployment.borrowing import borrowed_for
 from omicsgp.errors import InputError
-from omicsgp.features.depth import too_shallow
+from omicsgp.features.depth import too_few_reads, too_shallow
 from omicsgp.features.recipe import Recipe, is_diluted
 from omicsgp.graphs.embedding import GRAPHS
+from omicsgp.helpers.arrays import Array
 from omicsgp.helpers.cells import fold_text, is_among
 from omicsgp.pipeline.models import checked, uses_graph
 from omicsgp.settings import Settings
@@ -27,15 +28,40 @@ from omicsgp.threats.search import PROPERTIES
 log = logging.getLogger(__name__)
 
 
-def rarefied(dataset: Dataset, depth: int) -> Dataset:
-    """Every view of counts, without the samples that have too few."""
+def _reads(dataset: Dataset, option: str) -> Array:
+    """Each sample's, in the view of counts that has the fewest."""
     totals = [view.totals for view in dataset.views if view.totals is not None]
     if not totals:
         raise InputError(
-            "--rarefy needs counts of taxa, and no table has them: these values are "
+            f"{option} needs counts of taxa, and no table has them: these values are "
             "fractions, or not taxa. Give the table of counts, or --kind taxa."
         )
-    reads = np.min(totals, axis=0)
+    return np.min(totals, axis=0)
+
+
+def _deep_enough(dataset: Dataset, least: int) -> Dataset:
+    """A model leaves out such new samples too."""
+    if any(Recipe.of(view).min_reads == least for view in dataset.views):
+        return dataset  # and --rarefy may have lowered the totals since
+    reads = _reads(dataset, "--min-reads")
+    if not (reads >= least).any() or dataset.outcome.take(reads >= least).absent():
+        raise InputError(
+            f"--min-reads {least} would leave too few samples to compare. Their median "
+            f"is {np.median(reads):.0f} reads."
+        )
+    dataset = dataset.take(reads >= least, too_few_reads(least))
+    views = (
+        view
+        if view.totals is None
+        else replace(view, recipe=view.recipe | {"min_reads": least})
+        for view in dataset.views
+    )
+    return replace(dataset, views=tuple(views))
+
+
+def rarefied(dataset: Dataset, depth: int) -> Dataset:
+    """Every view of counts, without the samples that have too few."""
+    reads = _reads(dataset, "--rarefy")
     deepest = pd.Series(reads).groupby(as_classes(dataset.y)).max().min()
     if depth > deepest:
         raise InputError(
@@ -66,6 +92,8 @@ def _check_confounders(dataset: Dataset, settings: Settings) -> None:
 
 def as_sampled(dataset: Dataset, settings: Settings) -> Dataset:
     """At the depth that the settings ask for, and with their studies and batches."""
+    if settings.min_reads:
+        dataset = _deep_enough(dataset, settings.min_reads)
     if settings.rarefy:
         dataset = rarefied(dataset, settings.rarefy)
     dataset = with_studies(dataset, settings.study)
@@ -108,7 +136,7 @@ def _with_its_qcs(dataset: Dataset, settings: Settings) -> Dataset:
     if settings.injection:
         column_of(dataset, settings.injection, "--injection")
     dataset = with_correction(dataset, settings)
-    advice = [unused_qcs(others.metadata) for others in dataset.others.values()]
+    advice = [unused_qcs(metadata) for _, metadata in dataset.others.values()]
     warnings = (*dataset.warnings, *filter(None, dict.fromkeys(advice)))
     return replace(dataset, others={}, warnings=warnings)
 

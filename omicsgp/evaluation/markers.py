@@ -121,7 +121,7 @@ def _plain(
     view: View, kind: str, dataset: Dataset, confounders: Sequence[Follower]
 ) -> pd.DataFrame:
     offset = None
-    if not view.negatives:
+    if not view.is_transformed:
         offset = np.nan_to_num(Log.fit(view.values, view.kind).offset, posinf=1)
     blocks = [slice(j, j + BLOCK) for j in range(0, len(view.features), BLOCK)]
     parts = [

@@ -246,7 +246,7 @@ def validate(
     dataset = outside_cohort(next(iter(files)), new, facts, adjust)
     dataset = replace(dataset, checksums=checksums_of(files.values(), file))
     # The model's own depth is part of its recipe, and so has been drawn already.
-    dataset = as_sampled(dataset, replace(settings, rarefy=rarefy))
+    dataset = as_sampled(dataset, replace(settings, rarefy=rarefy, min_reads=None))
     policy.check_for(model)
 
     def describe(name: str, part: Dataset) -> dict[str, Any]:

@@ -46,3 +46,7 @@ def rarefied_view(view: View, depth: int) -> View:
 
 def too_shallow(depth: int) -> str:
     return f"fewer than the {depth} reads of --rarefy"
+
+
+def too_few_reads(least: int) -> str:
+    return f"fewer than the {least} reads of --min-reads"

@@ -29,11 +29,18 @@ _UNNAMED = re.compile(
     re.IGNORECASE,
 )
 _CONFIDENCE = re.compile(r"\([\d.]+\)$")
+# [Ruminococcus] is not Ruminococcus, and a phage is not the genus of its host.
+_BINOMIAL = re.compile(
+    r"(?!.*(?:phage|virus))((?:Candidatus[_ ])?\[?[A-Z][\w-]+?\]?)[_ ][a-z]"
+)
 _CHEMICAL = re.compile(r"\d:\d")
 
 
 def parts(name: str) -> list[str]:
-    return [part.strip(" \"'") for part in _SEPARATOR.split(name.rstrip('; "'))]
+    return [
+        part.replace('"', "").strip(" '")
+        for part in _SEPARATOR.split(name.rstrip('; "'))
+    ]
 
 
 def is_lineage(name: str) -> bool:
@@ -76,7 +83,7 @@ def from_ranks(names: Mapping[int, str]) -> str:
         for rank, name in names.items()
         if 0 <= rank < len(RANKS) and not _UNNAMED.fullmatch(name)
     }
-    binomial = re.match(r"\[?([A-Z][\w-]+?)\]?[_ ][a-z]", named.get(SPECIES, ""))
+    binomial = _BINOMIAL.match(named.get(SPECIES, ""))
     if binomial and GENUS not in names:
         named[GENUS] = binomial[1]
     return ";".join(f"{LETTERS[rank]}__{named[rank]}" for rank in sorted(named))

@@ -11,7 +11,12 @@ from typing import Any, Protocol
 import numpy as np
 
 from omicsgp.errors import InputError
-from omicsgp.features.depth import rarefied_view, read_totals, too_shallow
+from omicsgp.features.depth import (
+    rarefied_view,
+    read_totals,
+    too_few_reads,
+    too_shallow,
+)
 from omicsgp.features.normalising import Normaliser
 from omicsgp.features.taxa import as_taxa
 from omicsgp.features.view import FeatureTable, View, relative_abundance, rows_of
@@ -45,7 +50,12 @@ class Recipe:
     # For a name that repeated, each twin's median, in the order of the file.
     twins: Mapping[str, Sequence[float]] = field(default_factory=dict)
     is_metadata: bool = False  # whether it is a table of covariates
+    replicates: int = 1  # the most lines that one sample had
     # What is done to the values.
+    is_logged: bool = (
+        False  # whether they were transformed before, even if none is negative
+    )
+    min_reads: int | None = None
     rank: str | None = None
     taxonomy: Mapping[str, str] = field(default_factory=dict)  # of what was summed
     rarefy: int | None = None
@@ -73,9 +83,14 @@ class Recipe:
 
     def unusable(self, table: FeatureTable, place: str) -> dict[str, str]:
         """The samples that the steps cannot take, each with the reason."""
-        reasons = {}
+        reasons: dict[str, str] = {}
+        totals = read_totals(table.values) if self.rarefy or self.min_reads else None
+        if self.min_reads and totals is not None:
+            reasons = dict.fromkeys(
+                compress(table.samples, totals < self.min_reads),
+                too_few_reads(self.min_reads),
+            )
         if self.rarefy:
-            totals = read_totals(table.values)
             if totals is None:
                 raise InputError(
                     f"The model was trained on counts rarefied to {self.rarefy} reads, "
@@ -83,7 +98,7 @@ class Recipe:
                     "counts."
                 )
             shallow = compress(table.samples, totals < self.rarefy)
-            reasons = dict.fromkeys(shallow, too_shallow(self.rarefy))
+            reasons |= dict.fromkeys(shallow, too_shallow(self.rarefy))
         largest = np.fmax.reduce(table.values, axis=1)
         for sample, value in zip(table.samples, largest, strict=True):
             if np.isnan(value):

@@ -21,7 +21,7 @@ def as_taxa(table: FeatureTable) -> FeatureTable:
         raise InputError(
             f"{table.source}, sample {table.samples[i]!r}, feature "
             f"{table.features[j]!r}: taxa cannot be negative. Give untransformed "
-            "abundances, or train with --kind other."
+            "abundances, as the model was trained on."
         )
     warning = (
         f"{np.isnan(table.values).sum()} missing taxa in {table.source} count as 0."

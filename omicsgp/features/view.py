@@ -36,6 +36,7 @@ class FeatureTable:
     id_line: int | None = None  # and which line had their IDs
     annotations: list[str] = field(default_factory=list)  # lines beside the samples
     quantity: str = ""  # the affix of the samples' lines, where each has several
+    replicated: Sequence[str] = ()  # the samples whose lines are technical replicates
     # Each name that only a number could tell from its twins, with their new names.
     twins: dict[str, list[str]] = field(default_factory=dict)
     recipe: dict[str, Any] = field(default_factory=dict)
@@ -87,6 +88,11 @@ class View:
         return int((self.values < 0).sum())
 
     @property
+    def is_transformed(self) -> bool:
+        """Whether its values are logs or scores already, of which no log is taken."""
+        return bool(self.recipe.get("is_logged") or self.negatives)
+
+    @property
     def as_given(self) -> Array:
         """The values, but counts again where taxa were given as counts."""
         if self.totals is None:
@@ -109,6 +115,8 @@ class View:
             "kind": self.kind,
             "features": len(self.features),
             "negatives": self.negatives,
+            "logged": bool(self.recipe.get("is_logged")),
+            "rank": self.recipe.get("rank"),
             "read_as": self.description,
             "left_out": left_out,
         }

@@ -1,12 +1,22 @@
 """What the user asks to predict, and of which samples."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import pandas as pd
 
 from omicsgp.errors import InputError, closest_first
-from omicsgp.helpers.cells import first_spellings, fold_text, is_missing, matcher, tally
+from omicsgp.helpers.cells import (
+    first_spellings,
+    fold_text,
+    is_missing,
+    matcher,
+    parse_number,
+    tally,
+)
+
+_COMPARISON = re.compile(r"([^=]+?)([<>]=?)([^<>=]+)")
 
 
 @dataclass(frozen=True)
@@ -22,7 +32,8 @@ class Labelling:
     group : str, optional
         The column of subjects or families, which are kept whole in every split.
     where : list of str
-        Conditions that a sample must all meet, such as "site=A,B" or "visit!=0".
+        Conditions that a sample must all meet, such as "site=A,B", "visit!=0" or
+        "age>=50".
     missing : list of str
         More words for a missing value, in the metadata and in the tables.
     classes : list of str
@@ -88,13 +99,22 @@ class Labelling:
         return [name for name in named if name]
 
 
-def parse_condition(text: str) -> tuple[str, bool, list[str]]:
-    """The column, whether its value must be among the values, and those values."""
+def parse_condition(text: str) -> tuple[str, str, list[str]]:
+    """The column; one of =, !=, <, <=, > and >=; and the values after that."""
+    if (found := _COMPARISON.fullmatch(text)) and parse_number(found[3]) is not None:
+        return found[1].strip(), found[2], [found[3]]
     column, equals, values = text.partition("=")
-    if not equals or not column.strip("! "):
-        raise InputError(f"--where takes COL=A,B or COL!=A, not {text!r}.")
-    among = not column.endswith("!")
-    return column.removesuffix("!").strip(), among, values.removeprefix("=").split(",")
+    if not equals or not column.strip("! ") or column.endswith(("<", ">")):
+        raise InputError(
+            f"--where takes COL=A,B, COL!=A or 'COL>=NUMBER', not {text!r}. In a "
+            "shell, a comparison needs quotes."
+        )
+    relation = "!=" if column.endswith("!") else "="
+    return (
+        column.removesuffix("!").strip(),
+        relation,
+        values.removeprefix("=").split(","),
+    )
 
 
 def named_values(

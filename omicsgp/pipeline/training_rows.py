@@ -106,7 +106,7 @@ class TrainingRows:
         self.views = [view.take(rows) for view in dataset.views]
         self.network = dataset.network
         # Whether a view was transformed is a fact of its file, the same in every fold.
-        self._signed = [view.negatives > 0 for view in dataset.views]
+        self._signed = [view.is_transformed for view in dataset.views]
         self.scalers = self._scalers(settings.transform)
         plain = Preprocessor(tuple(view.name for view in self.views), self.scalers)
         real = plain.apply([view.values for view in self.views])

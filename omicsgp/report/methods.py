@@ -70,7 +70,9 @@ def splitting(run: Run) -> str:
 
 def _reading(view: dict[str, Any]) -> Iterator[str]:
     """What was decided about a table. A folder of the first release does not say."""
-    if view.get("negatives"):
+    if view.get("logged"):
+        yield f"{view['name']} holds logarithms of taxa, which were used as they are."
+    elif view.get("negatives"):
         yield (
             f"{view['name']} has {view['negatives']} negative values, so it counts as "
             "already transformed and no log is taken."
@@ -135,6 +137,8 @@ def _preparation(run: Run) -> Iterator[str]:
     settings, views = run.settings, run.dataset["views"]
     if settings.qc:
         yield from _quality_steps(settings)
+    if settings.min_reads:
+        yield f"Samples with fewer than {settings.min_reads} reads were left out."
     if settings.rarefy:
         yield f"Counts were rarefied to {settings.rarefy} reads, without replacement."
     if taxa := [view["name"] for view in views if view["kind"] == "taxa"]:

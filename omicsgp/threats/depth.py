@@ -22,7 +22,7 @@ NEARLY_EMPTY = 0.05  # of the median depth in a sample's class
 
 def holds_reads(view: View) -> bool:
     """Taxa do, and so do their log ratios."""
-    if view.kind == "taxa" or not view.negatives:
+    if view.kind == "taxa" or not view.is_transformed:
         return view.kind == "taxa"
     is_named = view.lineages or kind_of_names(view.features) == "taxa"
     return bool(is_named or log_base(view))

@@ -20,7 +20,7 @@ WORST_SAMPLE = 0.95  # a quantile of the samples' shares of gaps
 
 def dilution_suspect(dataset: Dataset, view: View, name: str) -> Suspect:
     values = np.where(gaps_in(view.values), np.nan, view.values)
-    normaliser = Normaliser.fit("pqn", values, view.negatives > 0)
+    normaliser = Normaliser.fit("pqn", values, view.is_transformed)
     dilution = normaliser.log_dilution(values).round(6)
     shown = dilution if normaliser.is_logged else np.exp(dilution)
     threat = Threat(
@@ -92,6 +92,6 @@ def missing_suspect(dataset: Dataset, view: View, name: str) -> Suspect:
 def normalised(dataset: Dataset) -> Dataset:
     """The remedy for dilution where the model is fixed, and so takes no setting."""
     for view in filter(is_diluted, dataset.views):
-        normaliser = Normaliser.fit("pqn", view.values, view.negatives > 0)
+        normaliser = Normaliser.fit("pqn", view.values, view.is_transformed)
         dataset = _mended(dataset, view.name, normaliser.apply)
     return dataset

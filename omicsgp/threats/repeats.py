@@ -91,7 +91,7 @@ class Repeats:
         self.groups = pd.factorize(dataset.subjects)[0]
 
     def _in_view(self, view: View) -> Iterator[_Near]:
-        signed = view.negatives > 0
+        signed = view.is_transformed
         try:
             scaler = ViewScaler.fit(view.values, view.kind, "log", PREVALENCE, signed)
         except InputError:  # no feature is that common

@@ -172,3 +172,24 @@ def test_taxonomies_sum_as_pandas_does(lab):
 def test_what_is_no_table_is_refused_by_name(lab, name, message):
     with pytest.raises(InputError, match=message):
         read(name)
+
+
+@pytest.mark.usefixtures("lab")
+@pytest.mark.parametrize(
+    ("name", "shape", "column", "value", "count"),
+    [
+        ("Tengeler2020.rda", (27, 151), "patient_status", "ADHD", 13),
+        pytest.param(
+            "phyloseq_refseq.rda",
+            (439, 5327),
+            "Consistency",
+            "liquid",
+            141,
+            marks=pytest.mark.slow,
+        ),
+    ],
+)
+def test_an_r_object_brings_its_metadata(name, shape, column, value, count):
+    table, metadata = read(name)
+    assert table.shape == shape
+    assert (metadata[column] == value).sum() == count

@@ -401,7 +401,7 @@ def test_rs_escaped_quotes_are_read(load):
     [
         (
             COUNTS.stack().rename_axis(["specimen", "taxon"]).to_csv(),
-            "long table.*Pivot",
+            "long table.*Head three",
         ),
         ("#METABOLOMICS WORKBENCH x\nVERSION\t1\n", "mwTab"),
         ("taxlevel\trankID\ttaxon\ttotal\n0\t0\tRoot\t5\n", "tax.summary.*--taxonomy"),

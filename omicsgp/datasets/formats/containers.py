@@ -23,7 +23,7 @@ from omicsgp.errors import InputError, listing
 
 ZIP, XLS = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 # Each compression's first bytes, and its library. R uses all three.
-COMPRESSIONS = {b"\x1f\x8b": gzip, b"BZh9": bz2, b"\xfd7zXZ": lzma}
+COMPRESSIONS = {rb"\x1f\x8b": gzip, rb"BZh\d1AY": bz2, rb"\xfd7zXZ": lzma}
 WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
 MOST_EXPANSION = 1032  # of deflate
 
@@ -91,8 +91,8 @@ def _member(archive: zipfile.ZipFile, source: str) -> tuple[str, str]:
             if kind.startswith(start) and member in names:
                 return member, f"QIIME 2 artifact ({kind})"
         raise InputError(
-            f"{source} is a QIIME 2 artifact of type {kind}. Give a FeatureTable, or a "
-            "taxonomy as --taxonomy."
+            f"{source} is a QIIME 2 artifact of type {kind}. Give a FeatureTable, a "
+            "taxonomy as --taxonomy, or a tree as --network."
         )
     if len(names) != 1:
         raise InputError(
@@ -115,7 +115,7 @@ def unpack(path: Path) -> tuple[bytes, list[str]]:
             f"Cannot read {path}: {error.strerror}. Check the path."
         ) from None
     for start, library in COMPRESSIONS.items():
-        if data.startswith(start):
+        if re.match(start, data):
             most = len(data) * MOST_EXPANSION if library is gzip else base.MAX_BYTES + 1
             with refusing_damage(source, f"a {library.__name__} file"):
                 data = _read(partial(_decompressing, library, data), most, source)

@@ -9,10 +9,15 @@ import pandas as pd
 from omicsgp.datasets.formats import biom, rfiles
 from omicsgp.datasets.formats.base import ReadOptions
 from omicsgp.datasets.formats.containers import XLS, ZIP, unpack
+from omicsgp.datasets.formats.long_tables import (
+    is_headed_as_long,
+    read_long_text,
+    widened,
+)
 from omicsgp.datasets.formats.sheets import Sheet, TextCells, split_cells
-from omicsgp.datasets.formats.text import Fitness, delimited_rows
+from omicsgp.datasets.formats.text import Fitness, delimited_rows, fitness_as_table
 from omicsgp.datasets.formats.workbooks import read_page
-from omicsgp.datasets.vendors import DIALECTS, REFUSED, mothur_block
+from omicsgp.datasets.vendors import DIALECTS, REFUSED, kraken_counts, mothur_block
 from omicsgp.errors import InputError, choose
 
 # Formats that are not rows of text: a pattern for their first bytes, and their reader.
@@ -32,10 +37,10 @@ def _without_repeated_headers(rows: dict[int, str]) -> dict[int, str]:
 def _text_sheet(
     data: bytes, options: ReadOptions, fitness: Fitness, source: str
 ) -> Sheet:
-    page, separator = "", None
-    listed: dict[str, str] = {}
+    page, separator = None, None
     if data.startswith((ZIP, XLS)):
-        page, rows, description, listed = read_page(data, options, fitness, source)
+        page = read_page(data, options, fitness, source)
+        rows, description = page.rows, page.description
     else:
         rows, separator, description = delimited_rows(data, options, fitness, source)
     top = [
@@ -51,6 +56,8 @@ def _text_sheet(
     )
     if name == "mothur":
         rows = mothur_block(rows, options.mothur_label, source)
+    if name == "kreports":
+        rows = kraken_counts(rows)
     rows = _without_repeated_headers(rows)
     if len(rows) < 2:
         raise InputError(
@@ -62,11 +69,16 @@ def _text_sheet(
     cells = TextCells(rows, separator)
     del rows
     sheet = Sheet.of_text(cells, options.decimal, source, description)
-    if name == "plain" and separator is None:
-        name = "workbook"
-    return replace(
-        sheet, format=name, orientation=dialect.orientation, page=page, listed=listed
-    )
+    sheet = replace(sheet, format=name, orientation=dialect.orientation)
+    return sheet if page is None else page.completed(sheet)
+
+
+def _wide(sheet: Sheet, options: ReadOptions, fitness: Fitness) -> Sheet:
+    """A table that is long is turned. Metadata never is."""
+    if fitness is not fitness_as_table or not is_headed_as_long(header := sheet.row(0)):
+        return sheet
+    columns = {name: sheet.column(j)[1:] for j, name in enumerate(header)}
+    return widened(pd.DataFrame(columns), options, sheet.source) or sheet
 
 
 def open_sheet(
@@ -74,7 +86,7 @@ def open_sheet(
 ) -> Sheet:
     """`fitness` picks the separator, or a workbook's sheet."""
     if isinstance(path, pd.DataFrame):
-        return Sheet.of_frame(path, source, "a DataFrame")
+        return _wide(Sheet.of_frame(path, source, "a DataFrame"), options, fitness)
     if options.format:
         choose({**STRUCTURED, **DIALECTS}, options.format, "--format")
     data, wrappers = unpack(Path(path))
@@ -83,7 +95,14 @@ def open_sheet(
     if name in STRUCTURED:
         sheet = STRUCTURED[name][1](data, source)
     elif rfiles.MAGIC.match(data):
-        return rfiles.read_r(data, options.sheet, source)
+        return _wide(rfiles.read_r(data, options.sheet, source), options, fitness)
+    elif data.startswith((ZIP, XLS)):
+        sheet = _wide(_text_sheet(data, options, fitness, source), options, fitness)
     else:
-        sheet = _text_sheet(data, options, fitness, source)
+        long = (
+            read_long_text(data, options, source)
+            if fitness is fitness_as_table
+            else None
+        )
+        sheet = long or _text_sheet(data, options, fitness, source)
     return replace(sheet, description=" in ".join([sheet.description, *wrappers[::-1]]))

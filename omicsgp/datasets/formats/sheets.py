@@ -17,6 +17,13 @@ from omicsgp.datasets.vocabulary import SAMPLE_ID
 from omicsgp.helpers.arrays import Array
 from omicsgp.helpers.cells import fold_text
 
+PROBES = 20  # words among numbers that are looked at
+# For each decimal mark, the numbers that can only have the other as one for thousands.
+_GROUPED = {
+    "comma": re.compile(r"-?\d{1,3}((\.\d{3}){2,}(,\d+)?|\.\d{3},\d+)"),
+    "point": re.compile(r"-?\d{1,3}((,\d{3}){2,}(\.\d+)?|,\d{3}\.\d+)"),
+}
+
 
 class Cells(Protocol):
     """The text of a sheet, as it stands in the file."""
@@ -148,6 +155,8 @@ class Sheet:
     format: str = "plain"
     orientation: str | None = None  # where the format itself puts samples
     metadata: pd.DataFrame | None = None  # of its samples, where the file has some
+    decimal: str | None = None  # the mark, where it was stated or is beyond doubt
+    is_typed: Array | None = None  # where the file itself has a number, and no text
     page: str = ""  # its name, in a file of several sheets or objects
     # Each feature's ID with its name, where another sheet lists the features.
     listed: Mapping[str, str] = field(default_factory=dict)
@@ -158,7 +167,28 @@ class Sheet:
     ) -> "Sheet":
         check_cells(len(cells.rows) * cells.width, source)
         numbers, wordy = parse_cells(cells.rows, cells.width, decimal)
-        return cls(source, description, cells, numbers, numbers == numbers, wordy)
+        is_number = numbers == numbers
+        sheet = cls(
+            source, description, cells, numbers, is_number, wordy, decimal=decimal
+        )
+        return sheet if decimal else sheet._with_thousands(cells)
+
+    def _with_thousands(self, cells: TextCells) -> "Sheet":
+        """Beside 1.234.567, the point of 987.654 groups thousands too."""
+        columns = np.flatnonzero((self.numbers_down > 0) & (self.words_down > 1))
+        rows = np.flatnonzero(count(self.is_number, 1) > 1)
+        stray = np.argwhere(self.wordy[np.ix_(rows, columns)])
+        words = [
+            cells.row(rows[i])[columns[j]]
+            for i, j in stray[:: len(stray) // PROBES + 1]
+        ]
+        for decimal, pattern in _GROUPED.items():
+            if 2 * sum(bool(pattern.fullmatch(word)) for word in words) > len(words):
+                described = f"{self.description}, with marks for thousands"
+                other = Sheet.of_text(cells, decimal, self.source, described)
+                if not (self.is_number & ~other.is_number)[:, columns].any():
+                    return other
+        return self
 
     @classmethod
     def of_frame(cls, frame: pd.DataFrame, source: str, description: str) -> "Sheet":
@@ -208,6 +238,7 @@ class Sheet:
             numbers=self.numbers.T,
             is_number=self.is_number.T,
             wordy=self.wordy.T,
+            is_typed=None if self.is_typed is None else self.is_typed.T,
             turned=not self.turned,
         )
 

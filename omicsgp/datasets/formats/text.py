@@ -20,6 +20,7 @@ Fitness = Callable[[list[list[str]]], float]
 GLANCE = 4000  # characters of a row that detection looks at
 # R's write.table puts a backslash before a quote in a quoted cell.
 _ESCAPED_QUOTE = re.compile(r'\\"(?![\t,; ]"|$)')
+_GROUPED = re.compile(r"-?\d{1,3}([.,]\d{3})+([.,]\d+)?")  # thousands
 
 # Bytes that are no text get one message, which is ours.
 logging.getLogger("bs4").addHandler(logging.NullHandler())
@@ -31,7 +32,7 @@ def fitness_as_table(rows: list[list[str]]) -> float:
         (i, j)
         for i, row in enumerate(rows)
         for j, cell in enumerate(row[1:])
-        if NUMBER.fullmatch(cell.removesuffix("%"))
+        if NUMBER.fullmatch(cell.removesuffix("%")) or _GROUPED.fullmatch(cell)
     ]
     columns = Counter(j for _, j in places)
     most = max(columns.values(), default=0)

@@ -2,14 +2,16 @@
 
 import re
 import zipfile
+from dataclasses import replace
 from io import BytesIO
 from typing import Any, NamedTuple
 
+import numpy as np
 from python_calamine import CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
 from omicsgp.datasets.formats.base import ReadOptions, check_cells
 from omicsgp.datasets.formats.containers import ZIP, refusing_damage
-from omicsgp.datasets.formats.sheets import cell_text, split_cells
+from omicsgp.datasets.formats.sheets import Sheet, TextCells, cell_text, split_cells
 from omicsgp.datasets.formats.text import GLANCE, Fitness, filled_rows
 from omicsgp.datasets.vocabulary import FEATURE_ID, FEATURE_NAME, Words
 from omicsgp.errors import InputError, choose
@@ -25,6 +27,26 @@ class Page(NamedTuple):
     rows: dict[int, str]  # each that is not blank, by its line
     description: str
     listed: dict[str, str]
+    typed: dict[int, list[float]]  # by line: the cells that are numbers, and else NaN
+
+    def completed(self, sheet: Sheet) -> Sheet:
+        """A cell that is a number is that number, whatever its text would be
+        read as.
+        """
+        sheet = replace(sheet, page=self.name, listed=self.listed)
+        if sheet.format != "plain" or not isinstance(sheet.cells, TextCells):
+            return sheet
+        width = sheet.numbers.shape[1]
+        typed = np.array([self.typed[line][:width] for line in sheet.cells.lines])
+        is_typed = ~np.isnan(typed)
+        return replace(
+            sheet,
+            format="workbook",
+            numbers=np.where(is_typed, typed, sheet.numbers),
+            is_number=sheet.is_number | is_typed,
+            wordy=sheet.wordy & ~is_typed,
+            is_typed=is_typed,
+        )
 
 
 def _never_calculated(data: bytes, number: int) -> bool:
@@ -74,6 +96,7 @@ def _listed(data: list[str], other: list[str]) -> dict[str, str]:
 def read_page(data: bytes, options: ReadOptions, fitness: Fitness, source: str) -> Page:
     """The sheet that was asked for, or else the fittest."""
     pages: dict[str, dict[int, str]] = {}
+    cells: dict[str, dict[int, list[Any]]] = {}
 
     def score(name: str) -> float:
         top = list(pages[name].values())[:50]
@@ -89,8 +112,11 @@ def read_page(data: bytes, options: ReadOptions, fitness: Fitness, source: str) 
             page = book.get_sheet_by_name(name)
             check_cells(page.height * page.width, source)
             skipped = options.skip_rows or 0 if options.sheet in (None, name) else 0
-            rows = ("\t".join(map(cell_text, row)) for row in _unmerged(page)[skipped:])
-            pages[name] = filled_rows(enumerate(rows, skipped + 1))
+            cells[name] = dict(enumerate(_unmerged(page)[skipped:], skipped + 1))
+            lines = cells[name].items()
+            pages[name] = filled_rows(
+                (n, "\t".join(map(cell_text, row))) for n, row in lines
+            )
         best = options.sheet or max(pages, key=score)
         if _never_calculated(data, book.sheet_names.index(best) + 1):
             raise InputError(
@@ -98,13 +124,14 @@ def read_page(data: bytes, options: ReadOptions, fitness: Fitness, source: str) 
                 "would pass for missing values. Open and save it in a spreadsheet."
             )
     chosen = pages.pop(best)
+    listed: dict[str, str] = {}
     description = f"workbook, sheet {best!r} of {len(book.sheet_names)}"
     for name, other in pages.items():
         if listed := _listed(list(chosen.values())[:1], list(other.values())):
-            return Page(
-                best,
-                chosen,
-                f"{description}, with the features that sheet {name!r} lists",
-                listed,
-            )
-    return Page(best, chosen, description, {})
+            description += f", with the features that sheet {name!r} lists"
+            break
+    typed = {
+        line: [cell if type(cell) in (int, float) else np.nan for cell in row]
+        for line, row in cells[best].items()
+    }
+    return Page(best, chosen, description, listed, typed)

@@ -9,6 +9,7 @@ import numpy as np
 from omicsgp.datasets.ids import respelled
 from omicsgp.datasets.reading.samples import Samples
 from omicsgp.datasets.vocabulary import (
+    CHEMISTRY,
     FEATURE_ID,
     FEATURE_NAME,
     GLANCE,
@@ -46,9 +47,12 @@ class Annotations:
         self.first_sample = int(samples.rows[0])
         taken = {*samples.rows.tolist(), *samples.strangers, *samples.siblings}
         rows = {i: sheet.row(i) for i in range(len(sheet.numbers)) if i not in taken}
-        self.header = self._header(samples, list(rows.values()), text_lines)
+        self.header = self._header(samples, rows, text_lines)
         numeric = np.flatnonzero(sheet.is_number[samples.rows[:GLANCE]].any(axis=0))
-        numeric = numeric[numeric != self.header]
+        is_on_top = sheet.turned and self.header != samples.id_column
+        numeric = numeric[
+            numeric > (self.header or 0) if is_on_top else numeric != self.header
+        ]
         self.all = []
         for i, cells in rows.items():
             stated = [cells[j] for j in numeric.tolist() if cells[j]]
@@ -59,18 +63,24 @@ class Annotations:
             self.all.append(Annotation(i, title, cells, filled, is_text, variety))
 
     def _header(
-        self, samples: Samples, rows: list[list[str]], text_lines: Collection[int]
+        self, samples: Samples, rows: dict[int, list[str]], text_lines: Collection[int]
     ) -> int | None:
-        """The line with the annotations' titles. Most often it has the IDs too."""
+        """The line with the annotations' titles. Most often it has the IDs too.
+
+        Under a corner block, it may have nothing in the samples' own columns.
+        """
         if not self.sheet.turned:
             return samples.id_column
 
         def titles(j: int | None) -> int:
-            return sum(bool(cells[j or 0]) for cells in rows)
+            return sum(bool(cells[j or 0]) for cells in rows.values())
 
-        near_top = [
-            j for j in sorted(text_lines) if 2 * j < self.sheet.numbers.shape[1]
-        ]
+        first_named = next(
+            (j for j in range(self.sheet.numbers.shape[1]) if titles(j) > 1), 0
+        )
+        is_bare = not self.sheet.is_number[:, first_named].any()
+        lines = {*text_lines, *[first_named] * is_bare}
+        near_top = [j for j in sorted(lines) if 2 * j < self.sheet.numbers.shape[1]]
         best = max(near_top, key=titles, default=None)
         if best is not None and titles(best) >= titles(samples.id_column) + 2:
             return best
@@ -80,14 +90,14 @@ class Annotations:
         return next((line for line in self.all if line.title in words), None)
 
     def of_chemicals(self) -> bool:
-        """Whether features have an m/z, a limit of detection or a unit."""
+        """Whether features have an m/z, a formula, a limit of detection or a unit."""
         units = (
             2 * sum(bool(UNIT.fullmatch(cell)) for cell in line.cells[:GLANCE])
             > len(line.cells[:GLANCE])
             for line in self.all
         )
         limits = any(line.title.startswith(("LOD", "LLOQ")) for line in self.all)
-        return self.titled(MZ) is not None or limits or any(units)
+        return self.titled(CHEMISTRY) is not None or limits or any(units)
 
     def heading(self, j: int) -> str:
         """The words that are nearest above the samples in this line."""

@@ -72,6 +72,7 @@ def _marked(roles: Roles, text: TextCells, mark: str) -> Iterator[tuple[int, int
     lines, places = roles.samples.rows.tolist(), roles.features
     if roles.sheet.turned:
         lines, places = places, lines
+    is_typed = roles.sheet.is_typed
     in_a_number = re.compile(rf"\{mark}\d+(e[+-]?\d+)?%?\s*(\t|$)", re.IGNORECASE)
     for line in lines:
         if mark in text.rows[line] and in_a_number.search(text.rows[line]):
@@ -79,7 +80,8 @@ def _marked(roles: Roles, text: TextCells, mark: str) -> Iterator[tuple[int, int
             for place in places:
                 if mark in cells[place] and NUMBER.match(cells[place]):
                     i, j = (place, line) if roles.sheet.turned else (line, place)
-                    yield i, j, cells[place]
+                    if is_typed is None or not is_typed[i, j]:
+                        yield i, j, cells[place]
 
 
 def _has_counts(roles: Roles) -> bool:

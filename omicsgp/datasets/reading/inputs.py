@@ -1,5 +1,6 @@
 """Read several tables and their metadata together, as each is evidence for the rest."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -9,7 +10,8 @@ import pandas as pd
 from omicsgp.datasets.choosing import chosen, find_column, has_column
 from omicsgp.datasets.formats.sheets import Sheet
 from omicsgp.datasets.join import check_distinct
-from omicsgp.datasets.reading.kind import OF_COVARIATES
+from omicsgp.datasets.reading.kind import LOGGED_TAXA, OF_COVARIATES
+from omicsgp.datasets.reading.merging import FILE_BATCH, parts_joined, replicates_merged
 from omicsgp.datasets.reading.metadata import (
     by_sample,
     metadata_frame,
@@ -42,6 +44,7 @@ from omicsgp.features.taxa import summed_to
 from omicsgp.features.twins import twin_medians
 from omicsgp.features.view import FeatureTable
 from omicsgp.helpers.cells import fold_text
+from omicsgp.helpers.names import distinct
 from omicsgp.outcomes.labelling import Labelling
 
 
@@ -112,12 +115,38 @@ class _Reader:
             samples, self.files[name].options, self._evidence(name), name
         )
 
+    def _told_apart(self, metadata: pd.DataFrame) -> pd.DataFrame:
+        """Where an ID repeats, the rows that --where does not choose get other
+        names.
+        """
+        ids = metadata.index
+        if not (
+            self.labelling.where
+            and ids.has_duplicates
+            and _has_all(metadata, self.labelling)
+        ):
+            return metadata
+        is_chosen = chosen(metadata, self.labelling, self.source).to_numpy()
+        is_repeat = ~is_chosen & ids.isin(ids[is_chosen])
+        return metadata.set_axis(
+            [
+                f"{name} (row {i + 1})" if is_repeat[i] else name
+                for i, name in enumerate(ids)
+            ]
+        )
+
     def use_metadata(self, sheet: Sheet, file: MetadataFile) -> None:
         """The first table decides which column holds the IDs."""
         name, table = next(iter(self.files.items()))
         self.source = sheet.source
         rows = MetadataRows.of(sheet, file, self.labelling.label)
         _, frame, columns = rows
+        if self.labelling.where and _has_all(frame, self.labelling):
+            # IDs may repeat until --where has chosen, so the chosen rows name the
+            # column.
+            rows_chosen = frame[chosen(frame, self.labelling, self.source).to_numpy()]
+            if among_them := _pair(table, self.sheets[name], rows_chosen, columns):
+                columns = [among_them.column]
         pairing = _pair(table, self.sheets[name], frame, columns)
         if pairing is None:
             turned, across, first_rows = rows.turned()
@@ -133,7 +162,7 @@ class _Reader:
             sheet, frame = turned, across
         self.column_types = column_types(frame)
         seen = set(pairing.match.pairs.values())
-        self.metadata = by_sample(frame, pairing.column, seen, sheet)
+        self.metadata = self._told_apart(by_sample(frame, pairing.column, seen, sheet))
         place = sheet.column_place(pairing.column)
         self.description = (
             f"{sheet.description}; sample IDs in {place} "
@@ -162,9 +191,18 @@ class _Reader:
         samples = own_samples(
             sheet.facing(way), grounds, wildcard(options.drop), id_column, label_place
         )
-        self.tables[name] = read_table(samples, options, self._evidence(name), name)
-        self.metadata = self.tables[name].metadata
-        self.source = sheet.source
+        table = read_table(samples, options, self._evidence(name), name)
+        self.source = self.source or sheet.source
+        rows = self._told_apart(table.metadata)
+        self.tables[name] = table = replace(
+            table, samples=list(rows.index), metadata=rows
+        )
+        is_first = self.metadata.columns.empty
+        self.metadata = (
+            table.metadata
+            if is_first
+            else pd.concat([self.metadata, table.metadata]).fillna("")
+        )
 
     def find_metadata(self, given: MetadataFile | None) -> None:
         """In the file that was given, or else in one of the tables' files."""
@@ -224,7 +262,15 @@ class _Reader:
                 continue
             pairing = _pair(file, self.sheets[name], frame, columns)
             if pairing is None:
-                raise mismatch(self.sheets[name], frame, columns, self.source)
+                # It may hold further samples, with their own labels.
+                label, way = self.labelling.label, file.options.orientation
+                found = not self.description and find_label(
+                    self.sheets[name], label, self.labelling.stated, way
+                )
+                if not found:
+                    raise mismatch(self.sheets[name], frame, columns, self.source)
+                self.use_own_lines(name, found, file.options.id_column)
+                continue
             known = frame.iloc[:, pairing.column]
             if (
                 known[known.isin(pairing.match.pairs.values())].duplicated().any()
@@ -262,7 +308,7 @@ def _is_same(
         return metadata.path is table.path
     one_file = Path(metadata.path).samefile(table.path)
     return one_file and (
-        page.page == sheet.page or page.format == "phyloseq" or not sheet.page
+        page.page == sheet.page or sheet.metadata is not None or not sheet.page
     )
 
 
@@ -270,6 +316,10 @@ def _finished(
     table: FeatureTable, file: TableFile, metadata_columns: Sequence[str]
 ) -> FeatureTable:
     """With its kind settled, summed to its rank, and with a note of how it was read."""
+    is_signed = file.kind == "taxa" and bool((table.values < 0).any())
+    if is_signed:  # no share is negative
+        file = replace(file, kind=None)
+        table = replace(table, kind="other", kind_grounds=LOGGED_TAXA)
     kind = file.kind or table.kind
     rank = file.options.rank if table.lineages else None
     is_summed = rank not in (None, table.rank)
@@ -288,6 +338,11 @@ def _finished(
         no_features=list(
             filter(None, dict.fromkeys([*table.no_features, *metadata_columns]))
         ),
+        replicates=max(
+            Counter(s for s in table.samples if s in table.replicated).values(),
+            default=1,
+        ),
+        is_logged=table.kind_grounds == LOGGED_TAXA and file.kind != "taxa",
         is_metadata=table.kind_grounds == OF_COVARIATES,
         rank=rank or table.rank,
         taxonomy=dict(taxonomy) if is_summed else {},
@@ -296,7 +351,7 @@ def _finished(
         "as stated" if file.kind else f"{table.kind_grounds}, which --kind overrides"
     )
     table = replace(table, description=f"{table.description}; {kind}, {grounds}")
-    table = recipe.settled(table)
+    table = replicates_merged(recipe.settled(table))
     if rank and is_summed:
         table = summed_to(table, rank)
     if kind == "taxa" and len(table.features) == 1:
@@ -367,11 +422,16 @@ def read_inputs(
     reader.read_the_rest(metadata is not None and metadata.id_column is not None)
     tables = [reader.tables[name] for name in files]
     _check_options(list(files.values()), tables)
-    columns = list(reader.metadata.columns)
-    finished = [_finished(reader.tables[n], file, columns) for n, file in files.items()]
+    columns, rows = list(reader.metadata.columns), reader.all_metadata()
+    kinds = {name: file.kind for name, file in files.items()}
+    wholes, sources = parts_joined(dict(zip(files, tables, strict=True)), kinds)
+    if sources:
+        rows[distinct([*rows, FILE_BATCH])[-1]] = [
+            sources.get(sample, "") for sample in rows.index
+        ]
     return Inputs(
-        finished,
-        reader.all_metadata(),
+        [_finished(table, files[name], columns) for name, table in wholes.items()],
+        rows,
         reader.source,
         reader.description,
         reader.column_types,

@@ -100,6 +100,10 @@ def _id_column(
             distinct = len(set(cells)) >= 0.9 * len(cells)
             is_text = not all(map(NUMBER.fullmatch, cells))
             merits[j] = (
+                is_text
+                and heading in COUNTER
+                and len(set(cells)) == len(cells)
+                and bool(heading),
                 j in headed and distinct,
                 j in headed,
                 is_text,
@@ -176,6 +180,7 @@ def own_samples(
     else:
         labelled = {i for i, cell in enumerate(sheet.column(label[1])) if cell}
         beside = annotation_rows(sheet, cells, column, labelled) | {label[0]}
+        beside |= {i for i in range(label[0]) if not cells[i]}
         rows, warnings = [i for i in range(len(cells)) if i not in beside], []
     ids = _one_quantity(
         cells, [i for i in rows if not hidden(cells[i])], clues.quantity

@@ -1,5 +1,6 @@
 """Find a table's samples by matching one of its lines with a column of the metadata."""
 
+from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from omicsgp.datasets.formats.sheets import Sheet
-from omicsgp.datasets.ids import Match, affixed, respelled
+from omicsgp.datasets.ids import Match, affixed, replicated, respelled, with_leftovers
 from omicsgp.datasets.reading.samples import (
     ORIENTATIONS,
     Samples,
@@ -53,6 +54,7 @@ class Pairing:
     column_name: str
     match: Match
     counters: int  # how many of the two merely number their rows
+    known: list[str]  # the column's cells
 
     @cached_property
     def size(self) -> int:
@@ -69,6 +71,14 @@ class Pairing:
         return not any(
             all(map(NUMBER.fullmatch, side)) for side in (pairs, pairs.values())
         )
+
+    @property
+    def is_exact(self) -> bool:
+        return all(name == known for name, known in self.match.pairs.items())
+
+    @property
+    def is_unrepeated(self) -> bool:
+        return len(set(self.known)) == len(self.known)
 
     @property
     def is_on_bookkeeping(self) -> bool:
@@ -114,18 +124,20 @@ def _is_id_heading(name: str) -> bool:
 def _candidates(
     sheet: Sheet, line: int, cells: list[str], column: int, values: pd.Series
 ) -> Iterator[Pairing]:
-    """The line with one column: as the names are, and else with an affix cut."""
+    """The line with one column: as the names are, as replicates, or with an
+    affix cut.
+    """
     stated = [cell for cell in cells if cell]
     known = [value for value in values if value]
     fewer = min(len(stated), len(known))
-    for find in (respelled, affixed):
+    for find in (respelled, replicated, affixed):
         match = find(stated, known)
         if not all(map(is_missing, match.pairs)):
             heading = _heading(cells, match.pairs)
             matched = [cell for cell in stated if cell in match.pairs]
             counts = is_counter(values.name, known) + is_counter(heading, matched)
             pairing = Pairing(
-                sheet, line, heading, cells, column, values.name, match, counts
+                sheet, line, heading, cells, column, values.name, match, counts, known
             )
             if _is_plausible(pairing, len(stated), fewer):
                 yield pairing
@@ -227,6 +239,9 @@ def _likeliest(pairings: list[Pairing], sheet: Sheet) -> list[Pairing]:
         lambda p: p.matched <= 1.1 * p.size,
         lambda p: p.is_text,
         lambda p: bool(p.heading) and fold_text(p.heading) == fold_text(p.column_name),
+        lambda p: p.is_exact,
+        lambda p: p.is_unrepeated,
+        lambda p: p.is_text and p.column_name in SAMPLE_ID,
         lambda p: p.heading in SAMPLE_ID,
         lambda p: p.cells[0] not in ANNOTATION,
         lambda p: p.sheet.turned and features_go_down,
@@ -290,9 +305,25 @@ def mismatch(
     )
 
 
+def _replicated(samples: list[str], names: list[str], known: list[str]) -> list[str]:
+    """Those with several lines and one row of metadata.
+
+    One name that occurs twice is more likely a slip, unless most of them do.
+    """
+    lines, rows = Counter(samples), Counter(known)
+    spellings = Counter(sample for sample, _ in set(zip(samples, names, strict=True)))
+    several = [
+        sample for sample, count in lines.items() if count > 1 and rows[sample] <= 1
+    ]
+    if len(several) > max(len(lines) / 2, 1):
+        return several
+    return [sample for sample in several if spellings[sample] == lines[sample]]
+
+
 def matched_samples(pairing: Pairing, ids: dict[str, str], source: str) -> Samples:
     """`ids` has the sample ID for each value in the metadata's matched column."""
-    sheet, cells, match = pairing.sheet, pairing.cells, pairing.match
+    sheet, cells = pairing.sheet, pairing.cells
+    match = with_leftovers(pairing.match, cells, pairing.known)
     warnings = match.note(sheet.source, source)
     if pairing.counters:
         warnings.append(
@@ -300,7 +331,7 @@ def matched_samples(pairing: Pairing, ids: dict[str, str], source: str) -> Sampl
             "like row numbers. If they are not IDs, give --id-column."
         )
     rows = np.flatnonzero([cell in match.pairs for cell in cells])
-    samples = [ids[match.pairs[cells[i]]] for i in rows]
+    samples = [ids.get(match.pairs[cells[i]], match.pairs[cells[i]]) for i in rows]
     check_not_long(sheet, rows, samples)
     beside = annotation_rows(sheet, cells, pairing.line)
     strangers, siblings = {}, {}
@@ -323,4 +354,5 @@ def matched_samples(pairing: Pairing, ids: dict[str, str], source: str) -> Sampl
         siblings,
         warnings,
         match.quantity,
+        _replicated(samples, [cells[i] for i in rows], pairing.known),
     )

@@ -30,6 +30,8 @@ class Reason(Enum):
     BOOKKEPT = Role.METADATA, ", named like bookkeeping", KEEP
     MIRROR = Role.METADATA, ", mirroring the label", KEEP
     NO_TAXON = Role.METADATA, ", being no taxon among taxa", KEEP
+    STRAY = Role.METADATA, ", unlike the block of features in name and values", KEEP
+    QUANTITY = Role.ANNOTATION, ", being another quantity of a compound"
     UNLISTED = Role.METADATA, ", not in the sheet that lists the features", KEEP
     NAMED_TOTAL = Role.TOTAL, ", by its name", KEEP
     SUM = Role.TOTAL, ", being the sum of the others", KEEP
@@ -57,6 +59,7 @@ GUESSED = (
     Reason.BOOKKEPT,
     Reason.MIRROR,
     Reason.NO_TAXON,
+    Reason.STRAY,
     Reason.NAMED_TOTAL,
     Reason.SUM,
 )

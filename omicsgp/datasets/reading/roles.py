@@ -11,11 +11,17 @@ from omicsgp.datasets import vendors
 from omicsgp.datasets.formats.base import ReadOptions
 from omicsgp.datasets.formats.sheets import count
 from omicsgp.datasets.reading.annotations import Annotations
+from omicsgp.datasets.reading.neighbours import FeatureBlock
+from omicsgp.datasets.reading.quantities import (
+    headings_with_quantities,
+    one_for_each_compound,
+)
 from omicsgp.datasets.reading.reasons import Reason
 from omicsgp.datasets.reading.samples import Samples
 from omicsgp.datasets.vocabulary import (
     BOOKKEEPING,
     COUNTER,
+    FEATURE_ID,
     GLANCE,
     SAMPLE_ID,
     SEQUENCE,
@@ -37,6 +43,8 @@ from omicsgp.helpers.cells import NUMBER, fold_text, has_no_class, matcher
 _UNPARSED = re.compile(
     r"[+-]?(inf(inity)?|\d{1,3}([.,' ]\d{3})+([.,]\d+)?)", re.IGNORECASE
 )
+
+_FACTS = (Reason.IN_METADATA, Reason.BOOKKEPT)  # about a sample, and not its omics
 
 
 @dataclass(frozen=True)
@@ -97,9 +105,10 @@ class Roles:
         self.naming = self.annotations.names(options.names, evidence.features)
         self.top = self._end_of_header()
         self.names = self._line_names()
+        self.is_dropped = dropped = wildcard(options.drop)
+        self.quantity, others = self._choose_quantity()
         asked_for = wildcard(options.keep)
         known = set(evidence.features)
-        self.is_dropped = dropped = wildcard(options.drop)
         self.kept = {
             j
             for j, name in enumerate(self.names)
@@ -107,12 +116,23 @@ class Roles:
         }
         self.reasons: dict[int, Reason] = {}
         self._by_options(dropped)
+        self.mark(Reason.QUANTITY, others)
         self._by_cells()
         self._by_names()
         self._by_list()
         self.mark(Reason.MIRROR, self._mirrors())
         self.mark(Reason.NO_TAXON, self._strangers_among_taxa())
         self.is_covariates = evidence.is_further and self._take_as_covariates()
+        if (
+            not self.is_covariates
+            and not self.sheet.listed
+            and (lines := self.features)
+        ):
+            block = FeatureBlock(
+                [self.names[j] for j in lines], take(self.values[:GLANCE], lines, 1)
+            )
+            facts = [self.names[j] for j, why in self.reasons.items() if why in _FACTS]
+            self.mark(Reason.STRAY, [lines[k] for k in block.strays(facts)])
 
     @property
     def features(self) -> list[int]:
@@ -177,6 +197,26 @@ class Roles:
                 names[j] = header.cells[j]
         return names
 
+    def _choose_quantity(self) -> tuple[str, list[int]]:
+        """The one that is read, and the lines of the others. Its lines lose its
+        name.
+        """
+        lines = [j for j in np.flatnonzero(self.numbers).tolist() if j > self.top]
+        headers = [line.cells for line in self.annotations.all if line.is_text]
+        names = headings_with_quantities(headers, lines[:GLANCE]) or self.names
+        quantity, compounds = one_for_each_compound(
+            {j: names[j] for j in lines}, self.is_dropped
+        )
+        if not quantity or set(self.evidence.features).intersection(
+            self.names[j] for j in compounds
+        ):
+            return "", []  # a model may know them all, under their whole names
+        self.names = [compounds.get(j, name) for j, name in enumerate(names)]
+        known = tuple(compounds.values())
+        return quantity, [
+            j for j in lines if j not in compounds and names[j].startswith(known)
+        ]
+
     def _by_options(self, dropped: Callable[[str], bool]) -> None:
         if self.samples.id_column is not None:
             self.reasons[self.samples.id_column] = Reason.IDS
@@ -210,6 +250,7 @@ class Roles:
             if (
                 not self.naming.cells[j]
                 or name.startswith("#")
+                or name in FEATURE_ID
                 or j <= self.top
                 or is_footnote
             ):
@@ -354,7 +395,7 @@ class Roles:
         facts = [
             j
             for j, reason in self.reasons.items()
-            if reason in (Reason.IN_METADATA, Reason.BOOKKEPT)
+            if reason in _FACTS
             and self.names[j] not in SAMPLE_ID
             and self.names[j] not in SUBJECT
         ]

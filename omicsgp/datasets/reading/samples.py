@@ -144,6 +144,7 @@ class Samples:
     siblings: dict[int, str] = field(default_factory=dict)  # as Bracken's fractions
     warnings: list[str] = field(default_factory=list)
     quantity: str = ""  # the affix of their lines, where each sample has several
+    replicated: Sequence[str] = ()  # the IDs whose lines are technical replicates
 
 
 def text_rows(sheet: Sheet) -> set[int]:
@@ -210,6 +211,6 @@ def check_not_long(sheet: Sheet, rows: Array, ids: Sequence[str]) -> None:
     if repeats >= 3 and with_numbers < 10:
         raise InputError(
             f"{sheet.source} is a long table: each sample is on about {repeats:.0f} "
-            "lines. Pivot it, so that each sample has one line and each feature "
-            "another."
+            "lines. Head three of its columns Sample, Feature and Value, in its first "
+            "line."
         )

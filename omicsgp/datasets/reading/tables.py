@@ -1,5 +1,6 @@
 """From a sheet whose samples are found to a table of features."""
 
+import shlex
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -17,9 +18,10 @@ from omicsgp.datasets.reading.faults import (
 )
 from omicsgp.datasets.reading.kind import kind_of_table
 from omicsgp.datasets.reading.likeness import is_like_samples
+from omicsgp.datasets.reading.quantities import one_block
 from omicsgp.datasets.reading.ranks import drop_by_lineage, keep_one_rank, lineages_of
 from omicsgp.datasets.reading.reasons import Reason, Role
-from omicsgp.datasets.reading.roles import Evidence, Roles, take
+from omicsgp.datasets.reading.roles import Evidence, Roles, take, wildcard
 from omicsgp.datasets.reading.samples import ORIENTATIONS, Samples
 from omicsgp.datasets.vocabulary import GLANCE
 from omicsgp.errors import InputError, listing
@@ -64,7 +66,7 @@ def _left_out(roles: Roles, rank: str | None) -> dict[str, list[str]]:
                 line.title or roles.sheet.row_place(line.row)
             )
     if roles.samples.siblings:
-        left_out[Reason.SIBLING] = list(roles.samples.siblings.values())
+        left_out[Reason.SIBLING] = list(dict.fromkeys(roles.samples.siblings.values()))
     return {why.sentence.format(rank=rank): names for why, names in left_out.items()}
 
 
@@ -132,6 +134,7 @@ def read_table(
     samples: Samples, options: ReadOptions, evidence: Evidence, name: str
 ) -> FeatureTable:
     """Stacked ranks are cut to one, but nothing is summed or scaled yet."""
+    samples = one_block(samples, wildcard(options.drop))
     roles = Roles(samples, options, evidence)
     sheet = roles.sheet
     check_widths(roles)
@@ -152,9 +155,15 @@ def read_table(
             f"{sheet.description}; {found}). Check it, or give --keep or --separator."
         )
     described = [sheet.description, samples.description]
-    if not options.decimal and decimal_mark(roles) == "comma":
+    if not sheet.decimal and decimal_mark(roles) == "comma":
         described[0] += ", decimal commas"
-    if len(roles.annotations.all) > 1 and roles.naming.title:
+    if roles.quantity:
+        advice = shlex.quote(f"*{roles.quantity}")
+        described.append(
+            f"each compound's {roles.quantity}, or with --drop {advice} the next "
+            "quantity"
+        )
+    elif len(roles.annotations.all) > 1 and roles.naming.title:
         described.append(f"names from {roles.naming.title!r}")
     names = [roles.names[j] for j in lines]
     own_lineages, has_taxonomy = lineages_of(roles)
@@ -177,6 +186,7 @@ def read_table(
         id_line=samples.id_column,
         annotations=_no_samples(roles),
         quantity=samples.quantity,
+        replicated=samples.replicated,
         twins=_twins(names, features),
     )
     kind, grounds = kind_of_table(roles, table, is_humann)
