@@ -8,6 +8,7 @@ from .datasets.reading.sources import MetadataFile as MetadataFile
 from .datasets.reading.sources import TableFile as TableFile
 from .datasets.simulated import simulate as simulate
 from .datasets.studies import join_studies as join_studies
+from .datasets.study_list import load_studies as load_studies
 from .datasets.user_files import load_tables as load_tables
 from .deployment.contents import Model as Model
 from .deployment.contents import Novelty as Novelty

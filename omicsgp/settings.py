@@ -25,6 +25,7 @@ FOR_NUMBERS: dict[str, Any] = {
     "rules": ("0.5",),
     "baseline_rules": ("0.5",),
 }
+PANEL, LARGEST_PANEL = "panel-", 200
 _RANGES: dict[str, tuple[float, float]] = {
     "min_prevalence": (0, 1),
     "steps": (0, math.inf),
@@ -61,9 +62,9 @@ def _check_range(name: str, value: float | None) -> None:
         raise InputError(f"{flag(name)} must be {bounds}, not {value}.")
 
 
-def names_in(given: str | Iterable[object]) -> tuple[str, ...]:
+def names_in(given: str | int | Iterable[object]) -> tuple[str, ...]:
     """The distinct entries of a sequence or a comma list."""
-    entries = given.split(",") if isinstance(given, str) else given
+    entries = str(given).split(",") if isinstance(given, str | int) else given
     stripped = (str(entry).strip() for entry in entries)
     return tuple(dict.fromkeys(filter(None, stripped)))
 
@@ -207,6 +208,10 @@ class Settings(GPOptions, GridOptions):
         Samples with fewer reads in a table of taxa are left out.
     continuous : bool
         Whether the outcome is a number. A run or a fit sets it from its dataset.
+    panel : list of int
+        The sizes of panels, which are formulas of so many features. A fit takes one.
+    by : list of str
+        Metadata columns, within whose subgroups the primary model is scored too.
     """
 
     recalibrate: str = "none"
@@ -240,6 +245,8 @@ class Settings(GPOptions, GridOptions):
     max_rsd: float = 30.0
     blank_ratio: float = 3.0
     min_reads: int | None = None
+    panel: tuple[str, ...] = ()
+    by: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -257,6 +264,11 @@ class Settings(GPOptions, GridOptions):
                         f"The list of {setting.name} is empty. Name at least one."
                     )
                 object.__setattr__(self, setting.name, names)
+        for size in self.panel:
+            if not (size.isdecimal() and 1 <= int(size) <= LARGEST_PANEL):
+                raise InputError(
+                    f"--panel takes sizes from 1 to {LARGEST_PANEL}, not {size!r}."
+                )
 
     def __repr__(self) -> str:
         changes = [f"{name}={value!r}" for name, value in self.changes().items()]
@@ -309,6 +321,11 @@ class Settings(GPOptions, GridOptions):
             else CONVENTIONS[self.preset].default_models
         )
 
+    @property
+    def panels(self) -> tuple[str, ...]:
+        """The names of the models that `panel` asks for, the smallest first."""
+        return tuple(f"{PANEL}{size}" for size in sorted(set(map(int, self.panel))))
+
     def for_numbers(self) -> "Settings":
         """With the grid for a number, but for the axes that were changed."""
         if self.continuous:
@@ -333,6 +350,13 @@ class Settings(GPOptions, GridOptions):
         """
         axes = (*AXES, "baseline_rules")
         first: dict[str, Any] = {axis: getattr(self, axis)[:1] for axis in axes}
+        if self.panel:
+            if len(self.panel) > 1 or "models" in self.changes():
+                raise InputError(
+                    "A fit is one model. Give --panel one size, and no --model."
+                )
+            first["models"], first["panel"] = self.panels, ()
+            return replace(self, **first)
         unused = self._unused_by_stack([*stated, *self.changes()])
         if unused and self.models == PRESETS["recommended"].models:
             first["models"] = PRESETS["recommended"].default_models[1:]
@@ -364,7 +388,7 @@ class Settings(GPOptions, GridOptions):
     def metadata_columns(self) -> list[str]:
         """The metadata columns that these settings name."""
         named = [*self.covariates, *self.adjust, self.batch, self.study]
-        named += [*self.confounders, *self.not_confounders, self.injection]
+        named += [*self.confounders, *self.not_confounders, self.injection, *self.by]
         named += [
             text.partition("=")[0].strip() for text in (self.qc, self.blank) if text
         ]

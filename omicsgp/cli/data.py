@@ -149,6 +149,12 @@ class DataOptions:
             Title.DATA, "A name from `omicsgp datasets`; several are studies.", "NAME"
         ),
     ] = None
+    study_list: Annotated[
+        Path | None,
+        option(
+            Title.DATA, "Your own studies: a row of data options for each.", "LIST.tsv"
+        ),
+    ] = None
     files: FileOptions
     views: Annotated[
         str | None,
@@ -167,7 +173,8 @@ class DataOptions:
 
     @property
     def default_preset(self) -> str:
-        is_one_cohort = not self.files.table and len(names_in(self.dataset or "")) < 2
+        is_own = self.files.table or self.study_list
+        is_one_cohort = not is_own and len(names_in(self.dataset or "")) < 2
         is_papers = is_one_cohort and not self.labels.outcome and self.task is None
         return "paper" if is_papers else "recommended"
 
@@ -176,6 +183,10 @@ class DataOptions:
 
         settings = Settings.of(**{"preset": preset or self.default_preset} | given)
         own_outcome = self.task and not self.labels.label and self.task.get("outcome")
+        if self.study_list:
+            from omicsgp.datasets.lists import read_list
+
+            own_outcome = read_list(self.study_list)[0].get("outcome")
         if self.labels.outcome or own_outcome:
             from omicsgp.outcomes.continuous import check_has_meaning
 
@@ -202,11 +213,43 @@ class DataOptions:
                 name, views, labelling, store, self.files.per_table.rank
             )
 
+    def load_list(self, path: Path, settings: Settings) -> "Dataset":
+        """Options that were typed fill the list's empty cells."""
+        from omicsgp.datasets.study_list import load_studies
+
+        options = typed(self.files) | typed(self.files.per_table) | typed(self.labels)
+        del options["per_table"]
+        if (
+            self.dataset
+            or options.keys() & {"table", "metadata", "taxonomy"}
+            or settings.study
+        ):
+            raise InputError(
+                "--study-list names each study and its files. Give neither --dataset, "
+                "--study nor a file beside it."
+            )
+        defaults = {
+            name: (";" if name == "where" else ",").join(value)
+            if isinstance(value, list)
+            else str(value)
+            for name, value in options.items()
+        }
+        with self.store.open() as store:
+            return load_studies(
+                path,
+                self.chosen_views(settings),
+                store,
+                covariates=settings.metadata_columns,
+                defaults=defaults,
+            )
+
     def load(self, settings: Settings) -> "Dataset":
         from omicsgp.datasets.user_files import read_dataset
         from omicsgp.deployment.request import prepared
 
-        if self.dataset:
+        if self.study_list:
+            dataset = self.load_list(self.study_list, settings)
+        elif self.dataset:
             dataset = self.load_named(self.dataset, settings)
         elif self.files.table and (self.labels.label or self.labels.outcome):
             dataset = read_dataset(
@@ -232,7 +275,7 @@ class DataOptions:
         from omicsgp.evaluation.manifest import folder_name
         from omicsgp.pipeline.provenance import checksum
 
-        if self.files.table:
+        if self.files.table or self.study_list:
             # File names such as table.qza recur, so the content is part of the name.
             stamp = checksum([dataset.digest(), sorted(dataset.checksums.values())])[:6]
             return folder_name(f"{dataset.name[:30]}-{stamp}", changed)

@@ -1,9 +1,9 @@
 """The commands that work on all samples: fit and graphs."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
-from omicsgp.cli.console import progress_bar, say
+from omicsgp.cli.console import progress_bar, say, say_paragraph, say_table
 from omicsgp.cli.data import (
     DataOptions,
 )
@@ -24,6 +24,9 @@ from omicsgp.cli.options import (
 )
 from omicsgp.errors import InputError
 
+if TYPE_CHECKING:
+    from omicsgp.deployment.contents import Model
+
 
 def fit(
     data: DataOptions,
@@ -36,7 +39,7 @@ def fit(
     out: Annotated[Path, option(Title.OUTPUT, "The model file to write.", "MODEL")],
     overwrite: Overwrite = False,
 ) -> None:
-    """Train one GP model on all samples."""
+    """Train one GP model, or a panel, on all samples."""
     from omicsgp.deployment.model import fit_model, trainable
     from omicsgp.deployment.model_file import save_model
     from omicsgp.pipeline.provenance import provenance
@@ -60,11 +63,37 @@ def fit(
     ending = model.outcome.wording.trained.format(threshold=model.threshold)
     named = list(model.about["configuration"].values())
     say(f"Trained {named[0] if dataset.continuous else ' '.join(named)}{ending}.")
-    say(
-        f"Wrote {out}. It contains the training rows, so share it as you would the "
-        "data."
-    )
+    if model.is_panel:
+        _say_formula(model, out)
+    else:
+        say(
+            f"Wrote {out}. It contains the training rows, so share it as you would the "
+            "data."
+        )
     say("Training says nothing of accuracy: use `omicsgp run` with the same options.")
+
+
+def _say_formula(model: "Model", out: Path) -> None:
+    from omicsgp.deployment.formula import formula, needs
+    from omicsgp.deployment.model_file import formula_file
+    from omicsgp.features.display import short_name
+
+    table = formula(model)
+    rows = zip(map(short_name, table["feature"]), table["weight"], strict=True)
+    say_table(["feature", "weight"], list(rows))
+    score = "log odds" if model.outcome.sizes else "outcome"
+    score = "outcome's log" if model.outcome.is_logged else score
+    for paragraph in (
+        f"Wrote {out}, and its formula to {formula_file(out)}: the {score} = intercept "
+        "+ "
+        "the sum of weight × clip(ln(value + offset), floor, ceiling), with no ln "
+        "where "
+        "the transform is none. A gap takes the fill.",
+        *needs(model),
+        "Neither file holds a sample's row. So the panel cannot recognise its training "
+        "samples or say where a new one lies among them.",
+    ):
+        say_paragraph(paragraph)
 
 
 def _fingerprint(path: Path) -> str | None:

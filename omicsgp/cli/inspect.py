@@ -43,8 +43,11 @@ def inspect(
     tables, metadata = data.files.table_files(), data.files.metadata_file()
     labelling = data.labels.labelling(data.files)
     views = data.chosen_views(settings)
-    if data.dataset:
-        dataset = data.load_named(data.dataset, settings)
+    if data.study_list or data.dataset:
+        if data.study_list:
+            dataset = data.load_list(data.study_list, settings)
+        else:
+            dataset = data.load_named(data.dataset or "", settings)
         describe(dataset, True, say)
         inputs, samples = of_dataset(dataset), dataset.samples
     elif not tables:

@@ -82,7 +82,7 @@ _HELP = {
         Title.MODELS,
         "LIST",
         "gp-stack, gp, gp-sparse, gp-ensemble, naive-bayes, linear-svm, logistic, "
-        "random-forest, knn, lasso, elastic-net, pls, or your own as "
+        "random-forest, knn, lasso, elastic-net, pls, panel-K, or your own as "
         "[raw:]package.module:function.",
     ),
     "samplers": (Title.PAPERS, "LIST", "none, smote, adaloras."),
@@ -156,6 +156,12 @@ _HELP = {
     ),
     "rarefy": (Title.FEATURES, "N", "Draw N reads from each sample's counts of taxa."),
     "min_reads": (Title.FEATURES, "N", "Leave out samples with fewer reads of taxa."),
+    "panel": (
+        Title.MODELS,
+        "K",
+        "A formula of K features. A run takes a list of sizes.",
+    ),
+    "by": (Title.FOLDS, "COLS", "Metadata columns; their subgroups are scored too."),
     "adjust": (Title.MODELS, "COLS", "Metadata columns to use as inputs too."),
 }
 FEATURE_SETTINGS = (
@@ -174,7 +180,7 @@ FEATURE_SETTINGS = (
 MODEL_SETTINGS = (
     *FEATURE_SETTINGS,
     *("models", "samplers", "graphs", "rules", "inference", "kernel", "prior", "draws"),
-    *("inducing", "optimize_inducing", "recalibrate", "threshold_metric"),
+    *("inducing", "optimize_inducing", "recalibrate", "threshold_metric", "panel"),
 )
 INPUT_SETTINGS = ("adjust", "borrow", "study")
 CHECK_SETTINGS = ("batch", "confounders", "not_confounders")

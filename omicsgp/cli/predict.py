@@ -92,6 +92,7 @@ def _say_calls(model: "Model", table: "pd.DataFrame") -> None:
 
 
 def _say_scores(model: "Model", table: "pd.DataFrame") -> None:
+    from omicsgp.deployment.recognition import CANNOT_RECOGNISE
     from omicsgp.stats.intervals import Bootstrap
 
     unlabelled = table["sample"][table["y"].isna()]
@@ -105,6 +106,8 @@ def _say_scores(model: "Model", table: "pd.DataFrame") -> None:
         why = "for the scores only, as the model was trained on them or their subjects"
         tell_left_out(dict.fromkeys(known["sample"][known["seen"]], why))
         known = known[~known["seen"]]
+    if model.is_panel:
+        warn(CANNOT_RECOGNISE)
     y, groups = known["y"].to_numpy(model.outcome.y.dtype), known["group"].to_numpy(str)
     # The model is fixed here, so there is no variation of training to allow for.
     bootstrap = Bootstrap(y, groups, seed=0, allowance=1)
@@ -148,6 +151,7 @@ def predict(
     """Score new samples. With --metadata, also compare the scores with their labels."""
     import pandas as pd
 
+    from omicsgp.deployment.alignment import matching_table
     from omicsgp.deployment.explaining import explain_samples
     from omicsgp.deployment.model_file import load_model
     from omicsgp.deployment.new_batch import with_run_columns
@@ -193,6 +197,12 @@ def predict(
         written["y"] = trained.outcome.written(written["y"])
     write_csv(out, written)
     say(f"Wrote {out} as CSV.")
+    matching = matching_table(new.tables)
+    if matching["how"].isin(["name", "synonym"]).any():
+        path = out.parent / f"{out.stem}-matching.csv"
+        files.protect(path, model)
+        write_csv(path, matching)
+        say(f"Wrote how the features were matched to {path}.")
     if explain:
         write_csv(
             reasons, explain_samples(trained, new, covariates, table.index.to_numpy())

@@ -35,7 +35,7 @@ SETTINGS = SettingOptions(
     *MODEL_SETTINGS,
     *COST_SETTINGS,
     *FOLD_SETTINGS,
-    *("permutations", "covariates", *CHECK_SETTINGS, "learning_curve"),
+    *("permutations", "covariates", *CHECK_SETTINGS, "learning_curve", "by"),
     *INPUT_SETTINGS,
     *PEAK_SETTINGS,
 )

@@ -18,6 +18,7 @@ from omicsgp.cli.options import (
 )
 from omicsgp.cli.predict import Adjust, Costs, ModelFile, Prevalence
 from omicsgp.cli.summary import say_next, say_verdict
+from omicsgp.errors import InputError
 from omicsgp.settings import Settings, names_in
 
 if TYPE_CHECKING:
@@ -53,6 +54,11 @@ def _outside(
     from omicsgp.outcomes.labelling import Labelling
 
     labelling = data.labels.labelling(data.files)
+    if data.study_list:
+        raise InputError(
+            "validate takes one cohort's files at a time. Give --table, not "
+            "--study-list."
+        )
     if not data.dataset:
         return data.files.table_files(), data.files.metadata_file(), labelling
     views = data.views or ",".join(view.name for view in model.views)
@@ -86,7 +92,7 @@ def validate(
     data: DataOptions,
     costs: Costs,
     given: Annotated[
-        Changes, SettingOptions(*CHECK_SETTINGS, *RUN_SETTINGS, "study", "rarefy")
+        Changes, SettingOptions(*CHECK_SETTINGS, *RUN_SETTINGS, "study", "rarefy", "by")
     ],
     out: OutFolder,
     prevalence: Prevalence = None,

@@ -1,18 +1,26 @@
 """Line a table's features up with a model's."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
+import pandas as pd
 
 from omicsgp.datasets.ids import Match, respelled
+from omicsgp.datasets.matching import Link, exact_links, renamed, taxon_links
 from omicsgp.deployment.contents import ViewSchema
 from omicsgp.errors import InputError, listing
 from omicsgp.features import lineages
+from omicsgp.features.display import short_name
 from omicsgp.features.recipe import Recipe
 from omicsgp.features.taxa import summed_to
-from omicsgp.features.view import FeatureTable, View, relative_abundance
+from omicsgp.features.taxon_names import full_lineages, taxa_at
+from omicsgp.features.view import FeatureTable, View, as_table, relative_abundance
 from omicsgp.helpers.arrays import Array
+
+TOP = 10  # markers, of which an absent one is named
 
 
 def lineages_and_rank(schema: ViewSchema) -> tuple[list[str], str | None]:
@@ -23,32 +31,73 @@ def lineages_and_rank(schema: ViewSchema) -> tuple[list[str], str | None]:
     return schema.lineages or in_names, Recipe.of(schema).rank or rank
 
 
-def at_the_models_rank(table: FeatureTable, schema: ViewSchema) -> FeatureTable:
-    """A finer table is summed, and taxa are then matched by lineage."""
+def _at_the_models_rank(table: FeatureTable, schema: ViewSchema) -> FeatureTable:
+    """A finer table is summed as it would be for training."""
     trained, rank = lineages_and_rank(schema)
     if not table.lineages or not rank:
         return table
-    deepest = max(map(lineages.rank_of, table.lineages))
-    if deepest < lineages.RANKS.index(rank):
-        return table
+    level, deepest = (
+        lineages.RANKS.index(rank),
+        max(map(lineages.rank_of, table.lineages)),
+    )
     name_of = dict(zip(trained, schema.features, strict=True))
+    if deepest < level or (deepest == level and len(name_of) < len(trained)):
+        return table
     as_named = len(respelled(table.features, schema.features).pairs)
-    cut = {
-        lineages.cut(lineage, lineages.RANKS.index(rank)) for lineage in table.lineages
-    }
+    cut = {lineages.cut(lineage, level) for lineage in table.lineages}
     by_lineage = len(cut.intersection(name_of))
-    is_finer = deepest > lineages.RANKS.index(rank)
-    if (
-        not by_lineage
-        or by_lineage < as_named
-        or (by_lineage == as_named and not is_finer)
-    ):
+    if 2 * by_lineage < min(len(cut), len(name_of)):  # another pipeline's
+        return table
+    if by_lineage < as_named or (by_lineage == as_named and deepest == level):
         return table
     summed = summed_to(table, rank)
     pairs = zip(summed.lineages or (), summed.features, strict=True)
     return replace(
         summed, features=[name_of.get(lineage, name) for lineage, name in pairs]
     )
+
+
+def _taxon_links(table: FeatureTable, schema: ViewSchema) -> list[Link]:
+    """A model of ASVs or OTUs under their IDs knows them by nothing else."""
+    exact = exact_links(table.features, schema.features)
+    rank = lineages_and_rank(schema)[1]
+    if schema.lineages and not rank:
+        return exact
+    trained = full_lineages(schema.features, schema.lineages)
+    level = lineages.RANKS.index(rank) if rank else max(map(lineages.rank_of, trained))
+    new = full_lineages(table.features, table.lineages, level)
+    taxa = taxa_at(level, table.features, new)
+    if max(map(lineages.rank_of, new)) > level:  # a taxon takes in those below it too
+        exact = [link for link in exact if not taxa[link.new[0]]]
+    return taxon_links(exact, taxa, taxa_at(level, schema.features, trained))
+
+
+def with_the_models_names(table: FeatureTable, schema: ViewSchema) -> FeatureTable:
+    """At the model's rank, with its names for taxa that another pipeline named."""
+    table = _at_the_models_rank(table, schema)
+    if schema.kind == "taxa" and set(table.features) != set(schema.features):
+        links = _taxon_links(table, schema)
+    else:
+        links = exact_links(table.features, schema.features)
+    found: dict[int, list[tuple[str, str]]] = defaultdict(list)
+    for new, known, how in links:
+        for i, j in product(new, known):
+            is_same = table.features[i] == schema.features[j]
+            found[j].append((table.features[i], "exact" if is_same else how))
+    matching = [
+        (name, *pair)
+        for j, name in enumerate(schema.features)
+        for pair in found.get(j, [("", "absent")])
+    ]
+    if any(link.how != "exact" for link in links):
+        trained = lineages_and_rank(schema)[0]
+        table = renamed(table, links, schema.features, trained, schema.shares)
+    return replace(table, matching=matching)
+
+
+def matching_table(tables: Iterable[FeatureTable]) -> pd.DataFrame:
+    rows = [(*row, table.name) for table in tables for row in table.matching]
+    return pd.DataFrame(rows, columns=["model_feature", "new_feature", "how", "view"])
 
 
 def _other_taxa(table: FeatureTable, schema: ViewSchema, position: Array) -> list[str]:
@@ -87,71 +136,87 @@ def aligned(view: View, schema: ViewSchema) -> Array:
     return np.where(position >= 0, view.values[:, position], schema.absent)
 
 
-def with_overlap(table: FeatureTable, schema: ViewSchema, used: Array) -> FeatureTable:
-    """The table, with an account of how many of the `used` features it has.
+def _absent_markers(schema: ViewSchema, evidence: Array, position: Array) -> list[str]:
+    top = np.argsort(-evidence, kind="stable")[:TOP]
+    names = [schema.features[j] for j in top if position[j] < 0 < evidence[j]]
+    return list(map(short_name, names))
 
-    One with under half of them is refused.
+
+def _remedy(schema: ViewSchema) -> str:
+    if Recipe.of(schema).taxonomy:
+        return "and their --taxonomy"
+    if schema.kind == "taxa" and schema.lineages and not Recipe.of(schema).rank:
+        return "or for another pipeline's taxa, fit with --rank genus"
+    return "with features named in the same way"
+
+
+def with_overlap(
+    table: FeatureTable, schema: ViewSchema, evidence: Array
+) -> FeatureTable:
+    """The table, with an account of how much it has of what the model goes by.
+
+    `evidence` is NaN for a feature that is not read. Taxa must carry half of it, and
+    other features must be half of those that are read.
     """
-    is_taxa = schema.kind == "taxa"
+    is_taxa, used = schema.kind == "taxa", np.flatnonzero(~np.isnan(evidence))
     match = respelled(table.features, schema.features)
     warnings = table.warnings + match.note(table.source, "the model")
     position = positions(table.features, schema, match)
     warnings += _other_taxa(table, schema, position)
-    lacking = [schema.features[j] for j in used if position[j] < 0]
-    found = (
-        f"{len(used) - len(lacking)} of the model's {len(used)} {schema.name} features"
+    evidence, is_there = np.nan_to_num(evidence), position >= 0
+    share = (
+        evidence[is_there].sum() / evidence.sum()
+        if evidence.any()
+        else is_there[used].mean()
     )
-    if 2 * len(lacking) > len(used):
-        remedy = "with features named in the same way"
-        if Recipe.of(schema).taxonomy:
-            remedy = "and their --taxonomy"
+    found = f"{is_there[used].sum()} of the model's {len(used)} {schema.name} features"
+    absent = _absent_markers(schema, evidence, position)
+    if (share if is_taxa else is_there[used].mean()) < 0.5:
+        lacking = absent or [schema.features[j] for j in used if position[j] < 0]
+        carried = f"with {share:.0%} of its evidence, " if is_taxa else ""
         raise InputError(
-            f"{table.source} has only {found}, under half; it lacks "
+            f"{table.source} has only {found}, {carried}under half; it lacks "
             f"{listing(lacking, 3)} and has {listing(table.features, 3)}. Give the "
-            f"tables in the order they had in `fit`, {remedy}."
+            f"tables in the order they had in `fit`, {_remedy(schema)}."
         )
     described = [table.description, f"has {found}"]
-    if lacking:
+    if by_name := {
+        name for name, _, how in table.matching if how in ("name", "synonym")
+    }:
+        described.append(f"{len(by_name)} taxa are matched under other names")
+    if not is_there[used].all():
+        described.append(f"they carry {share:.0%} of its evidence")
         described.append(f"the rest are {'0' if is_taxa else 'imputed'}")
+    if absent:
+        warnings.append(
+            f"{table.source} lacks the model's top markers {listing(absent)}."
+        )
     if len(extra := np.setdiff1d(np.arange(len(table.features)), position)):
-        new = listing((table.features[j] for j in extra), 3)
+        new = listing((short_name(table.features[j]) for j in extra), 3)
         described.append(f"{len(extra)} features are new to it ({new})")
         if is_taxa:
-            share = relative_abundance(table.values)[:, extra].sum(axis=1).mean()
-            if share > 0.5:
+            unknown = np.nanmean(relative_abundance(table.values)[:, extra].sum(axis=1))
+            described.append(f"its own hold {1 - unknown:.0%} of the abundance")
+            if unknown > 0.5:
                 warnings.append(
-                    f"{share:.0%} of the abundance in {table.source} is in features "
+                    f"{unknown:.0%} of the abundance in {table.source} is in features "
                     "that are new to the model."
                 )
     return replace(table, description="; ".join(described), warnings=warnings)
 
 
-def as_table(view: View) -> FeatureTable:
-    source = f"The view {view.name!r}"
-    return FeatureTable(
-        view.name, [], view.features, view.values, source, lineages=view.lineages
-    )
-
-
-def counterpart(views: Sequence[View], schema: ViewSchema) -> View:
-    """The view that has most of these features, summed to their rank if need be."""
-    candidates = []
-    for view in views:
-        if view.kind == schema.kind:
-            table = at_the_models_rank(as_table(view), schema)
-            candidates.append(
-                replace(
-                    view,
-                    features=table.features,
-                    values=table.values,
-                    lineages=table.lineages,
-                )
-            )
+def counterpart(views: Sequence[View], schema: ViewSchema) -> FeatureTable:
+    """The view that has most of these features, under their rank and their names."""
+    candidates = [
+        with_the_models_names(as_table(view), schema)
+        for view in views
+        if view.kind == schema.kind
+    ]
     if not candidates:
         raise InputError(
             f"The model reads {schema.name}, of the kind {schema.kind}, and no view "
             "here is of that kind."
         )
     return max(
-        candidates, key=lambda view: (positions(view.features, schema) >= 0).sum()
+        candidates, key=lambda table: (positions(table.features, schema) >= 0).sum()
     )

@@ -6,17 +6,33 @@ from dataclasses import replace
 import numpy as np
 
 from omicsgp.datasets.dataset import Dataset
-from omicsgp.deployment.alignment import as_table, with_overlap
+from omicsgp.deployment.alignment import counterpart, with_overlap
 from omicsgp.deployment.contents import Model
+from omicsgp.deployment.evidence import evidence_by_view
 from omicsgp.deployment.model_file import load_model
-from omicsgp.deployment.recognition import declared_subjects, namesakes_warning, seen_by
+from omicsgp.deployment.recognition import (
+    CANNOT_RECOGNISE,
+    declared_subjects,
+    namesakes_warning,
+    seen_by,
+)
 from omicsgp.deployment.scoring import lent_log_odds, views_for
 from omicsgp.errors import InputError, listing
+from omicsgp.features.view import FeatureTable
 from omicsgp.helpers.arrays import single_threaded
 from omicsgp.pipeline.configurations import primary_configuration
 from omicsgp.settings import Settings
 
 log = logging.getLogger(__name__)
+
+
+def matched_for(lender: Model, dataset: Dataset) -> list[FeatureTable]:
+    """The views that it reads, each with an account of what it has of the model's."""
+    by_view = zip(lender.views, evidence_by_view(lender), strict=True)
+    return [
+        with_overlap(counterpart(dataset.views, schema), schema, evidence)
+        for schema, evidence in by_view
+    ]
 
 
 def _described(lender: Model, dataset: Dataset) -> str:
@@ -25,9 +41,6 @@ def _described(lender: Model, dataset: Dataset) -> str:
     if lender.covariates or len(lender.outcome.sizes) != 2:
         raise InputError("it must have two classes, and no covariates as inputs.")
     views = views_for(lender, dataset.views)
-    scalers = lender.classifier.preprocessor.scalers
-    for view, schema, scaler in zip(views, lender.views, scalers, strict=True):
-        with_overlap(as_table(view), schema, scaler.kept)
     seen = seen_by(lender, views, dataset.samples, dataset.subjects)
     if dataset.groups is not None:
         same, namesakes = declared_subjects(lender, dataset.subjects, dataset.y * 1.0)
@@ -61,8 +74,17 @@ def borrowed_for(dataset: Dataset, as_given: Dataset, settings: Settings) -> Dat
         )
     lender = load_model(str(settings.borrow))
     try:
-        return with_borrowed(
-            replace(dataset, lender=_described(lender, as_given)), lender
+        notes = [CANNOT_RECOGNISE] if lender.is_panel else []
+        for table in matched_for(lender, as_given):
+            notes += table.warnings
+            if any(how != "exact" for *_, how in table.matching):
+                notes.append(
+                    f"for --borrow, {table.name} {table.description.lstrip('; ')}."
+                )
+        warnings = tuple(dict.fromkeys([*dataset.warnings, *notes]))
+        described = replace(
+            dataset, lender=_described(lender, as_given), warnings=warnings
         )
+        return with_borrowed(described, lender)
     except InputError as error:
         raise InputError(f"Cannot borrow {settings.borrow}: {error}") from None

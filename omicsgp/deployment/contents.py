@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from omicsgp.gp.margins import Margins
 from omicsgp.helpers.arrays import Array
 from omicsgp.helpers.neighbours import nearest
 from omicsgp.outcomes.kinds import recorded_outcome
@@ -57,6 +58,10 @@ class ViewSchema:
         Those of the `View` that it was trained on.
     absent : ndarray
         What each feature is taken to be when a new table lacks it.
+    effect : ndarray, optional
+        Each feature's effect in a model that has linear terms.
+    shares : ndarray, optional
+        The mean relative abundance of each taxon.
     """
 
     name: str
@@ -65,11 +70,13 @@ class ViewSchema:
     absent: Array
     lineages: list[str] | None = None
     recipe: dict[str, Any] = field(default_factory=dict)
+    effect: Array | None = None
+    shares: Array | None = None
 
 
 @dataclass(frozen=True)
 class Model:
-    """One configuration trained on all samples. It contains the training rows.
+    """One configuration trained on all samples. All but a panel hold those rows.
 
     Parameters
     ----------
@@ -81,8 +88,8 @@ class Model:
         The fitted steps.
     threshold : float
         A sample is called positive above this probability.
-    novelty : Novelty
-        What tells an unfamiliar sample.
+    novelty : Novelty, optional
+        The training rows, which tell an unfamiliar sample. A panel has none.
     covariates : ViewSchema, optional
         The metadata columns that `predict` needs too.
     borrowed : Model, optional
@@ -94,18 +101,26 @@ class Model:
         The training rows' classes or numbers. A model of the first release lacks them.
     names : tuple of ndarray
         Checksums of their sample IDs and subjects, to recognise those by.
+    spread : Margins, optional
+        For a number, the interval of always guessing the mean.
     """
 
     about: dict[str, Any]
     views: tuple[ViewSchema, ...]
     classifier: Classifier
     threshold: float
-    novelty: Novelty
+    novelty: Novelty | None
     covariates: ViewSchema | None = None
     borrowed: "Model | None" = None
     by_class: "tuple[Model, ...]" = ()
     y: Array | None = None
     names: tuple[Array, ...] = ()
+    spread: Margins | None = None
+
+    @property
+    def is_panel(self) -> bool:
+        """Whether it is a formula of a few features, and holds no sample's row."""
+        return self.novelty is None
 
     @property
     def outcome(self) -> Outcome:

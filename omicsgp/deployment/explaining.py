@@ -19,7 +19,7 @@ from omicsgp.deployment.scoring import (
     design_of,
     log_odds,
     restored,
-    training_blocks,
+    training_values,
     values_for,
 )
 from omicsgp.features.display import short_name
@@ -43,8 +43,15 @@ class _Explainer:
         self.columns = [
             (v, j) for v, scaler in enumerate(self.scalers) for j in scaler.kept
         ]
-        self.rows = model.novelty.rows
-        training = list(self._training_values())
+        self.rows = None if model.novelty is None else model.novelty.rows
+        if self.rows is None:  # a panel knows only its features' means
+            means = [
+                restored(scaler, np.zeros((1, len(scaler.kept))))
+                for scaler in self.scalers
+            ]
+            self.typical, self.relevance = np.hstack(means), np.ones(len(self.columns))
+            return
+        training = training_values(model)
         kept = [
             scaler.select(x) for scaler, x in zip(self.scalers, training, strict=True)
         ]
@@ -54,16 +61,6 @@ class _Explainer:
             covariates = np.tile(model.covariates.absent, (len(self.rows), 1))
         fitted = self._score(training, covariates)
         self.relevance = np.abs((fitted - fitted.mean()) @ self.rows)
-
-    def _training_values(self) -> Iterator[Array]:
-        """On their original scale, by undoing the preprocessing."""
-        blocks = training_blocks(self.model)
-        for schema, scaler, z in zip(
-            self.model.views, self.scalers, blocks, strict=True
-        ):
-            x = np.tile(schema.absent, (len(z), 1))
-            x[:, scaler.kept] = restored(scaler, z)
-            yield x
 
     def _score(self, values: Sequence[Array], covariates: Array | None) -> Array:
         """Log odds, or the predicted number."""
@@ -76,6 +73,8 @@ class _Explainer:
 
     def _place(self, column: int, z: float) -> dict[str, float]:
         """The mid-rank among the training samples, and among each class's."""
+        if self.rows is None:
+            return {}
         gaps = z - self.rows[:, column]
         below = 100 * np.where(np.abs(gaps) < 1e-9, 0.5, gaps > 0)
         place = {"percentile": below.mean()}
@@ -92,7 +91,7 @@ class _Explainer:
         ]
         promise = self.relevance * np.clip(np.abs(z), 0.5, 3)
         tried = np.argsort(-promise, kind="stable")[:CANDIDATES]
-        count = len(tried) * len(QUANTILES)
+        count = len(tried) * len(self.typical)
         changed = [np.repeat(x, count, axis=0) for x in values]
         for rows, column in zip(
             np.split(np.arange(count), len(tried)), tried, strict=True

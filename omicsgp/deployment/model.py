@@ -1,22 +1,32 @@
 """Fit one configuration on all samples, by the code that `run` cross-validates."""
 
 import logging
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from omicsgp.datasets.dataset import Dataset
 from omicsgp.deployment.contents import Model, Novelty, ViewSchema
+from omicsgp.deployment.formula import without_samples
 from omicsgp.deployment.model_file import load_model
 from omicsgp.deployment.recognition import checksums
 from omicsgp.deployment.request import prepared
 from omicsgp.errors import InputError, listing
 from omicsgp.features.preprocessing import ViewScaler
 from omicsgp.features.view import View
-from omicsgp.helpers.arrays import single_threaded
+from omicsgp.gp.margins import Margins
+from omicsgp.helpers.arrays import Array, single_threaded
+from omicsgp.pipeline.classifier import Classifier
 from omicsgp.pipeline.configurations import first_configuration
 from omicsgp.pipeline.decisions import RULES
-from omicsgp.pipeline.models import MODELS, can_be_saved, check_size, checked
+from omicsgp.pipeline.models import (
+    MODELS,
+    can_be_saved,
+    check_size,
+    checked,
+    panel_size,
+)
 from omicsgp.pipeline.provenance import provenance
 from omicsgp.pipeline.reach import warn_of_reach
 from omicsgp.pipeline.training import TrainingSet
@@ -37,6 +47,8 @@ def trainable(settings: Settings) -> Settings:
             f"fit trains GP models, not {settings.models[0]}, since a model file holds "
             f"no code. Choose {listing(m for m in MODELS if can_be_saved(m))}."
         )
+    if panel_size(settings.models[0]) and settings.recalibrate != "none":
+        raise InputError("A panel is its formula and no more. Leave --recalibrate out.")
     if RULES[settings.rules[0]].reads_batch:
         raise InputError(
             f"--rule {settings.rules[0]} depends on the whole test batch, so a model "
@@ -46,15 +58,29 @@ def trainable(settings: Settings) -> Settings:
     return settings
 
 
-def _schema(view: View, scaler: ViewScaler) -> ViewSchema:
+def _schema(view: View, scaler: ViewScaler, effect: Array | None) -> ViewSchema:
     absent = np.zeros(len(view.features))
     if scaler.normaliser is not None:  # a filled-in value would distort the dilution
         absent[:] = np.nan
     elif view.kind != "taxa":
         absent[scaler.kept] = np.median(scaler.select(view.values), axis=0)
-    return ViewSchema(
-        view.name, view.kind, view.features, absent, view.lineages, view.recipe
-    )
+    shares = np.nanmean(view.values, axis=0) if view.kind == "taxa" else None
+    described = view.name, view.kind, view.features
+    return ViewSchema(*described, absent, view.lineages, view.recipe, effect, shares)
+
+
+def _effects(training: TrainingSet, classifier: Classifier) -> Sequence[Array | None]:
+    """By view, each feature's effect, if the model has linear terms."""
+    found, widths = classifier.arrays, [len(view.features) for view in training.views]
+    columns = training.linear_columns(classifier.preprocessor)["columns"]
+    effects = np.zeros(sum(widths))
+    if "chosen" in found:
+        effects[columns[found["chosen"]]] = found["weights"]
+    elif "effect" in found:
+        effects[columns] = found["effect"][: len(columns)]
+    else:
+        return [None] * len(widths)
+    return np.split(effects, np.cumsum(widths)[:-1])
 
 
 def _warn_of_threats(dataset: Dataset, settings: Settings) -> None:
@@ -92,7 +118,10 @@ def _fit_part(dataset: Dataset, settings: Settings) -> Model:
         "configuration": configuration._asdict(),
         "diagnostics": diagnostics,
     }
-    schemas = tuple(map(_schema, dataset.views, training.scalers))
+    scalers = classifier.preprocessor.scalers
+    schemas = tuple(
+        map(_schema, dataset.views, scalers, _effects(training, classifier))
+    )
     covariates = None
     if given := dataset.covariates:
         unknown = np.full(len(given.features), np.nan)
@@ -102,7 +131,11 @@ def _fit_part(dataset: Dataset, settings: Settings) -> Model:
     lender = load_model(settings.borrow) if settings.borrow else None
     parts = about, schemas, classifier, decision.threshold, novelty
     names = checksums(dataset.samples), checksums(dataset.subjects)
-    return Model(*parts, covariates, lender, y=dataset.y, names=names)
+    target, spread = dataset.outcome.target, None
+    if dataset.continuous:
+        spread = Margins.fit(target - target.mean(), dataset.log_outcome)
+    fitted = Model(*parts, covariates, lender, y=dataset.y, names=names, spread=spread)
+    return without_samples(fitted) if panel_size(model) else fitted
 
 
 def fit_model(dataset: Dataset, settings: Settings | None = None) -> Model:
@@ -114,8 +147,8 @@ def fit_model(dataset: Dataset, settings: Settings | None = None) -> Model:
     ----------
     dataset : Dataset
     settings : Settings, optional
-        Their first model, graph, sampler and rule are used. By default the
-        `recommended` preset.
+        Their first model, graph, sampler and rule are used, or their `panel`. By
+        default the `recommended` preset.
 
     Returns
     -------

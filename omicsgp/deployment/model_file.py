@@ -17,6 +17,7 @@ from scipy.sparse import csr_array
 from omicsgp.datasets.formats.base import check_unpacked
 from omicsgp.datasets.formats.containers import refusing_damage
 from omicsgp.deployment.contents import Model, Novelty, ViewSchema
+from omicsgp.deployment.formula import formula
 from omicsgp.errors import InputError
 from omicsgp.features import networks, preprocessing, ranked_views, ranking
 from omicsgp.features.design import GRAPH, VIEW
@@ -27,8 +28,9 @@ from omicsgp.gp.margins import Margins
 from omicsgp.gp.regression import NumberStack
 from omicsgp.graphs import bootstrap, embedding, lioness
 from omicsgp.helpers import arrays
-from omicsgp.helpers.files import atomic
+from omicsgp.helpers.files import atomic, write_csv
 from omicsgp.pipeline import classifier, recalibration, side
+from omicsgp.pipeline.panel import Panel
 
 FORMAT_VERSION = 3
 HEADER = "model.json"
@@ -67,6 +69,8 @@ TYPES: dict[str, Any] = {
     "walk": networks.Walk,
     "side-inputs": side.SideInputs,
     "number": side.Number,
+    "linear": side.Linear,
+    "panel": Panel,
     "category": side.Category,
     "side-kernel": kernels.SideKernel,
     "kernel": kernels.Kernel,
@@ -159,8 +163,15 @@ def _digest(content: Any) -> str:
     return hashlib.sha256(content).hexdigest()
 
 
+def formula_file(model_file: str | Path) -> Path:
+    return Path(f"{model_file}.panel.csv")
+
+
 def save_model(model: Model, path: str | Path) -> None:
-    """Write the `model` to the file at `path`. The file contains the training rows."""
+    """Write the `model` to the file at `path`, and a panel's formula beside it.
+
+    Unless it is a panel, the file contains the training rows.
+    """
     stored: dict[str, bytes] = {}
     content = _encode(model, stored)
     header = {
@@ -176,6 +187,8 @@ def save_model(model: Model, path: str | Path) -> None:
         for number, array in enumerate(stored.values()):
             archive.writestr(f"{number}.npy", array)
         archive.writestr(HEADER, json.dumps(header))
+    if model.is_panel:
+        write_csv(formula_file(path), formula(model))
 
 
 def load_model(path: str | Path) -> Model:

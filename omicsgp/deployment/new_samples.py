@@ -25,11 +25,13 @@ from omicsgp.datasets.reading.sources import (
 )
 from omicsgp.datasets.reading.tables import read_table
 from omicsgp.deployment.alignment import (
-    at_the_models_rank,
     lineages_and_rank,
     with_overlap,
+    with_the_models_names,
 )
 from omicsgp.deployment.contents import Model, ViewSchema
+from omicsgp.deployment.evidence import evidence_by_view
+from omicsgp.deployment.formula import check_is_whole
 from omicsgp.deployment.new_batch import columns_of_runs, corrected_batch
 from omicsgp.deployment.recognition import seen_by
 from omicsgp.errors import InputError, listing
@@ -86,20 +88,20 @@ class _NewTable:
         )
         self.sheet = open_table(file)
 
-    def read(self, used: Array) -> FeatureTable:
-        """With the model's features. It must have most of the `used` ones."""
+    def read(self, evidence: Array) -> FeatureTable:
+        """With the model's features. It must have most of their `evidence`."""
         way, trained = self.options.orientation, self.recipe.orientation
         try:
             if way:
-                return self._table(way, "as stated", None, used)
+                return self._table(way, "as stated", None, evidence)
             known = [*self.schema.features, *self.recipe.taxonomy]
-            return self._table(*guess_orientation(self.sheet, known), None, used)
+            return self._table(*guess_orientation(self.sheet, known), None, evidence)
         except InputError:
             # Metadata may have settled in training what the table alone leaves open.
             if trained and way in (None, trained):
                 with suppress(InputError):
                     id_line = self.recipe.id_line
-                    return self._table(trained, "as in training", id_line, used)
+                    return self._table(trained, "as in training", id_line, evidence)
             raise
 
     def _pairing(self, way: str) -> Pairing | None:
@@ -135,7 +137,7 @@ class _NewTable:
         return replicates_merged(replace(table, samples=stems, replicated=stems))
 
     def _table(
-        self, way: str, grounds: str, id_line: int | None, used: Array
+        self, way: str, grounds: str, id_line: int | None, evidence: Array
     ) -> FeatureTable:
         options, schema = self.options, self.schema
         sheet, clues = self.sheet.facing(way), self._clues(way, id_line)
@@ -150,8 +152,8 @@ class _NewTable:
                 f"--rank does not apply to {table.source}: the model reads its "
                 f"features {how}, as it was trained to."
             )
-        table = at_the_models_rank(self._merged(self.recipe.settled(table)), schema)
-        table = with_overlap(table, schema, used)
+        table = with_the_models_names(self._merged(self.recipe.settled(table)), schema)
+        table = with_overlap(table, schema, evidence)
         if self.recipe.correction:
             rows = table.metadata
             if self.metadata is not None:
@@ -173,13 +175,16 @@ def read_new_samples(
 
     `asked` are columns that options name, which are no features.
     """
+    trained, read_ones = model.about["dataset"], {view.name for view in model.views}
+    if len(tables) == len(trained["views"]):  # a panel may read only some of them
+        given_for = zip(tables, trained["views"], strict=True)
+        tables = [table for table, view in given_for if view["name"] in read_ones]
     if len(tables) != len(model.views):
         names = listing(view.name for view in model.views)
         raise InputError(
             f"The model needs one --table for each of {names}, in that order; "
             f"{len(tables)} given."
         )
-    trained = model.about["dataset"]
     if model.covariates:
         asked = [*asked, *model.covariates.features]
     asked = [
@@ -190,11 +195,11 @@ def read_new_samples(
     read: list[FeatureTable] = []
     warnings: list[str] = []
     left_out: dict[str, str] = {}
-    scalers = model.classifier.preprocessor.scalers
-    for given, schema, scaler in zip(tables, model.views, scalers, strict=True):
-        table = _NewTable(TableFile.of(given), schema, asked, metadata).read(
-            scaler.kept
-        )
+    by_view = zip(tables, model.views, evidence_by_view(model), strict=True)
+    for given, schema, evidence in by_view:
+        table = _NewTable(TableFile.of(given), schema, asked, metadata).read(evidence)
+        if model.is_panel:
+            check_is_whole(table, model, schema)
         first = read[0] if read else table
         samples, renamed = reconcile(
             table.samples, first.samples, table.source, first.source

@@ -9,6 +9,7 @@ from omicsgp.datasets.choosing import NOT_CHOSEN
 from omicsgp.datasets.dataset import Dataset
 from omicsgp.deployment.new_metadata import NewMetadata
 from omicsgp.deployment.new_samples import NewSamples
+from omicsgp.deployment.recognition import CANNOT_RECOGNISE
 from omicsgp.errors import InputError
 from omicsgp.features.view import View
 
@@ -61,7 +62,11 @@ def outside_cohort(
         column_types=facts.column_types,
         group=facts.group,
         left_out=new.left_out | reasons,
-        warnings=(*new.warnings, *facts.warnings),
+        warnings=(
+            *new.warnings,
+            *facts.warnings,
+            *[CANNOT_RECOGNISE] * facts.model.is_panel,
+        ),
         metadata=metadata,
         covariates=covariates,
         **outcome.dataset_fields(),

@@ -10,6 +10,7 @@ import pandas as pd
 
 from omicsgp.datasets.reading.sources import MetadataFile
 from omicsgp.deployment.contents import Model
+from omicsgp.deployment.formula import panel_of
 from omicsgp.deployment.new_batch import columns_of_runs, with_run_columns
 from omicsgp.deployment.new_metadata import NewMetadata, metadata_for
 from omicsgp.deployment.new_samples import NewSamples, NewTable, read_new_samples
@@ -78,8 +79,11 @@ def _score_part(
     with single_threaded():
         design = design_of(model, values_for(model, views), covariates)
         prediction = classifier.ensemble.predict(design)
-        distance = model.novelty.nearest(design.only([VIEW]).matrix())
-    is_unfamiliar = distance > model.novelty.limit
+        if model.novelty is None:
+            is_unfamiliar = panel_of(model).far_outside(design.matrix())
+        else:
+            distance = model.novelty.nearest(design.only([VIEW]).matrix())
+            is_unfamiliar = distance > model.novelty.limit
     if covariates is not None and (side := classifier.preprocessor.side):
         is_unfamiliar |= side.far_outside(covariates).any(axis=1)
     if classifier.margins is not None:

@@ -15,7 +15,7 @@ from scipy.stats import poisson
 
 from omicsgp.deployment.alignment import aligned, positions
 from omicsgp.deployment.contents import Model
-from omicsgp.deployment.scoring import restored, training_blocks, views_for
+from omicsgp.deployment.scoring import restored, training_blocks, values_for, views_for
 from omicsgp.errors import listing
 from omicsgp.features.view import View
 from omicsgp.helpers.arrays import Array
@@ -27,6 +27,11 @@ LEAST_SHARE, TIMES_CHANCE, LEVEL = 0.25, 3, 1e-4
 
 AGREEING = 0.85  # the share of namesakes with their outcome in training
 _DISTINCTIVE = re.compile(r"\d{5}")
+CANNOT_RECOGNISE = (
+    "a panel holds no sample, so it cannot tell whether it was trained on some of "
+    "these, "
+    "or on their subjects. If it was, its scores flatter."
+)
 
 Found = tuple[Array, Array]  # the nearest training rows, and their distances
 
@@ -89,11 +94,23 @@ def _namesakes(new_names: Array, known: Array, closest: Array) -> Array:
     return is_known & bool(is_clear and hits >= LEAST_SHARE * is_known.sum())
 
 
+def _are_its_whole_training(panel: Model, views: Sequence[View]) -> bool:
+    """A panel has no rows, but it knows their number and their means."""
+    steps = zip(
+        panel.classifier.preprocessor.scalers, values_for(panel, views), strict=True
+    )
+    means = np.hstack([scaler.apply(x).mean(axis=0) for scaler, x in steps])
+    is_as_many = len(views[0].values) == panel.about["dataset"]["samples"]
+    return bool(is_as_many and np.abs(means).max() < SAME)
+
+
 def seen_by(model: Model, views: Sequence[View], *names: Iterable[str]) -> Array:
     """Whether the model, or one that it borrowed, knows each sample.
 
     `names` are the samples' IDs, and their subjects' if there are any.
     """
+    if model.is_panel:
+        return np.full(len(views[0].values), _are_its_whole_training(model, views))
     seen = np.zeros(len(views[0].values), dtype=bool)
     for rows, distances in _searches(model, views):
         seen |= distances[:, 0] < np.maximum(COPY * distances[:, -1], SAME)

@@ -19,7 +19,7 @@ from omicsgp.features.recipe import Recipe, is_diluted
 from omicsgp.graphs.embedding import GRAPHS
 from omicsgp.helpers.arrays import Array
 from omicsgp.helpers.cells import fold_text, is_among
-from omicsgp.pipeline.models import checked, uses_graph
+from omicsgp.pipeline.models import checked, panel_size, uses_graph
 from omicsgp.settings import Settings
 from omicsgp.stats.association import with_both_classes
 from omicsgp.stats.splits import as_classes
@@ -121,6 +121,15 @@ def _check_views(dataset: Dataset, settings: Settings) -> None:
                     "has negative values. Put a view of abundances first, or choose "
                     "other graphs, such as --graph vector,lioness."
                 )
+    largest = max(map(panel_size, (*settings.models, *settings.panels)))
+    if largest > (features := sum(len(view.features) for view in dataset.views)):
+        raise InputError(
+            f"A panel of {largest} needs more than these {features} features."
+        )
+    if largest and len(dataset.outcome.parts) > 1:
+        raise InputError(
+            "A panel is for two classes or a number. Name a --positive class."
+        )
     if settings.normalise != "none" and not any(map(is_diluted, dataset.views)):
         log.warning("--normalise applies to none of the views, as taxa are shares.")
     for view in dataset.views:

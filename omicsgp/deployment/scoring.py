@@ -21,7 +21,11 @@ def values_for(model: Model, views: Sequence[View]) -> list[Array]:
 
 def views_for(model: Model, views: Sequence[View]) -> list[View]:
     """Of views that were read for another purpose, those that the model reads."""
-    return [counterpart(views, schema) for schema in model.views]
+    tables = ((counterpart(views, schema), schema.kind) for schema in model.views)
+    return [
+        View(t.name, kind, t.features, t.values, lineages=t.lineages)
+        for t, kind in tables
+    ]
 
 
 def design_of(
@@ -52,6 +56,7 @@ def lent_log_odds(lender: Model, views: Sequence[View]) -> Array:
 
 def training_blocks(model: Model) -> list[Array]:
     """Each view's kept features in the training rows, as they were preprocessed."""
+    assert model.novelty is not None
     return np.split(model.novelty.rows, np.cumsum(model.novelty.widths)[:-1], axis=1)
 
 
@@ -59,3 +64,14 @@ def restored(scaler: ViewScaler, block: Array) -> Array:
     """Such a block on its original scale. What is zero but for rounding is zero."""
     x = scaler.transform.invert(scaler.standardizer.invert(block))
     return np.where(np.abs(x) < 1e-12 * np.abs(x).max(axis=0), 0, x)
+
+
+def training_values(model: Model) -> list[Array]:
+    """The training rows on their original scale, by undoing the preprocessing."""
+    scalers, found = model.classifier.preprocessor.scalers, []
+    for schema, scaler, z in zip(
+        model.views, scalers, training_blocks(model), strict=True
+    ):
+        found.append(np.tile(schema.absent, (len(z), 1)))
+        found[-1][:, scaler.kept] = restored(scaler, z)
+    return found

@@ -3,7 +3,9 @@
 The plain statistics use all samples, so they describe and do not validate.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import accumulate, product
 
 import numpy as np
 import pandas as pd
@@ -26,6 +28,10 @@ BLOCK = 2000  # features described at once
 KEY = ["view", "feature", "kind"]
 EVIDENCE = ["inclusion_probability", "effect", "stability"]
 EXPLAINED = "explained_by"  # a column that earlier formats lack
+SAME_WAY = "same_direction"  # in a validation: as in the model's training
+SAYS_MORE = 0.02  # of a clade's own AUROC, over its best member's
+LEADING = 5  # markers, which are of the rank that was asked for
+UNCLEAR = 0.25  # a false discovery rate, from which a marker is not shown
 
 
 def _clades(view: View, evidence: pd.DataFrame) -> View:
@@ -120,6 +126,11 @@ def _described(raw: Array, offset: Array | None, dataset: Dataset) -> pd.DataFra
 def _plain(
     view: View, kind: str, dataset: Dataset, confounders: Sequence[Follower]
 ) -> pd.DataFrame:
+    if not (is_measured := view.is_measured).all():
+        view, dataset = view.take(is_measured), dataset.take(is_measured)
+        confounders = ()  # their weights are those of all samples
+        if dataset.outcome.absent():
+            return pd.DataFrame({"varies": [False]})
     offset = None
     if not view.is_transformed:
         offset = np.nan_to_num(Log.fit(view.values, view.kind).offset, posinf=1)
@@ -141,15 +152,55 @@ def _plain(
     )
 
 
+def _is_redundant(table: pd.DataFrame, dataset: Dataset) -> pd.Series:
+    """Whether a row is a clade that tells no more than a feature or clade within it."""
+    leads = directions(table).abs() / (2 if dataset.continuous else 1)
+    is_redundant = pd.Series(False, table.index)
+    for view in dataset.views:
+        rows = table[(table["view"] == view.name) & table["lineage"].notna()]
+        best_within: dict[str, float] = defaultdict(float)
+        for lineage, kind, lead in zip(
+            rows["lineage"], rows["kind"], leads[rows.index], strict=True
+        ):
+            above = list(accumulate(lineage.split(";"), "{};{}".format))
+            for clade in above[:-1] if kind == "clade" else above:
+                best_within[clade] = max(best_within[clade], lead)
+        clades = rows[rows["kind"] == "clade"]
+        to_beat = (
+            np.array([best_within[name] for name in clades["lineage"]]) + SAYS_MORE
+        )
+        is_redundant[clades.index] = leads[clades.index] <= to_beat
+    return is_redundant
+
+
+def _ranked(table: pd.DataFrame, dataset: Dataset) -> pd.DataFrame:
+    """By the model's evidence, or else by p-value. A redundant clade goes last."""
+    weakness = -table["inclusion_probability"]
+    if "trend" in table:
+        weakness = -table["effect"].abs()
+    elif dataset.continuous:  # a dense model's weights alone would favour noise
+        weakness = table["p_value"].rank() + table["effect"].abs().rank(ascending=False)
+    table = table.assign(last=_is_redundant(table, dataset), weakness=weakness)
+    table = table.sort_values(["last", "weakness", "p_value"], ignore_index=True)
+    if any(view.recipe.get("rank") for view in dataset.views):
+        leading = table[table["kind"] != "clade"].head(LEADING)
+        table = pd.concat([leading, table.drop(leading.index)], ignore_index=True)
+    names = map(
+        marker_name, table["feature"], table["lineage"].fillna(""), table["kind"]
+    )
+    return table.assign(rank=table.index + 1, name=list(names))
+
+
 def marker_tables(
     dataset: Dataset,
     features: pd.DataFrame | None,
     confounders: Sequence[Follower] = (),
 ) -> dict[str, pd.DataFrame]:
-    """Ranked by the model's evidence, or without a sparse model by p-value."""
-    evidence = pd.DataFrame(columns=[*KEY, *EVIDENCE]) if features is None else features
+    """`features` has the models' evidence; a saved model's has each `trend` too."""
+    evidence = pd.DataFrame(columns=KEY) if features is None else features
+    columns = [*KEY, *EVIDENCE, *evidence.columns.intersection(["trend"])]
     evidence = evidence.assign(kind=evidence.get("kind", "feature")).reindex(
-        columns=[*KEY, *EVIDENCE]
+        columns=columns
     )
     evidence = evidence.astype(dict.fromkeys(EVIDENCE, float)).drop_duplicates(KEY)
     measured = [pair for pair in _measured(dataset, evidence) if pair[0].features]
@@ -158,34 +209,32 @@ def marker_tables(
     )
     table = table[table["varies"]]
     table = table.assign(fdr=false_discovery_control(table["p_value"]))
-    # A set of a known network has evidence, but no values of its own.
+    # A set of a known network has evidence but no values, as may a saved model's
+    # marker.
     table = table.merge(evidence, on=KEY, how="outer")
-    table = table[table["varies"].notna() | (table["view"] == "network")]
-    table["weakness"] = -table["inclusion_probability"]
-    if dataset.continuous:  # a dense model's weights alone would favour noise
-        table["weakness"] = table["p_value"].rank() + table["effect"].abs().rank(
-            ascending=False
-        )
-    table = table.sort_values(["weakness", "p_value"], ignore_index=True)
-    names = map(
-        marker_name, table["feature"], table["lineage"].fillna(""), table["kind"]
-    )
-    table = table.assign(rank=table.index + 1, name=list(names))
+    table = table[
+        table["varies"].notna() | (table["view"] == "network") | ("trend" in table)
+    ]
+    table = _ranked(table, dataset)
+    columns = [*columns_for(dataset.outcome)["markers"], EXPLAINED]
+    if "trend" in table:
+        is_same = directions(table) * table["trend"] > 0
+        table[SAME_WAY] = is_same.astype("Int64").where(table["varies"].notna())
+        columns += ["trend", SAME_WAY]
     views = {(view.name, kind): view for view, kind in measured}
     values = []
     for row in table.dropna(subset="p_value").head(KEPT).itertuples():
         view = views[row.view, row.kind]
         marker_values = view.values[:, view.features.index(row.feature)]
         marker = {"rank": row.rank, "name": row.name}
-        values.append(
-            pd.DataFrame(marker | {"sample": dataset.samples, "value": marker_values})
+        rows = pd.DataFrame(
+            marker | {"sample": dataset.samples, "value": marker_values}
         )
+        values.append(rows[view.is_measured])
     if not values:
         return {}
     tables = {
-        "markers": table.reindex(
-            columns=[*columns_for(dataset.outcome)["markers"], EXPLAINED]
-        ).fillna({EXPLAINED: ""}),
+        "markers": table.reindex(columns=columns).fillna({EXPLAINED: ""}),
         "marker_values": pd.concat(values),
     }
     if dataset.studies is not None:
@@ -196,26 +245,28 @@ def marker_tables(
 def _by_study(
     values: list[pd.DataFrame], dataset: Dataset, studies: Array
 ) -> pd.DataFrame:
-    x = np.nan_to_num(np.column_stack([marker["value"] for marker in values]))
-    markers = pd.concat([marker[["rank", "name"]].head(1) for marker in values])
-    parts = []
-    for study in scored_studies(dataset.y, studies):
-        rows = studies == study
-        if dataset.continuous:
-            score, p_value = rank_correlation(
-                x[rows], dataset.y[rows], None, dataset.subjects[rows]
-            )
-        else:
-            score, p_value = rank_test(x[rows], dataset.y[rows])
-        found = {
-            "spearman" if dataset.continuous else "auroc": score,
-            "p_value": p_value,
-        }
-        parts.append(markers.assign(study=study, **found))
-    return pd.concat(parts)
+    """A marker that does not vary in a study has no score there."""
+    column, found = "spearman" if dataset.continuous else "auroc", []
+    for study, marker in product(scored_studies(dataset.y, studies), values):
+        rows = marker.index[studies[marker.index] == study]
+        x, y = np.nan_to_num(marker.loc[rows, ["value"]].to_numpy()), dataset.y[rows]
+        score = p_value = np.full(1, np.nan)
+        if len(rows) and np.ptp(x) and np.ptp(y):
+            if dataset.continuous:
+                score, p_value = rank_correlation(x, y, None, dataset.subjects[rows])
+            else:
+                score, p_value = rank_test(x, y)
+        found.append((*marker[["rank", "name"]].iloc[0], study, score[0], p_value[0]))
+    return pd.DataFrame(found, columns=["rank", "name", "study", column, "p_value"])
 
 
 def directions(markers: pd.DataFrame) -> pd.Series:
     """Above 0 where a marker rises with the outcome. A set has only its effect."""
     own = markers["spearman"] if "spearman" in markers else markers["auroc"] - 0.5
     return own.fillna(markers["effect"])
+
+
+def shown_markers(markers: pd.DataFrame) -> pd.DataFrame:
+    """The top ones that differ by themselves too. A saved model's are all shown."""
+    top = markers.head(KEPT)
+    return top if SAME_WAY in top else top[~(top["fdr"] >= UNCLEAR)]

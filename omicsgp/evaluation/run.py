@@ -9,10 +9,14 @@ from typing import Any, TypeAlias
 import pandas as pd
 
 from omicsgp.datasets.dataset import Dataset
+from omicsgp.deployment.alignment import matching_table
+from omicsgp.deployment.borrowing import matched_for
+from omicsgp.deployment.model_file import load_model
 from omicsgp.evaluation.executors import Executor, in_process, kept_running
 from omicsgp.evaluation.followups.checks import check_tables
 from omicsgp.evaluation.followups.inputs import added_value, borrowing
 from omicsgp.evaluation.followups.learning_curve import learning_curve
+from omicsgp.evaluation.followups.panels import panel_tables
 from omicsgp.evaluation.followups.reruns import Reruns
 from omicsgp.evaluation.followups.transfer import transfer
 from omicsgp.evaluation.manifest import build_manifest
@@ -64,6 +68,8 @@ def _follow_ups(plan: RunPlan, reruns: Reruns) -> dict[str, pd.DataFrame]:
         tables["added_value"] = added_value(plan, reruns)
     if plan.settings.borrow:
         tables["borrowing"] = borrowing(plan, reruns)
+        lender = load_model(plan.settings.borrow)
+        tables["matching"] = matching_table(matched_for(lender, plan.dataset))
     if plan.dataset.studies is not None:
         tables["transfer"] = transfer(plan, reruns)
     if plan.settings.learning_curve:
@@ -80,6 +86,7 @@ def _complete(run: Run, plan: RunPlan, work: Work, found: Findings) -> Run:
         run = replace(run, tables=tables)
         if fixed := primary(run):
             tables |= _follow_ups(plan, Reruns(work, settings, fixed, failures))
+            tables |= panel_tables(plan, saved.load, fixed)
         tables |= marker_tables(dataset, tables.get("features"), found.confounders)
         claim, rescore = unchecked_claim(run), None
         if judged := claim.configuration or fixed:

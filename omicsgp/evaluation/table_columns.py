@@ -65,6 +65,11 @@ COLUMNS: dict[str, Sequence[str]] = {
     "marker_values": ("rank", "name", "sample", "value"),
     "study_markers": ("rank", "name", "study", "auroc", "p_value"),
     "learning_curve": ("training_samples", *INTERVAL, "gain", "gain_low", "gain_high"),
+    "panels": ("size", *INTERVAL, "loss", "loss_low", "loss_high"),
+    "panel_features": ("size", "name", "feature", "view", "chosen", "weight"),
+    "matching": ("model_feature", "new_feature", "how", "view"),
+    "views": ("inputs", *INTERVAL, "gain", "gain_low", "gain_high"),
+    "subgroups": ("column", "value", "samples", "positives", *INTERVAL),
     "quality": (
         "view",
         "feature",
@@ -104,6 +109,7 @@ COLUMNS_OF_CLASSES: dict[str, Sequence[str]] = {
     "checks": ("class", *COLUMNS["checks"]),
     "confounders": ("class", *COLUMNS["confounders"]),
     "quality": COLUMNS["quality"],
+    "matching": ("model_feature", "new_feature", "how", "view"),
     "pairs": ("class", "other", *INTERVAL),
 }
 

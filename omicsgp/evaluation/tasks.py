@@ -141,7 +141,7 @@ class _Scorer:
         if classifier.calibrator is not None:
             columns["uncalibrated_probability"] = raw.probability
         arrays = classifier.arrays
-        if arrays.keys() & {"effect", "vip"}:
+        if arrays.keys() & {"effect", "vip", "chosen"}:
             arrays = arrays | self.training.linear_columns(preprocessor)
         diagnostics = classifier.diagnostics | {"seconds": round(seconds, 4)}
         return Scores(decisions, columns, diagnostics, arrays)

@@ -11,7 +11,9 @@ import pandas as pd
 from omicsgp.datasets.dataset import Dataset
 from omicsgp.datasets.reading.sources import MetadataFile, TableFile
 from omicsgp.datasets.user_files import checksums_of, named_views
+from omicsgp.deployment.alignment import aligned, matching_table
 from omicsgp.deployment.contents import Model
+from omicsgp.deployment.evidence import model_markers
 from omicsgp.deployment.new_batch import with_run_columns
 from omicsgp.deployment.new_metadata import NewMetadata, metadata_for
 from omicsgp.deployment.new_samples import NewTable, read_new_samples
@@ -27,7 +29,7 @@ from omicsgp.evaluation.parts import run_parts
 from omicsgp.evaluation.plan import bootstrap_of
 from omicsgp.evaluation.run_folder import Run
 from omicsgp.evaluation.tables import Finished, score_tables
-from omicsgp.evaluation.tasks import Scores, Task, reference_scores
+from omicsgp.evaluation.tasks import Scores, Task
 from omicsgp.evaluation.verdict.claim import unchecked_claim
 from omicsgp.gp.margins import Forecast
 from omicsgp.helpers.arrays import single_threaded
@@ -72,8 +74,10 @@ def _splits(dataset: Dataset) -> list[Split]:
 
 def _reference(name: str, model: Model, rows: int, policy: Policy) -> Scores:
     if name == MEAN:
-        assert model.y is not None
-        return reference_scores(name, model.outcome.observed(model.y, None), rows)
+        assert model.spread is not None
+        return Scores(
+            {"0.5": model.spread.forecast(np.full(rows, model.classifier.prior))}
+        )
     stated = np.full(rows, policy.prevalence or model.classifier.prior)
     return Scores({"0.5": Decision(stated, CONSTANT_CALLS[name])})
 
@@ -127,11 +131,23 @@ def _prevalence(model: Model, dataset: Dataset, policy: Policy) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
+def _as_the_model_reads(model: Model, dataset: Dataset) -> Dataset:
+    """With only the features that the model reads, under its names."""
+    views, scalers = [], model.classifier.preprocessor.scalers
+    for view, schema, scaler in zip(dataset.views, model.views, scalers, strict=True):
+        features = [schema.features[j] for j in scaler.kept]
+        lineages = schema.lineages and [schema.lineages[j] for j in scaler.kept]
+        values = aligned(view, schema)[:, scaler.kept]
+        views.append(replace(view, features=features, values=values, lineages=lineages))
+    return replace(dataset, views=tuple(views))
+
+
 def _complete(
     model: Model,
     dataset: Dataset,
     settings: Settings,
     policy: Policy,
+    matching: pd.DataFrame,
     run: Run,
 ) -> Run:
     def rescore(remedied: Dataset, changes: Mapping[str, Any]) -> HeldOut | None:
@@ -149,8 +165,9 @@ def _complete(
         bootstrap = _bootstrap(dataset, settings)
         tables = score_tables(dataset, build_grid(settings), finished, bootstrap)
         found = search(dataset, settings)
-        if not model.covariates:  # or they may be all that it goes by
-            tables |= marker_tables(dataset, None, found.confounders)
+        as_read = _as_the_model_reads(model, dataset)
+        tables |= marker_tables(as_read, model_markers(model), found.confounders)
+        tables["matching"] = matching
         if not dataset.continuous:
             tables["prevalence"] = _prevalence(model, dataset, policy)
         run = replace(run, tables=tables)
@@ -167,7 +184,8 @@ def _manifest(
     covariates = model.covariates.features if model.covariates else []
     return manifest | {
         "fingerprint": checksum(made_from),
-        "validated": model.about["dataset"] | {"covariates": covariates},
+        "validated": model.about["dataset"]
+        | {"covariates": covariates, "panel": model.is_panel},
         "policy": asdict(policy),
     }
 
@@ -189,6 +207,7 @@ def validate(
     qc: str | None = None,
     blank: str | None = None,
     injection: str | None = None,
+    by: Sequence[str] = (),
     overwrite: bool = False,
 ) -> Run:
     """Score a model on labelled samples, leaving out any that it was trained on.
@@ -208,7 +227,7 @@ def validate(
         Another prevalence, or costs.
     adjust : list of str
         The columns of the model's covariates, if they have other names here.
-    batch, study, rarefy, confounders, not_confounders, qc, blank, injection
+    batch, study, rarefy, confounders, not_confounders, qc, blank, injection, by
         As in `Settings`, for these samples.
     overwrite : bool
         Whether to replace a run that `out` already holds.
@@ -226,6 +245,7 @@ def validate(
         adjust=(),
         borrow=None,
         learning_curve=False,
+        by=names_in(by),
         batch=batch,
         injection=injection or model.about["settings"].get("injection"),
         study=study,
@@ -253,6 +273,8 @@ def validate(
         return _manifest(model.parts.get(name, model), part, settings, policy)
 
     def complete(name: str, part: Dataset, run: Run, work: Path) -> Run:
-        return _complete(model.parts[name], part, settings, policy, run)
+        return _complete(
+            model.parts[name], part, settings, policy, matching_table(new.tables), run
+        )
 
     return run_parts(dataset, describe, complete, out, overwrite)

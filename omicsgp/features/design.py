@@ -11,6 +11,7 @@ from omicsgp.helpers.arrays import Array
 # What a block's columns are. A model says which of these roles it reads.
 VIEW, GRAPH, RAW = "view", "graph", "raw"
 SCORES, SETS, RANKS = "normal scores", "sets", "ranks"
+LOGS = "logs"  # no role, but the design whose views are logs whatever the settings
 # What is known of a sample beside its omics. These blocks come last, in this order.
 SIDE = COVARIATES, BORROWED, STUDY = "covariates", "borrowed", "study"
 

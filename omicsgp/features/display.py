@@ -16,5 +16,8 @@ def short_name(feature: str, lineage: str = "") -> str:
 
 def marker_name(feature: str, lineage: str, kind: str) -> str:
     """As `short_name`, but a group of features says that it is one."""
-    prefixes = {"clade": "all ", "set": "set: ", "neighbourhood": "around "}
+    if kind == "clade":
+        rank, name = lineages.RANKS[lineages.rank_of(feature)], short_name(feature)
+        return f"{name.removesuffix(f' ({rank[0]})')} (whole {rank})"
+    prefixes = {"set": "set: ", "neighbourhood": "around "}
     return prefixes.get(kind, "") + short_name(feature, lineage)

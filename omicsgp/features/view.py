@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from omicsgp.helpers.arrays import Array
+from omicsgp.helpers.arrays import Array, has_values
 
 MOST_NAMES = 50
 
@@ -40,6 +40,8 @@ class FeatureTable:
     # Each name that only a number could tell from its twins, with their new names.
     twins: dict[str, list[str]] = field(default_factory=dict)
     recipe: dict[str, Any] = field(default_factory=dict)
+    # For new samples: a model's feature, one of this table's, and how they match.
+    matching: Sequence[tuple[str, str, str]] = ()
     warnings: list[str] = field(default_factory=list)
 
 
@@ -93,6 +95,11 @@ class View:
         return bool(self.recipe.get("is_logged") or self.negatives)
 
     @property
+    def is_measured(self) -> Array:
+        """Whether each sample has this view: one that lacks it has no value at all."""
+        return has_values(self.values)
+
+    @property
     def as_given(self) -> Array:
         """The values, but counts again where taxa were given as counts."""
         if self.totals is None:
@@ -133,3 +140,10 @@ def rows_of(table: FeatureTable, samples: Sequence[str]) -> Array:
         return table.values
     position = {sample: i for i, sample in enumerate(table.samples)}
     return table.values[[position[sample] for sample in samples]]
+
+
+def as_table(view: View) -> FeatureTable:
+    source = f"The view {view.name!r}"
+    return FeatureTable(
+        view.name, [], view.features, view.values, source, lineages=view.lineages
+    )

@@ -75,3 +75,10 @@ def squared_distances(a: Array, b: Array) -> Array:
     d2 += norms
     d2[d2 < 1e-13 * norms] = 0
     return d2
+
+
+def has_values(x: Array) -> Array:
+    """Whether each row has any value that is not NaN."""
+    found = np.array(~np.isnan(x[:, :1]).any(axis=1))  # enough for most rows
+    found[~found] = ~np.isnan(x[~found]).all(axis=1)
+    return found

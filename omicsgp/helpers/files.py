@@ -25,6 +25,7 @@ TEXT_COLUMNS = (
     *("column", "tier", "explained_by"),
     *("study", "train", "test", "probabilities", "name", "kind"),
     *("reason", "injection", "role", "batch", "stage"),
+    *("model_feature", "new_feature", "how"),
 )
 
 

@@ -64,7 +64,9 @@ def build_grid(settings: Settings) -> Grid:
         for sampler in samplers_of(model, settings)
     }
     references = [MEAN] if settings.continuous else list(CONSTANT_CALLS)
-    return grid | {FitKey(name, NO_GRAPH, "none"): ("0.5",) for name in references}
+    for name in (*settings.panels, *references):
+        grid.setdefault(FitKey(name, NO_GRAPH, "none"), ("0.5",))
+    return grid
 
 
 def configurations_in(grid: Grid) -> list[Configuration]:

@@ -41,3 +41,4 @@ class Learner:
     takes_inducing: bool = False  # whether inducing points lift that
     takes_synthetic: bool = True  # whether it has rows for the samplers
     regress: Callable[[Design, Array, Settings, int], Fit] | None = None  # for a number
+    design: str = ""  # the one that it reads, where its roles do not say

@@ -9,6 +9,7 @@ from omicsgp.errors import InputError, choose, listing
 from omicsgp.features.design import (
     COVARIATES,
     GRAPH,
+    LOGS,
     RANKS,
     RAW,
     SCORES,
@@ -44,9 +45,10 @@ from omicsgp.pipeline.own_models import (
     import_estimator,
     is_raw,
 )
+from omicsgp.pipeline.panel import fit_panel
 from omicsgp.pipeline.recalibration import RECALIBRATIONS
 from omicsgp.pipeline.sampling import SAMPLERS
-from omicsgp.settings import PRESETS, Settings, flag
+from omicsgp.settings import LARGEST_PANEL, PANEL, PRESETS, Settings, flag
 
 # Rows that every run of classes has. They state the prevalence, with this threshold.
 CONSTANT_CALLS = {"always-positive": 0.0, "prevalence": 0.5}
@@ -151,6 +153,13 @@ MODELS: dict[str, tuple[str, ...]] = {name: (name,) for name in LEARNERS}
 MODELS["gp-ensemble"] = ("gp", "gp-sparse")
 
 
+def panel_size(model: str) -> int:
+    """10 for panel-10, and 0 for a model that is no panel."""
+    size = model.removeprefix(PANEL)
+    is_panel = size != model and size.isdecimal() and int(size) <= LARGEST_PANEL
+    return int(size) if is_panel else 0
+
+
 def learners_of(model: str) -> dict[str, Learner]:
     """Any name that is not in the table is a model of the user's.
 
@@ -158,6 +167,18 @@ def learners_of(model: str) -> dict[str, Learner]:
     """
     if model in MODELS:
         return {name: LEARNERS[name] for name in MODELS[model]}
+    if size := panel_size(model):
+        fit, reads = partial(fit_panel, size), (VIEW, COVARIATES, STUDY)
+        return {
+            model: Learner(
+                fit,
+                reads,
+                savable=True,
+                takes_synthetic=False,
+                regress=fit,
+                design=LOGS,
+            )
+        }
     fit = partial(fit_own, model)
     if is_raw(model):
         return {
@@ -200,7 +221,7 @@ def _own_estimators(settings: Settings) -> dict[str, object]:
         elif ":" in name:
             estimators[name] = import_estimator(name)
     for name, estimator in estimators.items():
-        if name in MODELS or name in REFERENCES:
+        if name in MODELS or name in REFERENCES or panel_size(name):
             raise InputError(f"{name!r} is a built-in model. Give yours another name.")
         check_estimator(name, estimator, settings.continuous)
     return estimators
@@ -237,9 +258,10 @@ def checked(settings: Settings) -> Settings:
     exists.
     """
     estimators = _own_estimators(settings)
+    named = [model for model in settings.models if not panel_size(model)]
     for table, names, what in (
         (PRESETS, [settings.preset], "preset"),
-        ([*MODELS, *estimators, "package.module:function"], settings.models, "model"),
+        ([*MODELS, *estimators, "panel-10", "package.module:function"], named, "model"),
         (SAMPLERS, settings.samplers, "sampler"),
         ([NO_GRAPH, *GRAPHS, NETWORK], settings.graphs, "graph"),
         (RULES, settings.rules + settings.baseline_rules, "rule"),

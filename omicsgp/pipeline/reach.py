@@ -16,7 +16,8 @@ log = logging.getLogger(__name__)
 
 
 def _is_transformed(row: Configuration, settings: Settings) -> bool:
-    return any(VIEW in learner.reads for learner in learners_of(row.model).values())
+    learners = learners_of(row.model).values()
+    return any(VIEW in learner.reads and not learner.design for learner in learners)
 
 
 def _has_hybrid_gp(row: Configuration, settings: Settings) -> bool:

@@ -40,6 +40,26 @@ class Number:
 
 
 @dataclass(frozen=True)
+class Linear:
+    """Standardised as it is, for a formula. A missing value is at the training mean."""
+
+    mean: float
+    sd: float
+
+    @classmethod
+    def fit(cls, values: Array) -> "Linear":
+        known = values[~np.isnan(values)]
+        return (
+            cls(float(known.mean()), float(known.std()) or 1.0)
+            if len(known)
+            else cls(0.0, 1.0)
+        )
+
+    def apply(self, values: Array) -> Array:
+        return np.nan_to_num((values[:, None] - self.mean) / self.sd)
+
+
+@dataclass(frozen=True)
 class Category:
     """A centred column for each level in training. Any other counts as missing."""
 
@@ -60,19 +80,23 @@ class Category:
 
 @dataclass(frozen=True)
 class SideInputs:
-    covariates: tuple[Number | Category, ...] = ()
+    covariates: tuple[Number | Linear | Category, ...] = ()
     borrowed_mean: float | None = None
     studies: int = 0
 
     @classmethod
     def fit(
-        cls, covariates: View | None, borrowed: Array | None, studies: Array | None
+        cls,
+        covariates: View | None,
+        borrowed: Array | None,
+        studies: Array | None,
+        number: type[Number | Linear] = Number,
     ) -> "SideInputs":
         steps = []
         if covariates is not None:
             pairs = zip(covariates.values.T, covariates.recipe["levels"], strict=True)
             steps = [
-                Category.fit(x) if levels else Number.fit(x) for x, levels in pairs
+                Category.fit(x) if levels else number.fit(x) for x, levels in pairs
             ]
         return cls(
             tuple(steps),

@@ -23,6 +23,8 @@ from omicsgp.pipeline.training_rows import TrainingRows
 
 def _inputs_of(learner: Learner, graph: str) -> str:
     """The name of the design that it reads."""
+    if learner.design:
+        return learner.design
     for role in (RANKS, RAW):
         if role in learner.reads:
             return role

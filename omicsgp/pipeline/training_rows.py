@@ -10,7 +10,16 @@ from sklearn.metrics import pairwise_distances_argmin
 
 from omicsgp.datasets.dataset import Dataset
 from omicsgp.errors import InputError
-from omicsgp.features.design import COVARIATES, RANKS, RAW, SIDE, VIEW, Block, Design
+from omicsgp.features.design import (
+    COVARIATES,
+    LOGS,
+    RANKS,
+    RAW,
+    SIDE,
+    VIEW,
+    Block,
+    Design,
+)
 from omicsgp.features.networks import Node, Walk
 from omicsgp.features.preprocessing import ViewScaler
 from omicsgp.features.ranked_views import RankedViews
@@ -21,7 +30,7 @@ from omicsgp.graphs.embedding import GRAPHS, NETWORK, NO_GRAPH, Embedding
 from omicsgp.helpers.arrays import Array, derive_seed
 from omicsgp.pipeline.classifier import Preprocessor
 from omicsgp.pipeline.sampling import synthesize
-from omicsgp.pipeline.side import SideInputs
+from omicsgp.pipeline.side import Linear, Number, SideInputs
 from omicsgp.settings import Settings
 from omicsgp.stats.splits import Split, as_classes, inner_folds
 
@@ -62,13 +71,13 @@ def _scaler(
 
 
 def _side(
-    dataset: Dataset, rows: Array | slice
+    dataset: Dataset, rows: Array | slice, number: type[Number | Linear] = Number
 ) -> tuple[SideInputs | None, list[Block]]:
     """What is fitted to these rows' side inputs, and their own blocks."""
     covariates = dataset.covariates and dataset.covariates.take(rows)
     borrowed = None if dataset.borrowed is None else dataset.borrowed[rows]
     studies = None if dataset.studies is None else dataset.studies[rows]
-    side = SideInputs.fit(covariates, borrowed, studies)
+    side = SideInputs.fit(covariates, borrowed, studies, number)
     values = None if covariates is None else covariates.values
     blocks = side.apply(len(dataset.y[rows]), values, borrowed, studies)
     return side if blocks else None, blocks
@@ -113,6 +122,7 @@ class TrainingRows:
         self.real = replace(real, groups=self.groups)
         self._plain = plain
         self.side, self._side_blocks = _side(dataset, rows)
+        self._linear_side = _side(dataset, rows, Linear)
         self._graphs: dict[str, Prepared] = {}
         self._synthetic: dict[tuple[str, int | None], tuple[Array, Array]] = {}
 
@@ -163,6 +173,8 @@ class TrainingRows:
         """With this graph, or with RANKS: the preprocessor, real rows and
         diagnostics.
         """
+        if name == LOGS and name not in self._graphs:
+            self._graphs[name] = self._as_logs()
         if name not in self._graphs:
             special = {
                 NO_GRAPH: self._without_graph,
@@ -178,6 +190,14 @@ class TrainingRows:
                 diagnostics,
             )
         return self._graphs[name]
+
+    def _as_logs(self) -> Prepared:
+        """With covariates as they are, so that no step needs the training rows."""
+        side, blocks = self._linear_side
+        preprocessor = replace(self._plain, scalers=self._scalers("log"))
+        design = preprocessor.apply([view.values for view in self.views])
+        design = replace(design.with_blocks(blocks), groups=self.groups)
+        return replace(preprocessor, side=side), design, {}
 
     def _without_graph(self, plain: Preprocessor) -> Prepared:
         return plain, self.real, {}

@@ -8,6 +8,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from omicsgp.evaluation.classes import joint
+from omicsgp.evaluation.markers import shown_markers
 from omicsgp.evaluation.run_folder import Run
 from omicsgp.evaluation.verdict.claim import Answer, claim_of
 from omicsgp.evaluation.verdict.classes import pairs_apart
@@ -24,7 +25,14 @@ from omicsgp.report.document import (
     Table,
     interval,
 )
-from omicsgp.report.markers import WITHHELD, abundance_plots, marker_table, meaning
+from omicsgp.report.markers import (
+    NONE_CLEAR,
+    WITHHELD,
+    abundance_plots,
+    marker_table,
+    meaning,
+    remarks,
+)
 from omicsgp.report.plotting import (
     LINES,
     annotated_grid,
@@ -129,11 +137,13 @@ def class_markers_section(run: Run) -> list[Element]:
         return []
     elements: list[Element] = []
     for name, part in shown.items():
-        elements += [
-            Heading(f"Markers of {name}", 3),
-            abundance_plots(part, classes, DRAWN),
-            marker_table(part, LISTED),
-        ]
+        elements.append(Heading(f"Markers of {name}", 3))
+        if shown_markers(part.tables["markers"]).empty:
+            elements.append(Paragraph(NONE_CLEAR))
+            continue
+        elements += [abundance_plots(part, classes, DRAWN), marker_table(part, LISTED)]
+        if remark := remarks(part, LISTED).strip():
+            elements.append(Paragraph(remark, "aside"))
     return [*elements, meaning(part)]
 
 

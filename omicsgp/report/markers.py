@@ -10,14 +10,22 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullLocator
 
 from omicsgp.errors import rounded
+from omicsgp.evaluation.markers import (
+    KEPT,
+    SAME_WAY,
+    UNCLEAR,
+    directions,
+    shown_markers,
+)
 from omicsgp.evaluation.run_folder import Run
 from omicsgp.evaluation.verdict.claim import Answer, claim_of
+from omicsgp.evaluation.verdict.findings import LISTED, is_mixed
 from omicsgp.evaluation.verdict.selection import primary
 from omicsgp.features.display import marker_name
 from omicsgp.report.document import Element, Group, Heading, Paragraph, Plot, Table
-from omicsgp.report.plotting import class_style, new_figure, wrapped
+from omicsgp.report.plotting import DARK_AND_LIGHT, class_style, new_figure, wrapped
 
-DRAWN, LISTED, MAPPED = 8, 10, 15
+DRAWN, MAPPED = 8, 15
 COLUMNS = 2
 WITHHELD = {
     Answer.NO: (
@@ -33,6 +41,14 @@ MEANING = (
     "Evidence is the model's belief that a marker has an effect of its own, and "
     "stability the share of folds with it in their top ten. "
 )
+OF_A_MODEL = (
+    "These are the model's own markers, by their weight in it, in these samples. "
+)
+NONE_CLEAR = (
+    f"No marker is shown: none of the top {KEPT} clearly differs by itself (FDR under "
+    f"{UNCLEAR}), so the "
+    "signal may be spread thinly over many features. markers.csv has them all."
+)
 PLAIN = (
     "The fold change compares geometric means, and the false discovery rate (FDR) "
     "counts subjects. These plain statistics use all samples: they describe the "
@@ -41,13 +57,13 @@ PLAIN = (
 
 
 def top_values(run: Run, count: int) -> list[tuple[pd.Series, pd.Series]]:
-    """Each marker's row, and its values by sample."""
-    rows = run.tables["markers"].set_index("rank")
-    groups = list(run.tables["marker_values"].groupby("rank"))[:count]
+    """Each shown marker's row, and its values by sample."""
+    rows = shown_markers(run.tables["markers"]).set_index("rank")
     return [
         (rows.loc[rank], rows_of_rank.set_index("sample")["value"])
-        for rank, rows_of_rank in groups
-    ]
+        for rank, rows_of_rank in run.tables["marker_values"].groupby("rank")
+        if rank in rows.index
+    ][:count]
 
 
 def is_share(run: Run, marker: pd.Series) -> bool:
@@ -96,7 +112,7 @@ def _abundances(
         )
         heights = on_its_scale(axes, values, is_share(run, marker))
         for k, name in enumerate(names):
-            of_class = heights[classes.index[classes == name]].dropna()
+            of_class = heights.reindex(classes.index[classes == name]).dropna()
             x = k + rng.uniform(-0.3, 0.3, len(of_class))
             label = wrapped(name, 28)
             axes.scatter(
@@ -145,11 +161,11 @@ def _heat_map(run: Run, classes: pd.Series, probability: pd.Series) -> Figure:
     for k, name in enumerate(classes.cat.categories):
         at = np.flatnonzero(classes[order] == name)
         label = f" {wrapped(name, 28)}"
-        colour = class_style(k)["color"]
+        colour = DARK_AND_LIGHT[k]
         above.bar(at, probability[order].iloc[at], 1, color=colour, label=label)
     above.set(ylim=(0, 1), ylabel="Probability")
     above.tick_params(bottom=False)
-    ranks = [values[order].rank(pct=True, na_option="top") for _, values in top]
+    ranks = [values.rank(pct=True, na_option="top").reindex(order) for _, values in top]
     image = below.imshow(
         ranks, "cividis", vmin=0, vmax=1, aspect="auto", interpolation="none"
     )
@@ -169,17 +185,48 @@ def _level(value: float, in_per_cent: bool) -> str:
     return f"{rounded(100 * value, 2)}%" if in_per_cent else rounded(value, 3)
 
 
+def way_columns(top: pd.DataFrame, title: str) -> pd.DataFrame:
+    """Which way each marker points; in a validation, beside its way in training."""
+    words = {True: "higher", False: "lower"}
+    here = (directions(top) > 0).map(words).mask(is_mixed(top), "mixed")
+    if SAME_WAY not in top:
+        return pd.DataFrame({title: here})
+    trained = (top["trend"] > 0).map(words)
+    return pd.DataFrame(
+        {
+            f"{title}, in training": trained,
+            "here": here.mask(top[SAME_WAY].isna(), "absent"),
+        }
+    )
+
+
+def remarks(run: Run, count: int = LISTED) -> str:
+    """On the top markers that are not shown, and on those that point two ways."""
+    table = run.tables["markers"]
+    shown, text = shown_markers(table).head(count), ""
+    if unclear := (~table.head(count)["rank"].isin(shown["rank"])).sum():
+        text += (
+            f" {unclear} of the top {len(table.head(count))} in markers.csv are left "
+            "out, as "
+            f"by themselves they do not clearly differ (FDR {UNCLEAR} or more)."
+        )
+    if is_mixed(shown).any():
+        text += (
+            " A mixed marker's ranks point one way and its fold change the other, as "
+            "when it is found more often but at lower levels."
+        )
+    return text
+
+
 def marker_table(run: Run, count: int = LISTED) -> Table:
     table = run.tables["markers"]
     positive, negative = run.outcome.names
     rows = []
-    for _, row in table.head(count).iterrows():
-        is_higher = row["effect"] > 0 if pd.isna(row["auroc"]) else row["auroc"] > 0.5
-        shown = {
-            "marker": row["name"],
-            f"in {positive}": "higher" if is_higher else "lower",
-        }
-        if pd.notna(row["effect"]):
+    top = shown_markers(table).head(count)
+    ways = way_columns(top, f"in {positive}")
+    for i, row in top.iterrows():
+        shown = {"marker": row["name"], **ways.loc[i]}
+        if pd.notna(row["inclusion_probability"]):
             shown["evidence"] = f"{row['inclusion_probability']:.2f}"
             shown["stability"] = f"{row['stability']:.0%}"
         if pd.notna(row["auroc"]):
@@ -197,14 +244,16 @@ def marker_table(run: Run, count: int = LISTED) -> Table:
     return Table(f"{run.name}-markers", table, view)
 
 
-def meaning(run: Run) -> Paragraph:
-    ranking = MEANING
-    if run.tables["markers"]["effect"].isna().all():
+def meaning(run: Run, remark: str = "") -> Paragraph:
+    table, ranking = run.tables["markers"], MEANING
+    if SAME_WAY in table:
+        ranking = OF_A_MODEL
+    elif table["effect"].isna().all():
         ranking = (
             "No model here ranks its features, so they are ranked by their own "
             "p-values. "
         )
-    return Paragraph(ranking + PLAIN, "aside")
+    return Paragraph(ranking + PLAIN + remark, "aside")
 
 
 def _of_the_first_release(run: Run) -> list[Element]:
@@ -227,6 +276,8 @@ def markers_section(run: Run) -> list[Element]:
         return [Heading("Markers", 3), Paragraph(WITHHELD[claim.answer])]
     if "markers" not in run.tables:
         return _of_the_first_release(run)
+    if shown_markers(run.tables["markers"]).empty:
+        return [Heading("Markers", 3), Paragraph(NONE_CLEAR)]
     y = run.tables["samples"].set_index("sample")["y"]
     named = pd.Categorical.from_codes(1 - y, run.outcome.names)
     classes = pd.Series(named, y.index)
@@ -235,9 +286,9 @@ def markers_section(run: Run) -> list[Element]:
         *([Paragraph(DOUBT, "doubt")] if claim.doubts else []),
         abundance_plots(run, classes, DRAWN),
         marker_table(run),
-        meaning(run),
+        meaning(run, remarks(run)),
     ]
-    if fixed := primary(run):
+    if (fixed := primary(run)) and top_values(run, MAPPED):
         probability = (
             fixed.rows(run.predictions).groupby("sample")["probability"].mean()
         )

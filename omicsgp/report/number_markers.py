@@ -6,27 +6,34 @@ from functools import partial
 import pandas as pd
 from matplotlib.figure import Figure
 
-from omicsgp.evaluation.markers import directions
+from omicsgp.evaluation.markers import SAME_WAY, shown_markers
 from omicsgp.evaluation.run_folder import Run
 from omicsgp.evaluation.verdict.claim import claim_of
+from omicsgp.evaluation.verdict.findings import LISTED
 from omicsgp.report.document import Element, Heading, Paragraph, Plot, Table
 from omicsgp.report.markers import (
     DOUBT,
     DRAWN,
-    LISTED,
+    NONE_CLEAR,
+    OF_A_MODEL,
     WITHHELD,
     is_share,
     on_its_scale,
+    remarks,
     top_values,
+    way_columns,
 )
 from omicsgp.report.numbers import outcome_axis
 from omicsgp.report.plotting import class_style, new_figure, wrapped
 
 ACROSS = 4
-PLAIN = (
+RANKING = (
     "Markers are ranked by their correlation with the outcome and by their weight "
     "in the model. Stability is the share of folds with a marker among their ten "
-    "largest weights. The correlation and the false discovery rate (FDR) use all "
+    "largest weights. "
+)
+PLAIN = (
+    "The correlation and the false discovery rate (FDR) use all "
     "samples: they describe the markers and do not validate them, and they show no "
     "cause."
 )
@@ -52,12 +59,10 @@ def _figure(run: Run) -> Figure:
 
 def _table(run: Run) -> Table:
     table = run.tables["markers"]
-    top = table.head(LISTED)
+    top = shown_markers(table).head(LISTED)
     shown = {
         "marker": top["name"],
-        f"at {run.outcome.names[0]}": (directions(top) > 0).map(
-            {True: "higher", False: "lower"}
-        ),
+        **way_columns(top, f"at {run.outcome.names[0]}"),
         "rank correlation": top["spearman"].map("{:.2f}".format, "ignore"),
         "FDR": top["fdr"],
         "stability": top["stability"].map("{:.0%}".format, "ignore"),
@@ -75,11 +80,14 @@ def number_markers_section(run: Run) -> list[Element]:
         return [Heading("Markers", 3), Paragraph(WITHHELD[claim.answer])]
     if "markers" not in run.tables:
         return []
+    if not top_values(run, DRAWN):
+        return [Heading("Markers", 3), Paragraph(NONE_CLEAR)]
+    ranking = OF_A_MODEL if SAME_WAY in run.tables["markers"] else RANKING
     caption = "The top markers against the outcome. A point is a sample."
     return [
         Heading("Markers", 3),
         *([Paragraph(DOUBT, "doubt")] if claim.doubts else []),
         Plot(f"{run.name}-abundance", caption, partial(_figure, run)),
         _table(run),
-        Paragraph(PLAIN, "aside"),
+        Paragraph(ranking + PLAIN + remarks(run), "aside"),
     ]

@@ -26,10 +26,12 @@ from omicsgp.report.markers import markers_section
 from omicsgp.report.methods import cohort_line, input_section, methods_section
 from omicsgp.report.number_markers import number_markers_section
 from omicsgp.report.numbers import agreement_section, number_grid_section
+from omicsgp.report.panels import panels_section
 from omicsgp.report.quality import quality_section
 from omicsgp.report.scores import curves_section, grid_section
 from omicsgp.report.structured_paper import structured_paper_section
 from omicsgp.report.studies import studies_section
+from omicsgp.report.study_markers import study_markers_section
 from omicsgp.report.uncertainty import uncertainty_section
 from omicsgp.report.variational_paper import (
     convergence_section,
@@ -37,7 +39,13 @@ from omicsgp.report.variational_paper import (
 )
 
 Section = Callable[[Run], list[Element]]
-FURTHER = (studies_section, followups_section, covariates_section)
+FURTHER = (
+    panels_section,
+    studies_section,
+    study_markers_section,
+    followups_section,
+    covariates_section,
+)
 MODELS = (
     grid_section,
     curves_section,

@@ -22,6 +22,7 @@ from omicsgp.report.document import Plot
 # Okabe and Ito's colours. Lines and markers differ too, so that colour never carries
 # meaning alone.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+DARK_AND_LIGHT = ("#A84300", "#8CCBEE")  # for areas, which grey must tell apart too
 LINES = ("-", "--", "-.", ":", (0, (5, 1, 1, 1, 1, 1)), (0, (8, 2)), (0, (1, 3)))
 MARKERS = "os^DvPX"
 GUIDE: dict[str, Any] = {
@@ -39,9 +40,10 @@ STYLE: dict[Any, Any] = {
     "legend.frameon": False,
     "text.hinting": "no_hinting",  # or the SVG's labels outgrow the PNG's layout
     "text.parse_math": False,
+    "svg.fonttype": "none",  # text stays text, which an editor can change
     "svg.hashsalt": "omicsgp",
 }
-DPI = 130
+DPI = 300
 # XML allows these nowhere, and matplotlib copies them from a label into the SVG.
 NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 

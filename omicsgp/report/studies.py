@@ -6,13 +6,10 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from omicsgp.evaluation.run_folder import Run
-from omicsgp.evaluation.verdict.claim import Answer, claim_of
 from omicsgp.evaluation.verdict.selection import first_of_each_model, primary
 from omicsgp.outcomes.measure import Measure
 from omicsgp.report.document import Element, Heading, Plot, Table, interval
 from omicsgp.report.plotting import COLOURS, GUIDE, annotated_grid, new_figure, wrapped
-
-MARKERS = 12
 
 
 def _forest_plot(rows: pd.DataFrame, mean: pd.Series, measure: Measure) -> Figure:
@@ -36,14 +33,14 @@ def _forest_plot(rows: pd.DataFrame, mean: pd.Series, measure: Measure) -> Figur
     return figure
 
 
-def _grid(table: pd.DataFrame, across: str, down: str, least: float = 0) -> Figure:
+def _grid(table: pd.DataFrame, across: str, down: str) -> Figure:
     figure = new_figure(3.2 + 0.5 * table.shape[1], 1.7 + 0.27 * len(table))
     axes = figure.add_subplot(xlabel=across, ylabel=down)
     named = table.rename(
         index=partial(wrapped, width=38), columns=partial(wrapped, width=20)
     )
     annotated_grid(
-        axes, named, table.to_numpy(float), "{:.2f}", cmap="PuOr_r", vmin=least, vmax=1
+        axes, named, table.to_numpy(float), "{:.2f}", cmap="Blues", vmin=0.5, vmax=1
     )
     return figure
 
@@ -87,17 +84,4 @@ def studies_section(run: Run) -> list[Element]:
             "Trained on",
         )
         elements.append(Plot(f"{run.name}-transfer", caption, draw))
-    if "study_markers" in run.tables and claim_of(run).answer is Answer.YES:
-        markers = run.tables["study_markers"]
-        column, own, middle = "auroc", "AUROC", 0.5
-        if run.settings.continuous:
-            column, own, middle = "spearman", "rank correlation", 0
-        grid = markers.pivot(index=["rank", "name"], columns="study", values=column)
-        caption = (
-            f"Each top marker's own {own} in each study. Above {middle}, in orange, it "
-            f"is higher in {run.outcome.names[0]}; below, in purple, it is lower."
-        )
-        shown = grid.droplevel("rank")[studies].head(MARKERS)
-        draw = partial(_grid, shown, "", "", 2 * middle - 1)
-        elements.append(Plot(f"{run.name}-study-markers", caption, draw))
     return elements

@@ -27,7 +27,9 @@ TEST = np.isin(np.arange(48), SPLIT.test)
 EVERY_RULE = "0.5,adaptive,confusion-matrix"
 GRIDS = {
     "every model": Settings.of(
-        models=list(MODELS), graphs=["vector", "network", *GRAPHS], rules=EVERY_RULE
+        models=[*MODELS, "panel-3"],
+        graphs=["vector", "network", *GRAPHS],
+        rules=EVERY_RULE,
     ),
     **{
         transform: Settings.of(
@@ -181,7 +183,9 @@ def test_no_model_of_a_number_leaks():
     y = np.random.default_rng(0).normal(DATA.y)
     data = replace(DATA, y=y, continuous=True)
     models = [name for name, learner in LEARNERS.items() if learner.regress]
-    settings = Settings.of("recommended", models=[*models, Ridge()]).for_numbers()
+    settings = Settings.of(
+        "recommended", models=[*models, Ridge()], panel=3
+    ).for_numbers()
 
     def forecasts(data):
         result = tasks.run_task(

@@ -25,6 +25,7 @@ from omicsgp.datasets.reading.roles import Evidence, Roles, take, wildcard
 from omicsgp.datasets.reading.samples import ORIENTATIONS, Samples
 from omicsgp.datasets.vocabulary import GLANCE
 from omicsgp.errors import InputError, listing
+from omicsgp.features.lineages import mostly_lineages
 from omicsgp.features.view import FeatureTable
 
 
@@ -118,7 +119,10 @@ def _warnings(roles: Roles, table: FeatureTable) -> Iterator[str]:
             "count as missing."
         )
     unknown = (table.lineages or []).count("")
-    if unknown and (table.has_taxonomy or roles.evidence.former_taxonomy):
+    is_by_former = roles.evidence.former_taxonomy and not mostly_lineages(
+        table.features
+    )
+    if unknown and (table.has_taxonomy or is_by_former):
         yield (
             f"{unknown} features of {table.source} have no lineage, and count as "
             "unassigned at any rank; --taxonomy gives lineages."

@@ -20,8 +20,19 @@ def on_unseen(run: Run, fixed: Configuration) -> str:
     model = fixed.label
     if trained := run.validated:
         model = f"the model of {trained['samples']} samples of {trained['name']}"
+        if trained.get("panel"):
+            return f"on these samples, {model.replace('model', 'panel', 1)}"
     unit = "studies" if run.dataset["studies"] else "samples"
     return f"on {unit} that it never saw, {model}"
+
+
+def _may_have_seen(run: Run) -> str:
+    if not (run.validated and run.validated.get("panel")):
+        return ""
+    return (
+        " That holds only if it was trained on none of these subjects, which a panel "
+        "cannot check."
+    )
 
 
 def also_reads(run: Run) -> str:
@@ -65,7 +76,7 @@ def _against_guessing(run: Run, claim: Claim) -> str:
     )
     evidence = (
         f"{on_unseen(run, claim.configuration)} has {score} {claim.estimate}, where "
-        f"guessing has {run.measure.guessing}.{also_reads(run)}"
+        f"guessing has {run.measure.guessing}.{also_reads(run)}{_may_have_seen(run)}"
     )
     if not claim.has_signal:
         evidence += f" That does not show that {run.outcome.wording.null}."

@@ -4,6 +4,7 @@ import pandas as pd
 
 from omicsgp.stats.intervals import Estimate
 
+AS_WELL = 0.03  # of the measure
 METRIC_NAMES = {
     "auroc": "AUROC",
     "auprc": "AUPRC",

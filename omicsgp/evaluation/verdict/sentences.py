@@ -9,14 +9,15 @@ import pandas as pd
 
 from omicsgp.errors import in_words
 from omicsgp.evaluation.covariates import TOGETHER
-from omicsgp.evaluation.markers import directions
 from omicsgp.evaluation.run_folder import Run
 from omicsgp.evaluation.verdict import classes, numbers
 from omicsgp.evaluation.verdict.checks import all_clear, doubts, notes
-from omicsgp.evaluation.verdict.claim import LEVEL, Answer, Claim, claim_of
+from omicsgp.evaluation.verdict.claim import LEVEL, Claim, claim_of
 from omicsgp.evaluation.verdict.comparisons import compare, fold_scores, paired_test
+from omicsgp.evaluation.verdict.findings import by_view, smallest_panel, top_markers
 from omicsgp.evaluation.verdict.opening import opening
 from omicsgp.evaluation.verdict.phrases import (
+    AS_WELL,
     BELOW_CHANCE,
     METRIC_NAMES,
     p_text,
@@ -33,9 +34,6 @@ from omicsgp.evaluation.verdict.studies import borrowing, by_study, other_preval
 from omicsgp.pipeline.configurations import CONFIGURATION, Configuration
 from omicsgp.pipeline.models import REFERENCES
 from omicsgp.stats.metrics import weighted_ece
-
-NAMED = 3  # markers
-AS_WELL = 0.03  # of the measure
 
 
 @dataclass(frozen=True)
@@ -183,27 +181,6 @@ def _constant_models(run: Run) -> str:
     )
 
 
-def _top_markers(run: Run, claim: Claim) -> str:
-    """Only under a yes. Without a model's evidence, a marker must differ clearly."""
-    table = run.tables.get("markers")
-    if table is None or claim.answer is not Answer.YES:
-        return ""
-    table = table[table.get("explained_by", pd.Series("", table.index)) == ""]
-    top = table[table["effect"].notna() | (table["fdr"] < LEVEL)].head(3 * NAMED)
-    top = top[~top["name"].str.removeprefix("all ").duplicated()].head(NAMED)
-    direction = directions(top)
-    parts = [
-        f"{way} {in_words(top.loc[rows, 'name'])}"
-        for way, rows in (("more", direction > 0), ("less", direction <= 0))
-        if rows.any()
-    ]
-    if not parts:
-        return ""
-    return (
-        f" The strongest markers of {run.outcome.names[0]} are {', and '.join(parts)}."
-    )
-
-
 def more_samples(run: Run, claim: Claim) -> str:
     """From the last doubling of the training samples."""
     if "learning_curve" not in run.tables:
@@ -236,6 +213,8 @@ def _further(run: Run, claim: Claim) -> list[str]:
         if run.settings.continuous:
             paragraphs.append(numbers.in_units(run, claim, fixed))
         paragraphs += [
+            by_view(run, claim),
+            smallest_panel(run, claim),
             by_study(run, claim, fixed),
             borrowing(run),
             _confounding(run, fixed),
@@ -250,7 +229,7 @@ def answer(run: Run, claim: Claim) -> list[str]:
     """The paragraphs that every reader needs, the answer first."""
     if claim.parts:
         return classes.answer(run, claim, _further)
-    first = doubts(run, claim) or [opening(run, claim) + _top_markers(run, claim)]
+    first = doubts(run, claim) or [opening(run, claim) + top_markers(run, claim)]
     return list(filter(None, [*first, *_further(run, claim), all_clear(run)]))
 
 
