@@ -9,7 +9,7 @@ TOLERANCE ?= 0.005
 
 .PHONY: demo test test-slow test-floors lint paper regression reference picture
 .PHONY: benchmark benchmark-stack benchmark-growth benchmark-variational benchmark-accuracy benchmark-null benchmark-wide benchmark-messy
-.PHONY: benchmark-peaks benchmark-studies benchmark-classes
+.PHONY: benchmark-views benchmark-peaks benchmark-studies benchmark-classes
 
 demo: $(VENV)/.product
 	$(OMICSGP) run --dataset simulated --out results/simulated --overwrite
@@ -57,7 +57,10 @@ benchmark-variational: $(VENV)/.gpytorch
 	$(BIN)/python -m benchmarks.variational
 
 benchmark-accuracy: $(VENV)/.product
-	$(BIN)/python -m benchmarks.accuracy
+	$(OMICSGP) benchmark gut mlrepo metabolomics curated --out results/classes \
+		--model gp-stack,random-forest,lasso,pls --panel 10
+	$(OMICSGP) benchmark regression --out results/numbers \
+		--model gp-stack,random-forest,elastic-net,pls --panel 10
 	$(BIN)/python -m benchmarks.structure
 	$(BIN)/python -m benchmarks.pathways
 	$(BIN)/python -m benchmarks.real_verdicts
@@ -70,6 +73,9 @@ benchmark-null: $(VENV)/.product
 	$(BIN)/python -m benchmarks.null_study
 	$(BIN)/python -m benchmarks.traps
 	$(BIN)/python -m benchmarks.null_numbers
+
+benchmark-views: $(VENV)/.product
+	$(BIN)/python -m benchmarks.views
 
 benchmark-peaks: $(VENV)/.product
 	$(BIN)/python -m benchmarks.peaks

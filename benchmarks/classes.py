@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import log_loss, roc_auc_score
 
-from benchmarks.accuracy import public_tasks
+from benchmarks.tasks import public_tasks
 from benchmarks.timing import print_table, race, spread
 from omicsgp import Dataset, Settings, cross_validate
 from omicsgp.evaluation.plan import splits_of

@@ -10,6 +10,8 @@ from omicsgp import Settings
 from omicsgp.simulations.null_cohorts import SMALL_GRID, null_trial
 
 ARMS = {
+    "gp-stack, 3 repeats": (200, Settings.of("quick", models="gp-stack")),
+    "panel-10, 3 repeats": (200, Settings.of("quick", models="panel-10")),
     "gp-ensemble, 3 repeats": (
         200,
         Settings.of("recommended", models="gp-ensemble", rules="0.5"),

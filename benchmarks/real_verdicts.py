@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from joblib import Parallel, delayed
 
-from benchmarks.accuracy import public_tasks, tasks
+from benchmarks.tasks import public_tasks, tasks
 from benchmarks.timing import print_table
 from omicsgp import Dataset, Settings, cross_validate, verdict
 

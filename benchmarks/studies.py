@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 
-from benchmarks.accuracy import public_tasks, tasks
+from benchmarks.tasks import public_tasks, tasks
 from benchmarks.timing import first_fold, in_new_process, print_table
 from omicsgp import (
     Dataset,

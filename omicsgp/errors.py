@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from difflib import SequenceMatcher
+from types import UnionType
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -64,3 +65,9 @@ def in_words(names: Iterable[str]) -> str:
 def rounded(value: float, digits: int = 3) -> str:
     """To so many significant digits, without an exponent where that can be read."""
     return f"{float(f'{value:.{digits}g}'):,.10g}"
+
+
+def expect(value: object, kind: type | UnionType, advice: str) -> None:
+    """Refuse an argument of another type, with what to call instead."""
+    if not isinstance(value, kind):
+        raise InputError(f"This does not take a {type(value).__name__}. {advice}.")

@@ -3,6 +3,7 @@
 import errno
 import inspect
 import logging
+import shlex
 from collections.abc import Callable
 from dataclasses import is_dataclass
 from functools import wraps
@@ -20,6 +21,12 @@ FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 
 class TitledCommand(TyperCommand):
     """A command whose --help lists its options under their titles, as plain text."""
+
+    typed = ""  # the whole command line, once it has been parsed
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        TitledCommand.typed = shlex.join(["omicsgp", str(self.name), *args])
+        return super().parse_args(ctx, args)
 
     def format_options(self, ctx: Any, formatter: Any) -> None:
         sections: dict[str, list[tuple[str, str]]] = {

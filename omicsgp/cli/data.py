@@ -118,6 +118,12 @@ class LabelOptions:
             "COL=A,B",
         ),
     ] = None
+    partial_views: Annotated[
+        bool | None,
+        option(
+            Title.CLASSES, "Keep samples that lack a view.", None, "--partial-views"
+        ),
+    ] = None
 
     def labelling(self, files: FileOptions) -> "Labelling":
         from omicsgp.outcomes.labelling import Labelling
@@ -138,6 +144,7 @@ class LabelOptions:
             bool(self.outcome),
             comma_list(self.order),
             bool(self.log_outcome),
+            bool(self.partial_views),
         )
 
 
@@ -330,6 +337,8 @@ def describe(dataset: "Dataset", use_groups: bool, show: Callable[[str], None]) 
                 f", and already transformed, as {view.negatives} values are negative"
             )
         show(f"  {view.name}: {len(view.features)} features; {scaling}")
+        if lacking := (~view.is_measured).sum():
+            show(f"    {lacking} samples lack it, and count as average in it")
         describe_lines(view, show)
     if dataset.description:
         show(f"  metadata read as {dataset.description}")

@@ -170,10 +170,11 @@ def predict(
     tables = files.table_files()
     metadata = metadata_for(trained, files.metadata_file(), tables, labelling.label)
     asked = [*labelling.columns, *renamed]
-    new = read_new_samples(trained, tables, asked, metadata)
+    new = read_new_samples(trained, tables, asked, metadata, labelling.partial_views)
     _describe(new)
     facts = covariates = None
-    if files.metadata or typed(labels) or trained.covariates or renamed:
+    is_labelled = typed(labels).keys() - {"partial_views"}
+    if files.metadata or is_labelled or trained.covariates or renamed:
         facts = NewMetadata(trained, new, metadata, labelling)
         covariates = facts.covariates(renamed)
     table = score_samples(trained, new, covariates, policy)

@@ -16,11 +16,23 @@ def report(
         typer.Argument(help="Run folders [default: all under results/]."),
     ] = None,
     out: OutFolder = Path("results/report"),
+    prevalence: Annotated[
+        float | None,
+        option(
+            Title.DECISIONS, "The share of positives, for predictive values.", "SHARE"
+        ),
+    ] = None,
+    class_names: Annotated[
+        str, option(Title.OUTPUT, "What to call the two classes.", "POSITIVE,NEGATIVE")
+    ] = "",
 ) -> None:
     """Write a verdict, tables and figures from run and audit folders."""
     from omicsgp.report.build import write_report
 
-    for path in write_report(runs or [Path("results")], out):
+    folders = runs or [Path("results")]
+    for path in write_report(
+        folders, out, prevalence=prevalence, class_names=class_names
+    ):
         say(f"Wrote {path}")
 
 

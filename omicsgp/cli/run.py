@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from omicsgp.cli.command import FAILED
+from omicsgp.cli.command import FAILED, TitledCommand
 from omicsgp.cli.console import progress_bar, tell
 from omicsgp.cli.data import DataOptions
 from omicsgp.cli.options import (
@@ -132,6 +132,7 @@ def run(
             executor=work.executor(_is_brief(dataset, settings)),
             progress=advance,
             answered=say_answer,
+            command=TitledCommand.typed,
         )
     say_run(result, out, said)
     say_next(out)

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated
 
+from omicsgp.cli.command import TitledCommand
 from omicsgp.cli.console import say_table, tell, warn
 from omicsgp.cli.data import (
     DataOptions,
@@ -71,7 +72,9 @@ def _outside(
     assert named.metadata is not None
     tables = []
     for view in named.views:
-        frame = pd.DataFrame(view.as_given, named.samples, view.features)
+        frame = pd.DataFrame(view.as_given, named.samples, view.features)[
+            view.is_measured
+        ]
         tables.append(TableFile(frame, name=named.name))
     metadata = named.metadata.assign(**{GROUPS: named.subjects})
     outside = Labelling(
@@ -83,6 +86,7 @@ def _outside(
         pair=None if named.pairs is None else GROUPS,
         continuous=named.continuous,
         order=named.order,
+        partial_views=labelling.partial_views,
     )
     return tables, MetadataFile.of(metadata), outside
 
@@ -112,6 +116,7 @@ def validate(
         policy=Policy(prevalence, **costs),
         adjust=names_in(adjust),
         overwrite=overwrite,
+        command=TitledCommand.typed,
         **given,
     )
     for view in run.dataset["views"]:

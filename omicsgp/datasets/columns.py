@@ -21,6 +21,7 @@ from omicsgp.helpers.cells import (
 )
 
 COVARIATES = "covariates"
+FEW_LEVELS = 5  # numbers, which are then each a subgroup
 MOST_CODES = 20  # whole numbers that may stand for categories
 
 
@@ -151,3 +152,28 @@ def covariate_view(dataset: Dataset, names: Sequence[str]) -> View:
     return View(
         COVARIATES, "other", list(levels), np.column_stack(values), recipe=recipe
     )
+
+
+def subgroups_of(dataset: Dataset, name: str) -> pd.Series:
+    """Each sample's value of a column, as text. Many numbers are cut at their
+    median.
+    """
+    column = column_of(dataset, name, "--by")
+    values = categories(column)
+    numbers = (
+        _stated(column).dropna().map(parse_number).astype(float).reindex(column.index)
+    )
+    is_stated = _stated(column).notna()
+    is_number = numbers.count() > 0.8 * is_stated.sum() and not _holds_codes(
+        dataset, column
+    )
+    if is_number and numbers.nunique() > FEW_LEVELS:
+        middle = numbers.median()
+        values = np.where(numbers <= middle, f"{middle:g} or under", f"over {middle:g}")
+        is_stated = numbers.notna()
+    if len(set(values)) > MOST_CODES:
+        raise InputError(
+            f"--by {name} has {len(set(values))} different values. It takes numbers, "
+            "or a few categories."
+        )
+    return pd.Series(np.where(is_stated, values, "(missing)"), name=column.name)

@@ -157,7 +157,8 @@ def with_correction(dataset: Dataset, settings: Settings) -> Dataset:
     """
     if not settings.qc or dataset.quality:
         return dataset
-    views, found, n = [], [], len(dataset.samples)
+    views, found = [], []
+    is_sample = np.ones(len(dataset.samples), bool)
     for view in dataset.views:
         others = dataset.others.get(view.name)
         if (
@@ -167,14 +168,17 @@ def with_correction(dataset: Dataset, settings: Settings) -> Dataset:
         ):
             views.append(view)
             continue
-        values, metadata = view.values, dataset.metadata
+        is_measured = view.is_measured
+        values, metadata = view.values[is_measured], dataset.metadata[is_measured]
+        n = len(values)
         if others is not None:
             values = np.vstack([values, others[0]])
             metadata = pd.concat([metadata, others[1]])
         found.append(
             correct(view, values, metadata, np.arange(len(values)) < n, settings)
         )
-        views.append(applied(found[-1], view, slice(n)))
+        views.append(applied(found[-1], view, slice(n)).among(is_measured))
+        is_sample[is_measured] &= ~found[-1].is_control[:n]
     if not found:
         raise _nothing_to_correct()
     warnings = (
@@ -188,7 +192,6 @@ def with_correction(dataset: Dataset, settings: Settings) -> Dataset:
         others={},
         warnings=warnings,
     )
-    is_sample = ~found[0].is_control[:n]
     return dataset if is_sample.all() else dataset.take(is_sample, "a QC or a blank")
 
 

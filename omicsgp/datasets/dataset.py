@@ -9,13 +9,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from omicsgp.errors import choose
+from omicsgp.errors import choose, expect
 from omicsgp.features.networks import Network
 from omicsgp.features.view import View
 from omicsgp.helpers.arrays import Array
 from omicsgp.outcomes.kinds import outcome_in
 from omicsgp.outcomes.measure import Measure
 from omicsgp.outcomes.outcome import Outcome
+from omicsgp.settings import Settings
 
 
 @dataclass(frozen=True)
@@ -271,3 +272,15 @@ class Dataset:
             "borrowed": self.lender,
             "digest": self.digest(),
         } | self.outcome.record()
+
+
+def expect_dataset(dataset: object, settings: object) -> None:
+    """What a run or a fit takes first."""
+    advice = (
+        "It needs a Dataset: for a DataFrame X and a Series y named 'dx', "
+        "load_tables([X], y.to_frame(), Labelling('dx', positive='case')). For plain "
+        "arrays, use "
+        "scikit-learn's functions with StackedGPClassifier()"
+    )
+    expect(dataset, Dataset, advice)
+    expect(settings, Settings | None, "It needs Settings, such as Settings.of('quick')")

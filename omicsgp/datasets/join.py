@@ -10,6 +10,7 @@ import pandas as pd
 
 from omicsgp.datasets.choosing import NOT_CHOSEN, chosen, find_column, rows_for
 from omicsgp.datasets.dataset import Dataset
+from omicsgp.datasets.partial import ruled_out, view_of
 from omicsgp.datasets.vendors import signed_pairs
 from omicsgp.datasets.vocabulary import SUBJECT
 from omicsgp.errors import InputError, listing
@@ -35,21 +36,25 @@ def check_distinct(table: FeatureTable, used: Collection[str]) -> None:
         )
 
 
-def _unusable(table: FeatureTable, labelled: Collection[str]) -> dict[str, str]:
-    """Why this table rules samples out."""
+def _lacking(
+    table: FeatureTable, labelled: Collection[str], may_lack_most: bool
+) -> dict[str, str]:
+    """The labelled samples that this table cannot give, each with the reason."""
     in_table = set(table.samples)
     absent = [sample for sample in labelled if sample not in in_table]
-    if 2 * len(absent) > len(labelled):
+    is_mismatch = len(table.strangers) > len(labelled) - len(absent)
+    if 2 * len(absent) > len(labelled) and (is_mismatch or not may_lack_most):
         raise InputError(
             f"Only {len(labelled) - len(absent)} of the {len(labelled)} labelled "
             f"samples are in {table.source}. The metadata has IDs such as "
             f"{listing(absent, 3)}; the table has "
-            f"{listing(table.strangers or table.samples, 3)}. Make the IDs agree, or "
-            "choose this table's samples with --where."
+            f"{listing(table.strangers or table.samples, 3)}. Make the IDs agree, "
+            "choose this table's samples with --where, or if only they have this "
+            "view, give --partial-views."
         )
     reasons = dict.fromkeys(absent, f"not in the table {table.name}")
-    reasons |= dict.fromkeys(table.strangers, "not in the metadata")
-    return reasons | Recipe.of(table).unusable(table, table.name)
+    unusable = Recipe.of(table).unusable(table, table.name)
+    return reasons | {s: why for s, why in unusable.items() if s in labelled}
 
 
 def _groups(column: pd.Series, source: str) -> Array:
@@ -144,9 +149,15 @@ def join(
             y_of[sample] = value
     left_out = {sample: why for sample, why in left_out.items() if sample not in y_of}
     metadata = metadata[[not isinstance(value, str) for value in values]]
-    for table in tables:
-        left_out = _unusable(table, y_of) | left_out
-    samples = [sample for sample in tables[0].samples if sample not in left_out]
+    is_partial = labelling.partial_views and len(tables) > 1
+    lacking = [_lacking(table, y_of, is_partial) for table in tables]
+    lost, advice = ruled_out(lacking, is_partial)
+    warnings += advice
+    strangers = (sample for table in tables for sample in table.strangers)
+    left_out = lost | dict.fromkeys(strangers, "not in the metadata") | left_out
+    left_out = {s: why for s, why in left_out.items() if s in lost or s not in y_of}
+    everyone = dict.fromkeys(sample for table in tables for sample in table.samples)
+    samples = [sample for sample in everyone if sample in y_of and sample not in lost]
     for table in tables:
         check_distinct(table, set(samples))
     if repeated := _repeated(metadata.index, set(samples)):
@@ -163,7 +174,10 @@ def join(
             "the IDs and labels."
         )
     others = _others(tables, every_row, samples)
-    views = tuple(Recipe.of(table).view(table, samples) for table in tables)
+    views = tuple(
+        view_of(table, samples, gone)
+        for table, gone in zip(tables, lacking, strict=True)
+    )
     warnings += [warning for table in tables for warning in table.warnings]
     warnings += [warning for view in views for warning in _few_negatives(view)]
     if not group:

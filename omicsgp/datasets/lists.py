@@ -30,7 +30,7 @@ OPTIONS = (
     *(*PATHS, *PER_TABLE, *(f"metadata_{name}" for name in OF_METADATA)),
     *("dataset", "views", "drop", "keep", "missing", "id_column"),
     *("label", "positive", "negative", "classes", "outcome", "order", "log_outcome"),
-    *("group", "pair", "where"),
+    *("group", "pair", "where", "partial_views"),
 )
 # What a benchmark shows of a task. Tasks of one unit may share samples.
 FACTS = ("unit", "tuned", "samples", "published_forest", "published_lasso", "citation")
@@ -70,6 +70,7 @@ class Entry:
             where=list(filter(None, map(str.strip, get("where").split(";")))),
             continuous=bool(get("outcome")),
             log_outcome=self.is_set("log_outcome"),
+            partial_views=self.is_set("partial_views"),
             **lists,
         )
 

@@ -152,7 +152,9 @@ def _with_its_warning(joined: Dataset, studies: Mapping[str, Dataset]) -> Datase
 def _changed(own: Labelling, asked: Labelling) -> Labelling:
     """A task's labelling, but for what was asked. Another label starts afresh."""
     if asked.label or asked.stated:
-        own = Labelling(own.label, group=own.group, pair=own.pair)
+        own = Labelling(
+            own.label, group=own.group, pair=own.pair, partial_views=own.partial_views
+        )
     if asked.group:
         own = replace(own, pair=None)
     return replace(own, **{name: value for name, value in vars(asked).items() if value})

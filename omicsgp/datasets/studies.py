@@ -94,7 +94,7 @@ def _joined(views: Sequence[View]) -> View | str:
     if first.kind == "taxa":
         for view, view_names in zip(views, names, strict=True):
             is_shared = np.array([counts[name] > 1 for name in view_names])
-            share = view.values[:, is_shared].sum(axis=1).mean()
+            share = np.nanmean(view.values[:, is_shared].sum(axis=1))
             if is_shared.sum() < enough and share < LEAST_ABUNDANCE:
                 return f"only {overlap}"
         features = list(counts)
@@ -104,7 +104,8 @@ def _joined(views: Sequence[View]) -> View | str:
     lineages: dict[str, str] = {}
     for view, view_names in zip(views, names, strict=True):
         position = pd.Index(view_names).get_indexer(features)
-        parts.append(np.where(position >= 0, view.values[:, position], 0))
+        parts.append(np.where(position >= 0, view.values[:, position], 0.0))
+        parts[-1][~view.is_measured] = np.nan
         lineages |= dict(zip(view_names, view.lineages or (), strict=False))
     totals = [view.totals for view in views if view.totals is not None]
     rest = (

@@ -12,7 +12,7 @@ from omicsgp.datasets.join import join
 from omicsgp.datasets.reading.inputs import read_inputs
 from omicsgp.datasets.reading.reasons import GUESSED
 from omicsgp.datasets.reading.sources import MetadataFile, TableFile
-from omicsgp.errors import InputError, choose, listing
+from omicsgp.errors import InputError, choose, expect, listing
 from omicsgp.helpers.files import sha256
 from omicsgp.helpers.names import distinct
 from omicsgp.outcomes.labelling import Labelling
@@ -106,6 +106,9 @@ def load_tables(
     """
     if labelling is None:
         raise InputError("Say what to predict: labelling=Labelling(column, positive).")
+    expect(labelling, Labelling, "Give Labelling(column, positive)")
+    if isinstance(metadata, pd.Series):
+        metadata = metadata.to_frame()
     if isinstance(tables, str | Path | pd.DataFrame | TableFile):
         tables = [tables]
     dataset = read_dataset(

@@ -133,7 +133,9 @@ def positions(
 def aligned(view: View, schema: ViewSchema) -> Array:
     """Taxa stay shares of all of a sample's own taxa, as in training."""
     position = positions(view.features, schema)
-    return np.where(position >= 0, view.values[:, position], schema.absent)
+    values = np.where(position >= 0, view.values[:, position], schema.absent)
+    values[~view.is_measured] = np.nan
+    return values
 
 
 def _absent_markers(schema: ViewSchema, evidence: Array, position: Array) -> list[str]:

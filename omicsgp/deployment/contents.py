@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from omicsgp.gp.margins import Margins
+from omicsgp.errors import expect
 from omicsgp.helpers.arrays import Array
 from omicsgp.helpers.neighbours import nearest
 from omicsgp.outcomes.kinds import recorded_outcome
@@ -101,8 +101,6 @@ class Model:
         The training rows' classes or numbers. A model of the first release lacks them.
     names : tuple of ndarray
         Checksums of their sample IDs and subjects, to recognise those by.
-    spread : Margins, optional
-        For a number, the interval of always guessing the mean.
     """
 
     about: dict[str, Any]
@@ -115,7 +113,6 @@ class Model:
     by_class: "tuple[Model, ...]" = ()
     y: Array | None = None
     names: tuple[Array, ...] = ()
-    spread: Margins | None = None
 
     @property
     def is_panel(self) -> bool:
@@ -137,3 +134,9 @@ class Model:
         views = ", ".join(f"{view.name} ({len(view.features)})" for view in self.views)
         trained = f"{data['samples']} samples of {data['name']!r}"
         return f"<Model {self.about['configuration']['model']}: {trained}; {views}>"
+
+
+def expect_model(model: object) -> None:
+    expect(
+        model, Model, "It needs a Model, from fit_model(dataset) or load_model(path)"
+    )

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from omicsgp.datasets.reading.sources import MetadataFile
-from omicsgp.deployment.contents import Model
+from omicsgp.deployment.contents import Model, expect_model
 from omicsgp.deployment.new_samples import NewSamples, NewTable
 from omicsgp.deployment.predicting import Policy, read_for_scoring, score_views
 from omicsgp.deployment.scoring import (
@@ -171,7 +171,7 @@ def explain_samples(
 
 def explain(
     model: Model,
-    tables: Sequence[NewTable],
+    tables: Sequence[NewTable] | NewTable,
     metadata: str | Path | pd.DataFrame | MetadataFile | None = None,
 ) -> pd.DataFrame:
     """For each new sample, the five features that moved its prediction most.
@@ -186,5 +186,6 @@ def explain(
     DataFrame
         The table that `omicsgp predict --explain` writes.
     """
+    expect_model(model)
     new, covariates = read_for_scoring(model, tables, metadata)
     return explain_samples(model, new, covariates, np.arange(len(new.samples)))

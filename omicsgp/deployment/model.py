@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from omicsgp.datasets.dataset import Dataset
+from omicsgp.datasets.dataset import Dataset, expect_dataset
 from omicsgp.deployment.contents import Model, Novelty, ViewSchema
 from omicsgp.deployment.formula import without_samples
 from omicsgp.deployment.model_file import load_model
@@ -15,7 +15,6 @@ from omicsgp.deployment.request import prepared
 from omicsgp.errors import InputError, listing
 from omicsgp.features.preprocessing import ViewScaler
 from omicsgp.features.view import View
-from omicsgp.gp.margins import Margins
 from omicsgp.helpers.arrays import Array, single_threaded
 from omicsgp.pipeline.classifier import Classifier
 from omicsgp.pipeline.configurations import first_configuration
@@ -63,7 +62,9 @@ def _schema(view: View, scaler: ViewScaler, effect: Array | None) -> ViewSchema:
     if scaler.normaliser is not None:  # a filled-in value would distort the dilution
         absent[:] = np.nan
     elif view.kind != "taxa":
-        absent[scaler.kept] = np.median(scaler.select(view.values), axis=0)
+        absent[scaler.kept] = np.median(
+            scaler.select(view.values[view.is_measured]), axis=0
+        )
     shares = np.nanmean(view.values, axis=0) if view.kind == "taxa" else None
     described = view.name, view.kind, view.features
     return ViewSchema(*described, absent, view.lineages, view.recipe, effect, shares)
@@ -131,10 +132,7 @@ def _fit_part(dataset: Dataset, settings: Settings) -> Model:
     lender = load_model(settings.borrow) if settings.borrow else None
     parts = about, schemas, classifier, decision.threshold, novelty
     names = checksums(dataset.samples), checksums(dataset.subjects)
-    target, spread = dataset.outcome.target, None
-    if dataset.continuous:
-        spread = Margins.fit(target - target.mean(), dataset.log_outcome)
-    fitted = Model(*parts, covariates, lender, y=dataset.y, names=names, spread=spread)
+    fitted = Model(*parts, covariates, lender, y=dataset.y, names=names)
     return without_samples(fitted) if panel_size(model) else fitted
 
 
@@ -154,6 +152,7 @@ def fit_model(dataset: Dataset, settings: Settings | None = None) -> Model:
     -------
     Model
     """
+    expect_dataset(dataset, settings)
     settings = settings or Settings.of("recommended")
     if dataset.continuous:
         settings = dataset.outcome.adapted(settings)

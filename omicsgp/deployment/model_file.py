@@ -16,7 +16,7 @@ from scipy.sparse import csr_array
 
 from omicsgp.datasets.formats.base import check_unpacked
 from omicsgp.datasets.formats.containers import refusing_damage
-from omicsgp.deployment.contents import Model, Novelty, ViewSchema
+from omicsgp.deployment.contents import Model, Novelty, ViewSchema, expect_model
 from omicsgp.deployment.formula import formula
 from omicsgp.errors import InputError
 from omicsgp.features import networks, preprocessing, ranked_views, ranking
@@ -172,6 +172,7 @@ def save_model(model: Model, path: str | Path) -> None:
 
     Unless it is a panel, the file contains the training rows.
     """
+    expect_model(model)
     stored: dict[str, bytes] = {}
     content = _encode(model, stored)
     header = {

@@ -1,16 +1,20 @@
 """Read new samples as a model's own were read."""
 
 from collections import Counter
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
+from itertools import compress
+from os import PathLike
 from pathlib import Path
-from typing import TypeAlias
+from typing import TypeAlias, cast
 
+import numpy as np
 import pandas as pd
 
 from omicsgp.datasets.ids import Match, reconcile, without_replicate
 from omicsgp.datasets.join import check_distinct
+from omicsgp.datasets.partial import ruled_out, view_of
 from omicsgp.datasets.reading.merging import replicates_merged
 from omicsgp.datasets.reading.own_samples import Clues, own_samples
 from omicsgp.datasets.reading.pairing import Pairing, pair_with
@@ -34,13 +38,26 @@ from omicsgp.deployment.evidence import evidence_by_view
 from omicsgp.deployment.formula import check_is_whole
 from omicsgp.deployment.new_batch import columns_of_runs, corrected_batch
 from omicsgp.deployment.recognition import seen_by
-from omicsgp.errors import InputError, listing
+from omicsgp.errors import InputError, expect, listing
 from omicsgp.features.recipe import Recipe
 from omicsgp.features.twins import check_twins
 from omicsgp.features.view import FeatureTable, View
 from omicsgp.helpers.arrays import Array
 
 NewTable: TypeAlias = str | Path | TableFile | pd.DataFrame
+
+
+def as_list(tables: Sequence[NewTable] | NewTable) -> Sequence[NewTable]:
+    """One table needs no list around it. An array has no names to go by."""
+    found = tables if isinstance(tables, list | tuple) else [tables]
+    for table in found:
+        expect(
+            table,
+            str | PathLike | TableFile | pd.DataFrame,
+            "Give each table as a path, or as a DataFrame with the model's feature "
+            "names",
+        )
+    return cast(Sequence[NewTable], found)
 
 
 @dataclass(frozen=True)
@@ -165,42 +182,89 @@ class _NewTable:
         return table
 
 
+def _no_samples(schema: ViewSchema) -> FeatureTable:
+    """In place of a table that was not given."""
+    recipe = replace(Recipe.of(schema), rarefy=None, min_reads=None).record()
+    empty = np.empty((0, len(schema.features)))
+    source = f"a table of {schema.name}"
+    return FeatureTable(
+        schema.name,
+        [],
+        schema.features,
+        empty,
+        source,
+        "none",
+        schema.kind,
+        recipe=recipe,
+    )
+
+
+def _table_for_each_view(
+    model: Model,
+    tables: Sequence[NewTable],
+    asked: Sequence[str],
+    metadata: MetadataRows | None,
+    may_be_fewer: bool,
+) -> Iterator[FeatureTable]:
+    """Of fewer tables than views, each goes to the next view that can read it."""
+    trained, names = (
+        model.about["dataset"]["views"],
+        [view.name for view in model.views],
+    )
+    files = list(map(TableFile.of, tables))
+    if len(files) == len(trained):  # a panel may read only some of them
+        files = list(compress(files, (view["name"] in names for view in trained)))
+    spare = len(names) - len(files)
+    if not files or spare < 0 or (spare and not may_be_fewer):
+        remedy = " With fewer, give --partial-views." if files and spare > 0 else ""
+        raise InputError(
+            f"The model needs one --table for each of {listing(names)}, in that order; "
+            f"{len(files)} given.{remedy}"
+        )
+    for schema, evidence in zip(model.views, evidence_by_view(model), strict=True):
+        table = None
+        with suppress(InputError) if spare else nullcontext():
+            table = (
+                _NewTable(files[0], schema, asked, metadata).read(evidence)
+                if files
+                else None
+            )
+        if table is None:
+            spare -= 1
+            yield _no_samples(schema)
+            continue
+        if model.is_panel:
+            check_is_whole(table, model, schema)
+        files = files[1:]
+        yield table
+
+
 def read_new_samples(
     model: Model,
     tables: Sequence[NewTable],
     asked: Sequence[str] = (),
     metadata: MetadataRows | None = None,
+    partial_views: bool = False,
 ) -> NewSamples:
     """One table for each view, in the order of training.
 
-    `asked` are columns that options name, which are no features.
+    `asked` are columns that options name, which are no features. A model that was
+    trained on `partial_views` always takes them.
     """
-    trained, read_ones = model.about["dataset"], {view.name for view in model.views}
-    if len(tables) == len(trained["views"]):  # a panel may read only some of them
-        given_for = zip(tables, trained["views"], strict=True)
-        tables = [table for table, view in given_for if view["name"] in read_ones]
-    if len(tables) != len(model.views):
-        names = listing(view.name for view in model.views)
-        raise InputError(
-            f"The model needs one --table for each of {names}, in that order; "
-            f"{len(tables)} given."
-        )
-    if model.covariates:
-        asked = [*asked, *model.covariates.features]
+    trained = model.about["dataset"]
+    partial_views = partial_views or any(
+        view.get("lacking") for view in trained["views"]
+    )
     asked = [
         *asked,
+        *(model.covariates.features if model.covariates else ()),
         *columns_of_runs(model),
         *filter(None, (trained["label"], trained["group"])),
     ]
     read: list[FeatureTable] = []
     warnings: list[str] = []
-    left_out: dict[str, str] = {}
-    by_view = zip(tables, model.views, evidence_by_view(model), strict=True)
-    for given, schema, evidence in by_view:
-        table = _NewTable(TableFile.of(given), schema, asked, metadata).read(evidence)
-        if model.is_panel:
-            check_is_whole(table, model, schema)
-        first = read[0] if read else table
+    for table in _table_for_each_view(model, tables, asked, metadata, partial_views):
+        first = next((other for other in read if other.samples), table)
         samples, renamed = reconcile(
             table.samples, first.samples, table.source, first.source
         )
@@ -208,11 +272,15 @@ def read_new_samples(
         check_distinct(table, set(samples))
         read.append(table)
         warnings += table.warnings + renamed
-        left_out |= Recipe.of(table).unusable(table, table.source)
     everyone = dict.fromkeys(sample for table in read for sample in table.samples)
-    for table in read:
-        absent = everyone.keys() - set(table.samples)
-        left_out |= {s: f"not in {table.source}" for s in everyone if s in absent}
+    lacking = [
+        dict.fromkeys(
+            sorted(everyone.keys() - set(table.samples)), f"not in {table.source}"
+        )
+        | Recipe.of(table).unusable(table, table.source)
+        for table in read
+    ]
+    left_out, advice = ruled_out(lacking, partial_views)
     samples = [sample for sample in everyone if sample not in left_out]
     if not samples:
         sample, reason = next(iter(left_out.items()))
@@ -220,7 +288,14 @@ def read_new_samples(
             f"No sample can be scored: {sample!r}, for one, is left out as {reason}. "
             "Check the tables."
         )
-    views = [Recipe.of(table).view(table, samples) for table in read]
+    views = [
+        view_of(table, samples, gone) for table, gone in zip(read, lacking, strict=True)
+    ]
+    warnings += advice + [
+        f"{count} samples lack the view {view.name}, and count as average in it."
+        for view in views
+        if (count := (~view.is_measured).sum())
+    ]
     return NewSamples(
         samples, views, read, left_out, warnings, seen_by(model, views, samples)
     )

@@ -9,13 +9,18 @@ import numpy as np
 import pandas as pd
 
 from omicsgp.datasets.reading.sources import MetadataFile
-from omicsgp.deployment.contents import Model
+from omicsgp.deployment.contents import Model, expect_model
 from omicsgp.deployment.formula import panel_of
 from omicsgp.deployment.new_batch import columns_of_runs, with_run_columns
 from omicsgp.deployment.new_metadata import NewMetadata, metadata_for
-from omicsgp.deployment.new_samples import NewSamples, NewTable, read_new_samples
+from omicsgp.deployment.new_samples import (
+    NewSamples,
+    NewTable,
+    as_list,
+    read_new_samples,
+)
 from omicsgp.deployment.scoring import design_of, values_for
-from omicsgp.errors import InputError, listing
+from omicsgp.errors import InputError, expect, listing
 from omicsgp.features.design import VIEW
 from omicsgp.features.view import View
 from omicsgp.helpers.arrays import Array, single_threaded
@@ -133,13 +138,15 @@ def score_samples(
 
 def read_for_scoring(
     model: Model,
-    tables: Sequence[NewTable],
+    tables: Sequence[NewTable] | NewTable,
     metadata: str | Path | pd.DataFrame | MetadataFile | None,
+    partial_views: bool = False,
 ) -> tuple[NewSamples, Array | None]:
     """The samples and their covariates. Warnings are logged."""
+    tables = as_list(tables)
     is_needed = model.covariates or columns_of_runs(model)
     rows = metadata_for(model, metadata, tables) if is_needed else None
-    new, covariates = read_new_samples(model, tables, metadata=rows), None
+    new, covariates = read_new_samples(model, tables, (), rows, partial_views), None
     warnings = [
         f"{sample!r} is left out: {why}." for sample, why in new.left_out.items()
     ]
@@ -154,7 +161,7 @@ def read_for_scoring(
 
 def predict(
     model: Model,
-    tables: Sequence[NewTable],
+    tables: Sequence[NewTable] | NewTable,
     policy: Policy | None = None,
     metadata: str | Path | pd.DataFrame | MetadataFile | None = None,
     *,
@@ -162,6 +169,7 @@ def predict(
     blank: str | None = None,
     injection: str | None = None,
     batch: str | None = None,
+    partial_views: bool = False,
 ) -> pd.DataFrame:
     """Score new samples.
 
@@ -169,7 +177,7 @@ def predict(
     ----------
     model : Model
     tables : list of path, TableFile or DataFrame
-        One for each of the model's views, in the order of training.
+        One for each of the model's views, in the order of training. One needs no list.
     policy : Policy, optional
         Another prevalence, or costs.
     metadata : path, DataFrame or MetadataFile, optional
@@ -177,14 +185,20 @@ def predict(
         was fitted with `qc`.
     qc, blank, injection, batch : str, optional
         As in `Settings`, if the new metadata names those otherwise.
+    partial_views : bool
+        Whether a sample that only some of the tables have is scored.
 
     Returns
     -------
     DataFrame
         The table that `omicsgp predict` writes, with a row for each sample.
     """
+    expect_model(model)
+    expect(
+        policy, Policy | None, "Give Policy(prevalence=...), and metadata by its name"
+    )
     model = with_run_columns(
         model, qc=qc, blank=blank, injection=injection, batch=batch
     )
-    new, covariates = read_for_scoring(model, tables, metadata)
+    new, covariates = read_for_scoring(model, tables, metadata, partial_views)
     return score_samples(model, new, covariates, policy or Policy())

@@ -73,11 +73,13 @@ def _searches(model: Model, views: Sequence[View]) -> Iterator[Found]:
         if present.sum() < FEWEST_FEATURES:
             narrow.append(pair)
             continue
-        yield nearest(*pair)
+        known = np.flatnonzero(block.any(axis=1))  # a row that lacked the view is all 0
+        found = [nearest(pair[0][known], pair[1])]
         if schema.kind == "taxa":
-            yield _by_abundant_taxa(
-                restored(scaler, block)[:, present], scaler.select(values)[:, present]
-            )
+            abundances = restored(scaler, block)[known], scaler.select(values)
+            found.append(_by_abundant_taxa(*(x[:, present] for x in abundances)))
+        for rows, distances in found:
+            yield known[rows], np.where(view.is_measured[:, None], distances, np.inf)
     if len(narrow) == len(views):
         known, x = map(np.hstack, zip(*narrow, strict=True))
         if len(np.unique(known, axis=0)) == len(known):  # or strangers would match too

@@ -6,7 +6,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from omicsgp.datasets.columns import column_of, complete_categories, covariate_view
+from omicsgp.datasets.columns import (
+    column_of,
+    complete_categories,
+    covariate_view,
+    subgroups_of,
+)
 from omicsgp.datasets.correcting import with_correction
 from omicsgp.datasets.dataset import Dataset
 from omicsgp.datasets.injections import unused_qcs
@@ -36,7 +41,7 @@ def _reads(dataset: Dataset, option: str) -> Array:
             f"{option} needs counts of taxa, and no table has them: these values are "
             "fractions, or not taxa. Give the table of counts, or --kind taxa."
         )
-    return np.min(totals, axis=0)
+    return np.nan_to_num(np.fmin.reduce(totals), nan=np.inf)  # where a sample has none
 
 
 def _deep_enough(dataset: Dataset, least: int) -> Dataset:
@@ -81,6 +86,8 @@ def rarefied(dataset: Dataset, depth: int) -> Dataset:
 def _check_confounders(dataset: Dataset, settings: Settings) -> None:
     for name in settings.confounders:
         column_of(dataset, name, "--confounders")
+    for name in settings.by:
+        subgroups_of(dataset, name)
     for name in settings.not_confounders:
         if fold_text(name) not in PROPERTIES:
             column_of(dataset, name, "--not-confounders")

@@ -100,4 +100,8 @@ def class_tables(runs: dict[str, Run], dataset: Dataset) -> dict[str, pd.DataFra
         "checks": stacked("checks"),
         "confounders": stacked("confounders"),
         "pairs": pd.DataFrame(pairs, columns=COLUMNS_OF_CLASSES["pairs"]),
-    } | {name: table for name, table in dataset.quality.items() if name == "quality"}
+    } | {
+        name: first.tables[name]
+        for name in ("quality", "matching")
+        if name in first.tables
+    }

@@ -8,16 +8,17 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 
-from omicsgp.datasets.dataset import Dataset
+from omicsgp.datasets.dataset import Dataset, expect_dataset
 from omicsgp.deployment.alignment import matching_table
 from omicsgp.deployment.borrowing import matched_for
 from omicsgp.deployment.model_file import load_model
 from omicsgp.evaluation.executors import Executor, in_process, kept_running
 from omicsgp.evaluation.followups.checks import check_tables
-from omicsgp.evaluation.followups.inputs import added_value, borrowing
+from omicsgp.evaluation.followups.inputs import added_value, borrowing, by_view
 from omicsgp.evaluation.followups.learning_curve import learning_curve
 from omicsgp.evaluation.followups.panels import panel_tables
 from omicsgp.evaluation.followups.reruns import Reruns
+from omicsgp.evaluation.followups.subgroups import subgroups
 from omicsgp.evaluation.followups.transfer import transfer
 from omicsgp.evaluation.manifest import build_manifest
 from omicsgp.evaluation.markers import marker_tables
@@ -64,6 +65,13 @@ def _warn_of_another_model(settings: Settings) -> None:
 
 def _follow_ups(plan: RunPlan, reruns: Reruns) -> dict[str, pd.DataFrame]:
     tables = {}
+    if len(plan.dataset.views) > 1:
+        tables["views"] = by_view(plan, reruns)
+    if plan.settings.by:
+        scores = reruns.held_out(plan.dataset, plan.splits, "subgroups")
+        tables["subgroups"] = subgroups(
+            plan.dataset, plan.bootstrap, scores, plan.settings.by
+        )
     if plan.settings.adjust:
         tables["added_value"] = added_value(plan, reruns)
     if plan.settings.borrow:
@@ -118,12 +126,13 @@ def run_plan(
     progress: Progress = lambda done, total: None,
     answered: Callable[[list[str]], None] | None = None,
     saved_in: Path | None = None,
+    command: str = "",
 ) -> Run:
     """Fits that are `saved_in` a folder of the caller's outlast the run."""
     names = list(plan.dataset.outcome.parts)
 
     def describe(name: str, part: Dataset) -> dict[str, Any]:
-        return build_manifest(part, plan.settings)
+        return build_manifest(part, plan.settings) | {"command": command}
 
     def complete(name: str, part: Dataset, run: Run, folder: Path) -> Run:
         def advance(done: int, total: int) -> None:
@@ -154,6 +163,7 @@ def cross_validate(
     executor: Executor = in_process,
     progress: Progress = lambda done, total: None,
     answered: Callable[[list[str]], None] | None = None,
+    command: str = "",
 ) -> Run:
     """Fit and score every configuration of a grid on the same folds.
 
@@ -175,15 +185,20 @@ def cross_validate(
     answered : callable, optional
         Called with the paragraphs of the answer, if the primary model and its checks
         are done before the other models are.
+    command : str
+        The command line that asked for this, for the report to quote.
 
     Returns
     -------
     Run
         A fit that failed raises nothing here; it is listed in `failures`.
     """
+    expect_dataset(dataset, settings)
     plan = RunPlan(dataset, settings or Settings.of(dataset.outcome.default_preset))
     warn_of_reach(plan.settings, plan.settings.changes())
     _warn_of_another_model(plan.settings)
     _warn_of_few_shuffles(plan.settings, len(plan.dataset.outcome.parts))
     with kept_running(executor) as running:
-        return run_plan(plan, out, overwrite, running, progress, answered)
+        return run_plan(
+            plan, out, overwrite, running, progress, answered, command=command
+        )

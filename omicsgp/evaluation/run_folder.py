@@ -1,5 +1,6 @@
 """A run, the tables of its folder, and opening that."""
 
+import html
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -61,6 +62,18 @@ class Run:
     def __repr__(self) -> str:
         size = f"{len(self.summary)} configurations, {self.dataset['samples']} samples"
         return f"<Run {self.name!r}: {size}, {self.manifest['status']}>"
+
+    def _repr_html_(self) -> str:
+        """For a notebook: the verdict, and each configuration's main scores."""
+        from omicsgp.evaluation.verdict.sentences import verdict
+
+        pooled = {
+            f"{name}_pooled": title
+            for name, title in self.outcome.wording.metrics.items()
+        }
+        scores = self.summary[[*CONFIGURATION, *pooled]].rename(columns=pooled)
+        table = scores.to_html(index=False, float_format="{:.3f}".format, na_rep="–")
+        return f"<h4>{html.escape(self.name)}</h4>{verdict(self)._repr_html_()}{table}"
 
     @property
     def settings(self) -> Settings:
@@ -237,7 +250,8 @@ def _read_run(folder: Path, manifest: dict[str, Any]) -> Run:
             ]
         if name == "summary" and settings.permutations:
             columns += ["p_value", "p_value_adjusted"]
-        tables[name] = read_table(folder / f"{name}.csv", columns, rows)
+        text = (*TEXT_COLUMNS, "value") if name == "subgroups" else TEXT_COLUMNS
+        tables[name] = read_table(folder / f"{name}.csv", columns, rows, text)
     if "features" in tables:  # in case a spreadsheet sorted it
         tables["features"] = ranked_features(tables["features"])
     if "markers" in tables:

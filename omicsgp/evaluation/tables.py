@@ -194,6 +194,8 @@ def score_tables(
         "fits": _fits(grid, finished),
         "samples": pd.DataFrame(samples),
     }
+    if counted := [view.totals for view in dataset.views if view.totals is not None]:
+        tables["samples"]["reads"] = pd.array(counted[0], "Int64")
     optional = {"traces": _traces(grid, finished)}
     results = [result for _, result in finished]
     optional["features"] = feature_table(dataset, grid, results)

@@ -12,17 +12,18 @@ from omicsgp.datasets.dataset import Dataset
 from omicsgp.datasets.reading.sources import MetadataFile, TableFile
 from omicsgp.datasets.user_files import checksums_of, named_views
 from omicsgp.deployment.alignment import aligned, matching_table
-from omicsgp.deployment.contents import Model
+from omicsgp.deployment.contents import Model, expect_model
 from omicsgp.deployment.evidence import model_markers
 from omicsgp.deployment.new_batch import with_run_columns
 from omicsgp.deployment.new_metadata import NewMetadata, metadata_for
-from omicsgp.deployment.new_samples import NewTable, read_new_samples
+from omicsgp.deployment.new_samples import NewTable, as_list, read_new_samples
 from omicsgp.deployment.outside import outside_cohort
 from omicsgp.deployment.predicting import Policy, score_views
 from omicsgp.deployment.request import as_sampled
-from omicsgp.errors import InputError
+from omicsgp.errors import InputError, expect
 from omicsgp.evaluation.followups.checks import check_tables
 from omicsgp.evaluation.followups.held_out import HeldOut
+from omicsgp.evaluation.followups.subgroups import subgroups
 from omicsgp.evaluation.manifest import build_manifest
 from omicsgp.evaluation.markers import marker_tables
 from omicsgp.evaluation.parts import run_parts
@@ -74,10 +75,9 @@ def _splits(dataset: Dataset) -> list[Split]:
 
 def _reference(name: str, model: Model, rows: int, policy: Policy) -> Scores:
     if name == MEAN:
-        assert model.spread is not None
-        return Scores(
-            {"0.5": model.spread.forecast(np.full(rows, model.classifier.prior))}
-        )
+        mean, margins = model.classifier.prior, model.classifier.margins_of_mean
+        assert margins is not None
+        return Scores({"0.5": margins.forecast(np.full(rows, mean))})
     stated = np.full(rows, policy.prevalence or model.classifier.prior)
     return Scores({"0.5": Decision(stated, CONSTANT_CALLS[name])})
 
@@ -168,6 +168,11 @@ def _complete(
         as_read = _as_the_model_reads(model, dataset)
         tables |= marker_tables(as_read, model_markers(model), found.confounders)
         tables["matching"] = matching
+        if settings.by:
+            scores = _scored(model, dataset, policy)[dataset.outcome.score_columns[0]]
+            tables["subgroups"] = subgroups(
+                dataset, bootstrap, [scores.to_numpy()], settings.by
+            )
         if not dataset.continuous:
             tables["prevalence"] = _prevalence(model, dataset, policy)
         run = replace(run, tables=tables)
@@ -192,7 +197,7 @@ def _manifest(
 
 def validate(
     model: Model,
-    tables: Sequence[NewTable],
+    tables: Sequence[NewTable] | NewTable,
     metadata: str | Path | pd.DataFrame | MetadataFile | None = None,
     labelling: Labelling | None = None,
     out: str | Path | None = None,
@@ -209,6 +214,7 @@ def validate(
     injection: str | None = None,
     by: Sequence[str] = (),
     overwrite: bool = False,
+    command: str = "",
 ) -> Run:
     """Score a model on labelled samples, leaving out any that it was trained on.
 
@@ -231,11 +237,16 @@ def validate(
         As in `Settings`, for these samples.
     overwrite : bool
         Whether to replace a run that `out` already holds.
+    command : str
+        The command line that asked for this, for the report to quote.
 
     Returns
     -------
     Run
     """
+    expect_model(model)
+    expect(labelling, Labelling | None, "Give Labelling(column, positive)")
+    tables = as_list(tables)
     labelling, policy = labelling or Labelling(""), policy or Policy()
     settings = replace(
         Settings.from_record(model.about["settings"]),
@@ -260,7 +271,7 @@ def validate(
     asked = [*labelling.columns, *adjust, *settings.metadata_columns]
     file = None if metadata is None else MetadataFile.of(metadata)
     rows = metadata_for(model, file, tables, labelling.label)
-    new = read_new_samples(model, tables, asked, rows)
+    new = read_new_samples(model, tables, asked, rows, labelling.partial_views)
     facts = NewMetadata(model, new, rows, labelling)
     files = named_views(list(map(TableFile.of, tables)), slice(None))[0]
     dataset = outside_cohort(next(iter(files)), new, facts, adjust)
@@ -270,7 +281,9 @@ def validate(
     policy.check_for(model)
 
     def describe(name: str, part: Dataset) -> dict[str, Any]:
-        return _manifest(model.parts.get(name, model), part, settings, policy)
+        return _manifest(model.parts.get(name, model), part, settings, policy) | {
+            "command": command
+        }
 
     def complete(name: str, part: Dataset, run: Run, work: Path) -> Run:
         return _complete(

@@ -16,7 +16,7 @@ def read_totals(values: Array) -> Array | None:
     """Each row's total, if the values are counts."""
     totals = values.sum(axis=1)
     is_whole = not (totals % 1).any() and not (values[:GLANCE] % 1).any()
-    return totals if is_whole and totals.max() < MOST_READS else None
+    return totals if is_whole and totals.max(initial=0) < MOST_READS else None
 
 
 def _draw(counts: Array, name_order: Array, depth: int) -> Array:

@@ -12,7 +12,7 @@ from scipy.special import softmax
 
 from omicsgp.errors import InputError
 from omicsgp.features.normalising import Normaliser
-from omicsgp.helpers.arrays import Array, Standardizer, varies
+from omicsgp.helpers.arrays import Array, Standardizer, has_values, varies
 
 
 class Transform(Protocol):
@@ -162,6 +162,10 @@ class ViewScaler:
         normaliser: Normaliser | None = None,
     ) -> "ViewScaler":
         """A `signed` view has negative values, and so has been transformed already."""
+        if not (is_measured := has_values(x)).all():
+            x = x[is_measured]
+        if not len(x):
+            raise InputError("no training sample has a value")
         if normaliser is not None:
             x = normaliser.apply(x)
         # Under a transform, a missing value of a non-negative view is one below the
@@ -197,7 +201,10 @@ class ViewScaler:
         return _filled(x.take(self.kept, axis=1), self.fill)
 
     def apply(self, x: Array) -> Array:
-        return self.standardizer.apply(self.transform.apply(self.select(x)))
+        """A sample that lacks the view is at the training mean."""
+        z = self.standardizer.apply(self.transform.apply(self.select(x)))
+        z[~has_values(x)] = 0
+        return z
 
     def abundance(self, z: Array) -> Array:
         """The abundances of synthetic rows.

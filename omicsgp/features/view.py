@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from omicsgp.helpers.arrays import Array, has_values
+from omicsgp.helpers.arrays import Array, has_values, spread
 
 MOST_NAMES = 50
 
@@ -56,7 +56,7 @@ class View:
         The rows of taxa are relative abundances; other rows are as they were given.
     features : list of str
     values : ndarray of shape (samples, features)
-        NaN where a value is missing.
+        NaN where a value is missing, and throughout for a sample that lacks the view.
     description : str
         How the table was read.
     lineages : list of str, optional
@@ -111,6 +111,13 @@ class View:
         totals = None if self.totals is None else self.totals[rows]
         return replace(self, values=self.values[rows], totals=totals)
 
+    def among(self, is_measured: Array) -> "View":
+        """With an empty row for each further sample, where `is_measured` is false."""
+        if is_measured.all():
+            return self
+        totals = None if self.totals is None else spread(self.totals, is_measured)
+        return replace(self, values=spread(self.values, is_measured), totals=totals)
+
     def describe(self) -> dict[str, Any]:
         """The view as a manifest records it. A long list of names is cut short."""
         left_out = [
@@ -124,6 +131,8 @@ class View:
             "negatives": self.negatives,
             "logged": bool(self.recipe.get("is_logged")),
             "rank": self.recipe.get("rank"),
+            "lineages": bool(self.lineages),
+            "lacking": int((~self.is_measured).sum()),
             "read_as": self.description,
             "left_out": left_out,
         }

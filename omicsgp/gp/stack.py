@@ -25,7 +25,7 @@ from omicsgp.gp.sparse import (
     Sites,
     propagate,
 )
-from omicsgp.helpers.arrays import Array, squared_distances
+from omicsgp.helpers.arrays import Array, has_values, spread, squared_distances
 
 EXPECTED_FEATURES, SLAB = 40, 0.1
 SPARSE_SWEEPS, RANK_SWEEPS = Schedule(10, 0.6, 0.95), Schedule(6, 0.8, 0.97)
@@ -41,10 +41,31 @@ def _l1_distances(a: Array, b: Array) -> Array:
     return cdist(a, b, "cityblock")
 
 
+def _measured(view: Array) -> Array:
+    is_measured = has_values(view)
+    return view if is_measured.all() else view[is_measured]
+
+
+def _with_average_rows(term: Array, view: Array) -> Array:
+    """`term` has a row for each sample that has the view. The others get their mean."""
+    is_measured = has_values(view)
+    return term if is_measured.all() else spread(term, is_measured, term.mean(axis=0))
+
+
+def _with_gaps(scores: Sequence[Array], ranks: Sequence[Array]) -> list[Array]:
+    """Only the ranks tell that a sample lacks a view."""
+    return [
+        x if has_values(known).all() else np.where(np.isnan(known), np.nan, x)
+        for x, known in zip(scores, ranks, strict=True)
+    ]
+
+
 @dataclass(frozen=True)
 class Smooth:
     """The kernel 1 + variance × the mean over views of exp(−distance / its median),
     plus the side terms.
+
+    A row of NaN lacks that view, and has the mean similarities of the rows that do not.
     """
 
     rows: tuple[Array, ...]  # of each view
@@ -65,22 +86,37 @@ class Smooth:
     ) -> "tuple[Smooth, Array]":
         """The kernel, and its matrix between these rows."""
         distance = _l1_distances if l1 else squared_distances
-        distances = [distance(view, view) for view in views]
+        measured = [_measured(view) for view in views]
+        distances = [distance(rows, rows) for rows in measured]
         medians = tuple(map(median_distance, distances))
         variance = variance if views else 0.0
         kernel = cls(tuple(views), medians, variance, l1, side, side_rows)
-        return kernel, kernel._of(distances, side_rows)
+        terms = []
+        for view, found, median in zip(views, distances, medians, strict=True):
+            term = _with_average_rows(
+                _with_average_rows(np.exp(-found / median), view).T, view
+            ).T
+            np.fill_diagonal(term, 1)
+            terms.append(term)
+        return kernel, kernel._of(terms, side_rows)
 
     def between(self, views: Sequence[Array], side_rows: Array) -> Array:
+        terms = map(self._similarities, self.rows, views, self.medians)
+        return self._of(list(terms), side_rows)
+
+    def _similarities(self, known: Array, new: Array, median: float) -> Array:
         distance = _l1_distances if self.l1 else squared_distances
-        return self._of(list(map(distance, self.rows, views)), side_rows)
+        rows, is_measured = _measured(known), has_values(new)
+        term = np.exp(-distance(rows, _measured(new)) / median)
+        if not is_measured.all():
+            average = np.exp(-distance(rows, rows) / median).mean(axis=0)
+            term = spread(term.T, is_measured, average).T
+        return _with_average_rows(term, known)
 
     def diagonal(self, side_rows: Array) -> Array:
         return 1 + self.variance + self.side.diagonal(side_rows)
 
-    def _of(self, distances: list[Array], side_rows: Array) -> Array:
-        pairs = zip(distances, self.medians, strict=True)
-        terms = [np.exp(-distance / median) for distance, median in pairs]
+    def _of(self, terms: list[Array], side_rows: Array) -> Array:
         smooth = 1 + self.variance * sum(terms) / max(len(terms), 1)
         return smooth + self.side.between(self.side_rows, side_rows)
 
@@ -224,7 +260,7 @@ class Stack:
         ranks = [block.values for block in design.only([RANKS]).blocks]
         x = columns_of(design, [SCORES, SETS])
         side = SideKernel.of(design), columns_of(design, SIDE)
-        smooth = Smooth.fit(scores, SPARSE_VARIANCE, False, *side)
+        smooth = Smooth.fit(_with_gaps(scores, ranks), SPARSE_VARIANCE, False, *side)
         sparse, found, by_sparse = Member.fit(smooth, x, y, groups, SPARSE_SWEEPS)
         smooth = Smooth.fit(ranks, RANK_VARIANCE, True, *side)
         rank, _, by_rank = Member.fit(smooth, x[:, :0], y, groups, RANK_SWEEPS)
@@ -252,9 +288,12 @@ class Stack:
         linear, ranks = np.split(x, [self.sparse.rows.shape[1]], axis=1)
         ends = list(accumulate(rows.shape[1] for rows in self.rank.kernel.rows))
         none = linear[:, :0]
+        scores, by_view = (
+            np.split(part, ends, axis=1)[:-1] for part in (linear, ranks)
+        )
         moments = [
-            self.sparse.moments(np.split(linear, ends, axis=1)[:-1], linear, side_rows),
-            self.rank.moments(np.split(ranks, ends, axis=1)[:-1], none, side_rows),
+            self.sparse.moments(_with_gaps(scores, by_view), linear, side_rows),
+            self.rank.moments(by_view, none, side_rows),
         ]
         if self.borrower is not None:
             borrowed = side_rows[:, [side.covariates]]

@@ -82,3 +82,10 @@ def has_values(x: Array) -> Array:
     found = np.array(~np.isnan(x[:, :1]).any(axis=1))  # enough for most rows
     found[~found] = ~np.isnan(x[~found]).all(axis=1)
     return found
+
+
+def spread(x: Array, is_given: Array, fill: float | Array = np.nan) -> Array:
+    """The rows of x at the places that are given, and `fill` at the others."""
+    whole = np.full((len(is_given), *x.shape[1:]), fill, float)
+    whole[is_given] = x
+    return whole

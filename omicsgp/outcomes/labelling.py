@@ -47,6 +47,8 @@ class Labelling:
         With `continuous`: its words in rising order, which count as 0, 1, 2.
     log_outcome : bool
         With `continuous`: whether the models fit its log.
+    partial_views : bool
+        Whether a sample that only some of the tables have is kept.
     """
 
     label: str
@@ -60,6 +62,7 @@ class Labelling:
     continuous: bool = False
     order: Sequence[str] = ()
     log_outcome: bool = False
+    partial_views: bool = False
 
     def __post_init__(self) -> None:
         if self.pair and self.group and fold_text(self.pair) != fold_text(self.group):

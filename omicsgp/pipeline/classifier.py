@@ -76,6 +76,7 @@ class Classifier:
     diagnostics: dict[str, Any] = field(default_factory=dict, metadata=UNSAVED)
     arrays: dict[str, Array] = field(default_factory=dict, metadata=UNSAVED)
     margins: Margins | None = None  # only for a number
+    margins_of_mean: Margins | None = None  # those of always guessing `prior`
 
     def calibrate(self, probability: Array) -> Array:
         if self.calibrator is None:

@@ -158,7 +158,11 @@ class TrainingSet(TrainingRows):
         """With too few rows for inner folds, they are those of guessing the mean."""
         held_out = classifier.out_of_fold
         residuals = self.y - (self.y.mean() if held_out is None else held_out)
-        return replace(classifier, margins=Margins.fit(residuals, self.is_logged))
+        return replace(
+            classifier,
+            margins=Margins.fit(residuals, self.is_logged),
+            margins_of_mean=Margins.fit(self.y - self.y.mean(), self.is_logged),
+        )
 
     def _recalibrated(self, classifier: Classifier) -> Classifier:
         recalibration = RECALIBRATIONS[self.settings.recalibrate]

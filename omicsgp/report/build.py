@@ -1,14 +1,17 @@
 """Find the runs and audits that a report covers, and write it."""
 
 import logging
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from os import PathLike
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar, cast
 
 from omicsgp.benchmarking.folder import ABOUT as BENCHMARK
 from omicsgp.benchmarking.folder import Benchmark, open_benchmark
-from omicsgp.errors import InputError
+from omicsgp.deployment.predicting import Policy
+from omicsgp.errors import InputError, expect
 from omicsgp.evaluation.audit_folder import ABOUT, Audit, open_audit
 from omicsgp.evaluation.run_folder import MANIFEST, Run, open_run
 from omicsgp.helpers.files import write_text
@@ -16,9 +19,17 @@ from omicsgp.helpers.names import distinct, file_name
 from omicsgp.report.benchmark import benchmark_section
 from omicsgp.report.outline import report_elements
 from omicsgp.report.rendering import as_html, as_markdown, write_assets
+from omicsgp.settings import names_in
 
 T = TypeVar("T", Run, Audit, Benchmark)
 log = logging.getLogger(__name__)
+
+
+def _named_apart(sources: Sequence[T]) -> list[T]:
+    names = distinct(file_name(source.name) for source in sources)
+    return [
+        replace(source, name=name) for source, name in zip(sources, names, strict=True)
+    ]
 
 
 def _find(
@@ -37,11 +48,7 @@ def _find(
                 found[inside.parent.resolve()] = open_folder(inside.parent)
             except InputError as error:
                 log.warning("Skipped: %s", error)
-    names = distinct(file_name(source.name) for source in found.values())
-    return [
-        replace(source, name=name)
-        for source, name in zip(found.values(), names, strict=True)
-    ]
+    return _named_apart(list(found.values()))
 
 
 def _is_or_holds_a_source(folder: Path) -> bool:
@@ -52,19 +59,21 @@ def _is_or_holds_a_source(folder: Path) -> bool:
 
 
 def _find_sources(
-    folders: Sequence[Path],
+    given: Sequence[str | Path | Run],
 ) -> tuple[list[Run], list[Audit], list[Benchmark]]:
     """Each folder is a run, an audit or a benchmark, or holds some.
 
     A run brings the audit named after it, where there is one.
     """
+    folders = [Path(source) for source in given if not isinstance(source, Run)]
     for folder in folders:
         if not _is_or_holds_a_source(folder):
             raise InputError(
                 f"{folder} is not a run folder and holds none. Use `omicsgp run` first."
             )
     beside = [Path(f"{folder.resolve()}-audit") for folder in folders]
-    runs = _find(folders, MANIFEST, open_run)
+    opened = [source for source in given if isinstance(source, Run)]
+    runs = _named_apart([*opened, *_find(folders, MANIFEST, open_run)])
     audits = _find([*folders, *beside], ABOUT, open_audit)
     benchmarks = _find(folders, BENCHMARK, open_benchmark)
     if not (runs or audits or benchmarks):
@@ -74,17 +83,55 @@ def _find_sources(
     return runs, audits, benchmarks
 
 
-def write_report(folders: Sequence[str | Path], out: str | Path) -> list[Path]:
+def _with_class_names(run: Run, names: Sequence[str]) -> Run:
+    """The checks have the former names in their sentences."""
+    if not (names and len(run.outcome.sizes) == 2):
+        return run
+    manifest = run.manifest | {"dataset": run.dataset | {"class_names": list(names)}}
+    new = dict(zip(run.outcome.names, names, strict=True))
+    former = "|".join(map(re.escape, sorted(new, key=len, reverse=True)))
+    tables = dict(run.tables)
+    if "checks" in tables:
+        detail = tables["checks"]["detail"].str.replace(
+            rf"( in |% )({former})(?=[,)])",
+            lambda found: found[1] + new[found[2]],
+            regex=True,
+        )
+        tables["checks"] = tables["checks"].assign(detail=detail)
+    return replace(run, manifest=manifest, tables=tables)
+
+
+def _check_options(
+    runs: Sequence[Run], prevalence: float | None, names: Sequence[str]
+) -> None:
+    Policy(prevalence)  # which refuses what is no share
+    if names and len(names) != 2:
+        raise InputError("--class-names takes two different names: POSITIVE,NEGATIVE.")
+    if (prevalence or names) and not any(len(run.outcome.sizes) == 2 for run in runs):
+        raise InputError("--prevalence and --class-names are for a run of two classes.")
+
+
+def write_report(
+    folders: Sequence[str | Path | Run] | str | Path | Run,
+    out: str | Path = "results/report",
+    *,
+    prevalence: float | None = None,
+    class_names: Sequence[str] = (),
+) -> list[Path]:
     """Write one report on runs, audits and benchmarks.
 
     Parameters
     ----------
-    folders : sequence of str or Path
-        The folders of those, or folders that hold some. A run brings the audit
-        in the folder `<run>-audit` beside it, where there is one.
+    folders : sequence of str, Path or Run
+        Runs, the folders of any of those, or folders that hold some. A run's folder
+        brings the audit in `<run>-audit` beside it, where there is one.
     out : str or Path
         The folder for the pages, with `tables/` and `figures/` inside it. The tables
         and figures of an earlier report there are replaced or removed.
+    prevalence : float, optional
+        The share of positives at which to state predictive values and net benefit.
+    class_names : pair of str, optional
+        What to call the positive and the negative class.
 
     Returns
     -------
@@ -96,9 +143,15 @@ def write_report(folders: Sequence[str | Path], out: str | Path) -> list[Path]:
     InputError
         If a folder holds no run or audit, or one that was named cannot be read.
     """
-    out = Path(out)
-    runs, audits, benchmarks = _find_sources([Path(folder) for folder in folders])
-    elements = list(report_elements(runs, audits))
+    is_several = isinstance(folders, Iterable) and not isinstance(folders, str)
+    given: list[Any] = list(cast(Iterable[Any], folders)) if is_several else [folders]
+    for source in given:
+        expect(source, str | PathLike | Run, "It needs runs, or the folders of results")
+    runs, audits, benchmarks = _find_sources(given)
+    out, names = Path(out), names_in(class_names or ())
+    _check_options(runs, prevalence, names)
+    runs = [_with_class_names(run, names) for run in runs]
+    elements = list(report_elements(runs, audits, prevalence))
     elements += [part for found in benchmarks for part in benchmark_section(found)]
     figures = write_assets(elements, out)
     pages = {

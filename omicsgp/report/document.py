@@ -27,6 +27,11 @@ class Paragraph:
 
 
 @dataclass(frozen=True)
+class Code:
+    text: str  # shown exactly, to be copied
+
+
+@dataclass(frozen=True)
 class Table:
     name: str  # of its files under tables/
     data: pd.DataFrame  # for the CSV file
@@ -59,12 +64,11 @@ class Group:
     title: str = ""
 
 
-Element = Heading | Paragraph | Table | Plot | Group
+Leaf = Heading | Paragraph | Code | Table | Plot
+Element = Leaf | Group
 
 
-def flattened(
-    elements: Iterable[Element], hidden: bool
-) -> Iterator[Heading | Paragraph | Table | Plot]:
+def flattened(elements: Iterable[Element], hidden: bool) -> Iterator[Leaf]:
     for element in elements:
         if not isinstance(element, Group):
             yield element

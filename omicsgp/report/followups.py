@@ -38,6 +38,22 @@ def _curve(table: pd.DataFrame, measure: Measure) -> Figure:
 
 def followups_section(run: Run) -> list[Element]:
     elements: list[Element] = []
+    if (table := run.tables.get("views")) is not None:
+        view = table[["inputs"]].copy()
+        view[run.measure.title] = table.apply(interval, axis=1, name=run.measure.name)
+        view["what it adds to the rest"] = table.apply(interval, axis=1, name="gain")
+        text = (
+            "The primary model on each view alone and on all, with the same folds and "
+            "paired 95% intervals. "
+            "Views that carry the same signal add little to each other."
+        )
+        if any(read.get("lacking") for read in run.dataset["views"]):
+            text += " Where enough samples have every view, only those are scored here."
+        elements += [
+            Heading("View by view", 3),
+            Table(f"{run.name}-views", table, view),
+            Paragraph(text, "aside"),
+        ]
     for name, (title, baseline) in PAIRED.items():
         if (table := run.tables.get(name)) is not None:
             view = table.filter(["inputs", "brier", "r2"]).rename(columns=METRIC_NAMES)

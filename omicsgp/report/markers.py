@@ -47,7 +47,7 @@ OF_A_MODEL = (
 NONE_CLEAR = (
     f"No marker is shown: none of the top {KEPT} clearly differs by itself (FDR under "
     f"{UNCLEAR}), so the "
-    "signal may be spread thinly over many features. markers.csv has them all."
+    "signal may be spread thinly over many features."
 )
 PLAIN = (
     "The fold change compares geometric means, and the false discovery rate (FDR) "
@@ -206,8 +206,7 @@ def remarks(run: Run, count: int = LISTED) -> str:
     shown, text = shown_markers(table).head(count), ""
     if unclear := (~table.head(count)["rank"].isin(shown["rank"])).sum():
         text += (
-            f" {unclear} of the top {len(table.head(count))} in markers.csv are left "
-            "out, as "
+            f" {unclear} of the top {len(table.head(count))} markers are left out, as "
             f"by themselves they do not clearly differ (FDR {UNCLEAR} or more)."
         )
     if is_mixed(shown).any():

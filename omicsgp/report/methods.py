@@ -1,37 +1,48 @@
-"""What a run did: its data, its folds, and a methods paragraph for a manuscript."""
+"""A methods paragraph for a manuscript, from each view's recipe and the run's grid."""
 
 from collections.abc import Iterator
 from typing import Any
 
-from omicsgp.errors import by_reason, in_words, listing
+from omicsgp.errors import in_words
 from omicsgp.evaluation.run_folder import Run
-from omicsgp.report.document import Element, Heading, Paragraph
-from omicsgp.settings import Settings
+from omicsgp.evaluation.verdict.comparisons import compare
+from omicsgp.features.design import VIEW
+from omicsgp.pipeline.configurations import Configuration, build_grid, configurations_in
+from omicsgp.pipeline.models import MODELS, REFERENCES, learners_of, panel_size
+from omicsgp.pipeline.own_models import is_raw
+from omicsgp.report.document import Code, Element, Heading, Paragraph
+from omicsgp.report.references import numbered
+from omicsgp.settings import CONVENTIONS, Settings
 
-GP_PAPER = (
-    "“Structured Gaussian Processes for Uncertainty-Aware Classification of "
-    "High-Dimensional, Small-Sampled Omics Data”"
-)
-LIONESS = "LIONESS (Kuijjer et al. 2019, doi:10.1016/j.isci.2019.03.021)"
-GRAPH_SOURCES = {
-    "lioness": LIONESS,
-    "edges": LIONESS,
-    "bootstrap": (
-        "bootstrap-filtered co-occurrence (Gadhia et al. 2023, "
-        "doi:10.1145/3584371.3612969)"
-    ),
-}
 PSEUDOCOUNT = "after adding a pseudocount of half the smallest positive training value"
 TRANSFORMS = {
-    "none": "",
-    "log": f", log-transformed {PSEUDOCOUNT},",
-    "clr": f", turned into centred log ratios {PSEUDOCOUNT},",
-    "rank": ", ranked among the training values,",
+    "none": "standardised",
+    "log": f"log-transformed {PSEUDOCOUNT}, and standardised",
+    "clr": f"turned into centred log ratios {PSEUDOCOUNT}, and standardised",
+    "rank": "ranked among the training values, and standardised",
 }
 DIVISORS = {
     "total": "their total",
-    "pqn": "their median ratio to the {} (probabilistic quotients)",
+    "pqn": "their median ratio to the {} (probabilistic quotients) [@pqn]",
 }
+GRAPHS = {
+    "lioness": "LIONESS [@lioness]",
+    "edges": "LIONESS edges [@lioness]",
+    "bootstrap": "bootstrap-filtered co-occurrence [@bootstrap]",
+    "network": "the known network",
+}
+RULES = {
+    "0.5": "a probability of 0.5",
+    "adaptive": (
+        "the threshold with the best {threshold_metric} in held-out training samples"
+    ),
+    "confusion-matrix": (
+        "the threshold for costs of {cost_fp:g} (false positive) and {cost_fn:g} "
+        "(false "
+        "negative), at a prevalence estimated from the held-out samples' predictions"
+    ),
+}
+CITED = ("random-forest", "lasso", "elastic-net", "pls")
 CHECKED = {
     "depth": "differences in read depth",
     "filter": "differences in the filtering of small counts",
@@ -41,12 +52,9 @@ CHECKED = {
     "missing": "differences in missing values",
     "batch": "technical columns of the metadata",
     "background": "its background columns",
+    "views": "differences in which samples lacked a view",
     "feature": "features that merely record the label",
 }
-COLLECTION = (
-    "Muller, Algavi and Borenstein (npj Biofilms and Microbiomes 2022, "
-    "doi:10.1038/s41522-022-00345-5)"
-)
 
 
 def splitting(run: Run) -> str:
@@ -68,50 +76,6 @@ def splitting(run: Run) -> str:
     )
 
 
-def _reading(view: dict[str, Any]) -> Iterator[str]:
-    """What was decided about a table. A folder of the first release does not say."""
-    if view.get("logged"):
-        yield f"{view['name']} holds logarithms of taxa, which were used as they are."
-    elif view.get("negatives"):
-        yield (
-            f"{view['name']} has {view['negatives']} negative values, so it counts as "
-            "already transformed and no log is taken."
-        )
-    parts = [
-        f"{group['count']} as {group['reason']} ({listing(group['names'][:3])})"
-        for group in view.get("left_out", ())
-    ]
-    if parts:
-        yield f"Rows or columns left out of {view['name']}: {'; '.join(parts)}."
-
-
-def cohort_line(run: Run) -> Paragraph:
-    data = run.dataset
-    described = f"with {run.outcome.wording.size}"
-    if sizes := [f"{name} ({size})" for name, size in run.outcome.sizes.items()]:
-        described = f"of {in_words(sizes)}, by {data['label']}"
-    views = in_words(
-        f"{view['name']} ({view['features']:,} features)" for view in data["views"]
-    )
-    samples = "simulated samples" if data["simulated"] else "samples"
-    text = f"{run.name}: {data['samples']} {samples} {described}. Data: {views}."
-    if not run.validated:
-        text += f" Cross-validation: {splitting(run)}."
-    if run.failures:
-        text += (
-            f" {len(run.failures)} fits failed, and what rests on them has no score."
-        )
-    return Paragraph(text, "aside")
-
-
-def input_section(run: Run) -> list[Element]:
-    """Every warning about the input."""
-    notes = [note for view in run.dataset["views"] for note in _reading(view)]
-    told = [*by_reason(run.manifest["left_out"]), *run.manifest["warnings"]]
-    notes += [f"Warning: {warning}" for warning in told]
-    return [Heading("About the input", 3), *map(Paragraph, notes)] if notes else []
-
-
 def _quality_steps(settings: Settings) -> Iterator[str]:
     if settings.blank:
         yield (
@@ -129,148 +93,294 @@ def _quality_steps(settings: Settings) -> Iterator[str]:
         yield "Each feature was scaled to one level of the pooled QCs in every batch."
     yield (
         "Features that most QCs lacked, or whose RSD in held-out QCs was over "
-        f"{settings.max_rsd:g}%, were removed. These steps read no study sample."
+        f"{settings.max_rsd:g}%, were removed. These steps read no study sample [@qc]."
     )
 
 
-def _preparation(run: Run) -> Iterator[str]:
-    settings, views = run.settings, run.dataset["views"]
+def _of_view(view: dict[str, Any], settings: Settings) -> Iterator[str]:
+    name, rank = view["name"], view.get("rank")
+    if view["kind"] == "taxa":
+        level = f"were taken at the rank of {rank} and" if rank else "were"
+        yield (
+            f"The {view['features']:,} taxa of {name} {level} scaled to relative "
+            "abundance."
+        )
+    elif view.get("logged") or view.get("negatives"):
+        yield (
+            f"The values of {name} had been transformed already, so no log was taken "
+            "of them."
+        )
+    if view["kind"] != "taxa" and settings.normalise != "none":
+        reference = "QCs' levels" if settings.qc else "training medians"
+        yield (
+            f"Each sample's values in {name} were divided by "
+            f"{DIVISORS[settings.normalise].format(reference)}."
+        )
+    if lacking := view.get("lacking"):
+        yield (
+            f"The {lacking} samples without {name} were kept, as average samples in "
+            "that view."
+        )
+
+
+def _preparation(run: Run, models: list[str]) -> Iterator[str]:
+    settings = run.settings
     if settings.qc:
         yield from _quality_steps(settings)
     if settings.min_reads:
         yield f"Samples with fewer than {settings.min_reads} reads were left out."
     if settings.rarefy:
         yield f"Counts were rarefied to {settings.rarefy} reads, without replacement."
-    if taxa := [view["name"] for view in views if view["kind"] == "taxa"]:
-        yield (
-            f"Each sample's values in {in_words(taxa)} were scaled to relative "
-            "abundance."
-        )
-    if settings.normalise != "none":
-        divisor = DIVISORS[settings.normalise].format(
-            "QCs' levels" if settings.qc else "training medians"
-        )
-        yield f"Each sample's other values were divided by {divisor}."
-    share = f"{settings.min_prevalence:.0%} of the training samples"
-    if settings.spare_small_class:
+    for view in run.dataset["views"]:
+        yield from _of_view(view, settings)
+    share = f"{100 * settings.min_prevalence:g}% of the training samples"
+    if (
+        settings.spare_small_class
+        and "min_prevalence" not in settings.changes()
+        and not settings.continuous
+    ):
         share += " (or half the smaller class's share, if that was less)"
     common = (
         f" and were non-zero in at least {share}" if settings.min_prevalence else ""
     )
-    yield (
-        f"Features that varied{common} were kept{TRANSFORMS[settings.transform]} and "
-        "standardised."
-    )
-    if settings.adjust:
-        yield (
-            f"{in_words(settings.adjust)} were further inputs, as normal scores or "
-            "indicators, with missing values at the training mean."
+    if not all(map(is_raw, models)):
+        yield f"Features that varied{common} were kept."
+    transformed = [
+        model
+        for model in models
+        if any(
+            VIEW in own.reads and not own.design for own in learners_of(model).values()
         )
-    if run.dataset["borrowed"]:
-        yield f"gp-stack also read the log odds of {run.dataset['borrowed']}."
+    ]
+    if transformed:
+        yield (
+            f"For {in_words(transformed)}, they were {TRANSFORMS[settings.transform]}."
+        )
+    if raw := list(filter(is_raw, models)):
+        yield f"{in_words(raw)} got the values unfiltered and untransformed."
+    if covariates := (run.validated or {}).get("covariates") or settings.adjust:
+        yield (
+            f"Further inputs were {in_words(covariates)}, with missing values at the "
+            "training mean."
+        )
+    if run.dataset.get("network"):
+        yield f"A known network was used: {run.dataset['network']}."
+
+
+def _stack(run: Run) -> Iterator[str]:
+    trained = run.validated or run.dataset
+    has_clades = any(
+        v["kind"] == "taxa" and v.get("lineages", True) for v in trained["views"]
+    )
+    clades = ", and the logs of any clades' summed abundances" if has_clades else ""
+    pooled = (
+        "two Gaussian processes [@gp], one with spike-and-slab linear terms [@slab], "
+        "by their "
+        "held-out predictions under expectation propagation [@ep]"
+    )
+    if run.settings.continuous:
+        pooled = (
+            "a linear Gaussian process [@gp] and one on ranks by their exact held-out "
+            "predictions, with variances set by restricted likelihood"
+        )
+    yield (
+        f"gp-stack read the features' ranks and normal scores{clades}. It pools "
+        f"{pooled}."
+    )
+    if trained.get("borrowed"):
+        yield f"It also read the log odds of {trained['borrowed']}."
+
+
+def _models(run: Run, rows: list[Configuration], models: list[str]) -> Iterator[str]:
+    settings = run.settings
+    learners = {name for model in models for name in MODELS.get(model, ())}
+    if "gp-stack" in learners:
+        yield from _stack(run)
+    if "gp" in learners:
+        points = f" on {settings.inducing} inducing points" if settings.inducing else ""
+        yield (
+            f"gp is a Gaussian process [@paper] with the {settings.kernel} kernel, "
+            f"{settings.prior} priors and {settings.inference} inference{points}."
+        )
+    if graphs := dict.fromkeys(
+        GRAPHS[row.graph] for row in rows if row.graph in GRAPHS
+    ):
+        yield (
+            f"Graphs came from {in_words(graphs)}, with {settings.steps} diffusion "
+            "steps."
+        )
+    if "gp-sparse" in learners:
+        yield (
+            "gp-sparse adds spike-and-slab linear terms [@slab], fitted by expectation "
+            "propagation [@ep]."
+        )
+    if "gp-ensemble" in models:
+        yield "gp-ensemble is the mean of gp and gp-sparse."
+    if baselines := [m for m in models if m in MODELS and not m.startswith("gp")]:
+        cited = (
+            f"{model} [@{model}]" if model in CITED else model for model in baselines
+        )
+        yield (
+            f"The baselines, {in_words(cited)}, were built on scikit-learn [@sklearn]."
+        )
+    if "random-forest" in models:
+        yield f"The forest had {CONVENTIONS[settings.preset].forest_trees} trees."
+    if sizes := [str(size) for size in map(panel_size, models) if size]:
+        method = (
+            "ridge regression" if settings.continuous else "ridge logistic regression"
+        )
+        yield (
+            f"A panel had the first {in_words(sizes)} features to enter a lasso path "
+            "on ranks "
+            f"[@lars], in a {method} on their logs, clipped to the training range."
+        )
+
+
+def _decisions(run: Run, rows: list[Configuration]) -> Iterator[str]:
+    settings, policy = run.settings, run.manifest.get("policy", {})
+    if samplers := dict.fromkeys(row.sampler for row in rows if row.sampler != "none"):
+        cited = in_words(f"{name} [@{name}]" for name in samplers)
+        yield f"Where a row names it, the smaller class was oversampled by {cited}."
+    if settings.recalibrate != "none":
+        yield (
+            f"Probabilities had {settings.recalibrate} recalibration, on held-out "
+            "training samples."
+        )
+    if policy.get("prevalence"):
+        yield (
+            f"Probabilities were restated for a prevalence of {policy['prevalence']:g}."
+        )
+    rules = [
+        RULES[rule].format(**vars(settings))
+        for rule in dict.fromkeys(row.rule for row in rows)
+    ]
+    if any(policy.get(name) for name in ("prevalence", "cost_fp", "cost_fn")):
+        rules = [f"a probability of {run.predictions['threshold'].iloc[0]:.3g}"]
+    if not run.classes:
+        yield f"Samples were called positive above {', or else '.join(rules)}."
 
 
 def _scoring(run: Run) -> Iterator[str]:
     settings, data = run.settings, run.dataset
+    part = next(iter(run.parts.values()))
     if method := run.outcome.wording.method:
         yield method
+    if data.get("paired"):
+        yield f"The verdict compared samples only within each value of {data['group']}."
+    widened = "" if run.validated else ", widened by √2 for the variation of training"
+    yield f"Intervals are from 1,000 bootstrap resamples of subjects{widened}."
     if data["studies"]:
-        yield "Each study was scored by itself, and the scores were averaged."
-    if run.validated:
-        yield "Intervals are from 1,000 bootstrap resamples of subjects."
-    else:
         yield (
-            "Intervals are from 1,000 bootstrap resamples of subjects, widened by √2 "
-            "for the variation of training. Comparisons use Nadeau and Bengio's "
-            "corrected t-test with Holm's adjustment."
+            "Each study was scored by itself and the scores were averaged, with an "
+            "interval "
+            "no narrower than Student's over the studies."
+        )
+    if not run.validated and not run.classes and len(compare(run)):
+        yield (
+            "Configurations were compared by a corrected t-test [@t-test], with Holm's "
+            "adjustment."
         )
     if settings.permutations:
-        yield f"P-values are from {settings.permutations} reruns on shuffled labels."
+        yield (
+            f"P-values are from {settings.permutations} reruns on shuffled labels "
+            "[@shuffles]."
+        )
+    benefit = (
+        "" if settings.continuous else ", and usefulness by net benefit [@benefit]"
+    )
+    yield f"Calibration was judged by its slope and intercept [@calibration]{benefit}."
     if "checks" in run.tables:
-        checked = [
-            text
-            for name, text in CHECKED.items()
-            if name in set(run.tables["checks"]["check"])
-        ]
+        made = set(run.tables["checks"]["check"])
+        checked = (text for name, text in CHECKED.items() if name in made)
         yield f"The result was checked for {in_words(checked)}."
-    if "confounders" in run.tables:
-        how = "regression" if settings.continuous else "overlap weights and regression"
+    if len(run.tables.get("confounders", ())):
+        how = (
+            "regression"
+            if settings.continuous
+            else "overlap weights [@overlap] and regression"
+        )
         yield (
             f"A column that followed {run.outcome.called} was held equal by {how}, or "
             "remedied in a rerun."
         )
-    if "checks" in run.tables:
-        tests = "Mann–Whitney tests on subjects' means"
-        if settings.continuous:
-            tests = "Spearman's correlation, with each subject counted once"
-        elif data.get("mixed_groups") and "confounders" in run.tables:
-            paired = "Wilcoxon's signed-rank tests within subjects"
-            tests = (
-                paired
-                if data["paired"]
-                else f"{paired} that had both classes, and {tests} for any others"
-            )
+    if "markers" in part.tables:
         yield (
-            f"Markers were described by {tests}, with Benjamini and Hochberg's false "
-            "discovery rate."
+            f"Markers were described by {_marker_tests(part)}, with the false "
+            "discovery rate [@fdr]."
         )
+    if "study_markers" in part.tables:
+        yield "Their effects were pooled over studies by random effects [@pooling]."
+
+
+def _marker_tests(run: Run) -> str:
+    data = run.dataset
+    within = " within studies" if data["studies"] else ""
+    tests = f"Mann–Whitney tests{within}" + (
+        " on subjects' means" if data["groups"] else ""
+    )
+    if run.settings.continuous:
+        return f"Spearman's correlation{within}, with each subject counted once"
+    if not (data.get("mixed_groups") and "confounders" in run.tables):
+        return tests
+    paired = "Wilcoxon's signed-rank tests within subjects"
+    return (
+        paired
+        if data["paired"]
+        else f"{paired} that had both classes, and {tests} for any others"
+    )
+
+
+def _opening(run: Run, models: list[str]) -> str:
+    if not (trained := run.validated):
+        return (
+            f"Cross-validation of {in_words(models)} used {splitting(run)} (seed "
+            f"{run.settings.seed}). The primary model, "
+            f"{Configuration(**run.manifest['primary']).label}, "
+            "was fixed before the run."
+        )
+    unseen = "" if trained.get("panel") else ", none of which it had seen"
+    text = (
+        f"{models[0]} was trained on {trained['samples']} samples of "
+        f"{trained['name']}, and applied unchanged to these samples{unseen}."
+    )
+    if "matching" in run.tables:
+        how = run.tables["matching"].drop_duplicates(["view", "model_feature"])["how"]
+        text += (
+            f" Of its {len(how)} features, {(how == 'exact').sum()} were found under "
+            "the same name, "
+            f"{how.isin(['name', 'synonym']).sum()} under another, and "
+            f"{(how == 'absent').sum()} were absent."
+        )
+    return text
 
 
 def methods_section(run: Run) -> list[Element]:
-    settings, data = run.settings, run.dataset
-    models = [model for model in settings.models if model in set(run.summary["model"])]
-    opening = (
-        f"Cross-validation of {in_words(models)} used {splitting(run)} (seed "
-        f"{settings.seed})."
-    )
-    if trained := run.validated:
-        opening = (
-            f"{models[0]} was trained on {trained['samples']} samples of "
-            f"{trained['name']}, and applied unchanged to these samples, none of which "
-            "it had seen."
-        )
-    sentences = [opening, *_preparation(run)]
-    if "gp-stack" in models and settings.continuous:
-        sentences.append(
-            "gp-stack reads ranks, their normal scores and the logs of any clades' "
-            "abundances instead. It pools a linear Gaussian process and one on ranks "
-            "by their exact held-out predictions, with variances set by restricted "
-            "likelihood."
-        )
-    elif "gp-stack" in models:
-        sentences.append(
-            "gp-stack reads ranks, their normal scores and the logs of any clades' "
-            "abundances instead. It pools two Gaussian processes, one with "
-            "spike-and-slab linear terms, by their held-out predictions under "
-            "expectation propagation."
-        )
-    if data.get("network"):
-        sentences.append(f"A known network was used: {data['network']}.")
-    if {"gp", "gp-ensemble"} & set(settings.models):
-        sentences.append(
-            f"The Gaussian process follows {GP_PAPER}, with the {settings.kernel} "
-            f"kernel and {settings.inference} inference."
-        )
-        names = [name for name in settings.graphs if name in GRAPH_SOURCES]
-        graphs = dict.fromkeys(GRAPH_SOURCES[name] for name in names)
-        if graphs:
-            sentences.append(f"Per-sample graphs came from {' and '.join(graphs)}.")
-    if {"gp-sparse", "gp-ensemble"} & set(settings.models):
-        sentences.append(
-            "The sparse GP adds spike-and-slab linear terms, fitted by expectation "
-            "propagation."
-        )
+    settings = run.settings
+    rows = [
+        row
+        for row in configurations_in(build_grid(settings))
+        if row.model not in REFERENCES
+    ]
+    models = list(dict.fromkeys(row.model for row in rows))
+    sentences = [
+        _opening(run, models),
+        *_preparation(run, models),
+        *_models(run, rows, models),
+    ]
     if not settings.continuous:
-        sentences.append(
-            f"Samplers: {', '.join(settings.samplers)}. Decision rules: "
-            f"{', '.join(settings.rules)}. Recalibration: {settings.recalibrate}."
-        )
+        sentences += _decisions(run, rows)
     sentences += ["Every step was fitted on training samples only.", *_scoring(run)]
-    if data.get("doi"):
+    if doi := run.dataset.get("doi"):
         sentences.append(
-            f"The data are from doi:{data['doi']}, as curated by {COLLECTION}."
+            f"The data are from doi:{doi}, as curated by Muller et al. [@collection]."
         )
-    versions = run.manifest["versions"]
-    software = ", ".join(f"{name} {version}" for name, version in versions.items())
-    sentences.append(f"Software: {software}.")
-    return [Heading("Methods", 3), Paragraph(" ".join(sentences))]
+    software = ", ".join(
+        f"{name} {version}" for name, version in run.manifest["versions"].items()
+    )
+    text, references = numbered(" ".join([*sentences, f"Software: {software}."]))
+    return [
+        Heading("Methods", 3),
+        Paragraph(text),
+        *(Paragraph(reference, "aside") for reference in references),
+        Code(run.manifest.get("command") or repr(settings)),
+    ]

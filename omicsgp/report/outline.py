@@ -22,8 +22,9 @@ from omicsgp.report.confounders import confounders_section
 from omicsgp.report.document import Element, Group, Heading, Paragraph
 from omicsgp.report.features import features_section, kernel_shares_section
 from omicsgp.report.followups import followups_section
+from omicsgp.report.inputs import cohort_line, flow_section, input_section
 from omicsgp.report.markers import markers_section
-from omicsgp.report.methods import cohort_line, input_section, methods_section
+from omicsgp.report.methods import methods_section
 from omicsgp.report.number_markers import number_markers_section
 from omicsgp.report.numbers import agreement_section, number_grid_section
 from omicsgp.report.panels import panels_section
@@ -32,7 +33,9 @@ from omicsgp.report.scores import curves_section, grid_section
 from omicsgp.report.structured_paper import structured_paper_section
 from omicsgp.report.studies import studies_section
 from omicsgp.report.study_markers import study_markers_section
+from omicsgp.report.subgroups import subgroups_section, subjects_section
 from omicsgp.report.uncertainty import uncertainty_section
+from omicsgp.report.use import use_section
 from omicsgp.report.variational_paper import (
     convergence_section,
     variational_paper_section,
@@ -44,8 +47,11 @@ FURTHER = (
     studies_section,
     study_markers_section,
     followups_section,
+    subgroups_section,
+    subjects_section,
     covariates_section,
 )
+INPUTS = (flow_section, quality_section, input_section)
 MODELS = (
     grid_section,
     curves_section,
@@ -94,28 +100,29 @@ def _first_page(run: Run) -> list[Element]:
     return [heading, *_answer(run), cohort_line(run), *_sections(run, *sections)]
 
 
-def _detail(run: Run) -> Iterator[Element]:
+def _detail(run: Run, prevalence: float | None) -> Iterator[Element]:
     findings: list[Element] = [Heading("The models", 3)]
     findings += map(Paragraph, on_the_models(run, claim_of(run)))
     if run.classes:
-        yield from _sections(run, quality_section, input_section)
+        yield from _sections(run, *INPUTS)
         yield from findings + class_models_section(run)
         for name, part in class_runs(run).items():
             parts = [
                 *_answer(part),
                 *_sections(part, accuracy_section, confounders_section, *FURTHER),
+                *use_section(part, None),
             ]
             yield Group("fold", parts, f"{name} against the rest")
     elif run.settings.continuous:
-        yield from _sections(run, *FURTHER, quality_section, input_section)
-        yield from findings
+        yield from _sections(run, *FURTHER)
+        yield from use_section(run, None)
+        yield from _sections(run, *INPUTS) + findings
         every = _sections(run, number_grid_section, comparisons_section)
         yield Group("fold", every, "Every model's scores")
     else:
-        yield from _sections(
-            run, *FURTHER, quality_section, input_section, features_section
-        )
-        yield from findings
+        yield from _sections(run, *FURTHER)
+        yield from use_section(run, prevalence)
+        yield from _sections(run, *INPUTS, features_section) + findings
         # The paper's tables are the grid.
         style = "open" if run.settings.preset == "paper" else "fold"
         yield Group(style, _sections(run, *MODELS), "Every model's scores")
@@ -125,7 +132,9 @@ def _detail(run: Run) -> Iterator[Element]:
     yield from methods_section(run)
 
 
-def report_elements(runs: Sequence[Run], audits: Sequence[Audit]) -> Iterator[Element]:
+def report_elements(
+    runs: Sequence[Run], audits: Sequence[Audit], prevalence: float | None = None
+) -> Iterator[Element]:
     """The papers' tables follow one run's first page, or several runs' answers."""
     of_classes = [run for run in runs if not run.settings.continuous]
     papers = [
@@ -137,13 +146,13 @@ def report_elements(runs: Sequence[Run], audits: Sequence[Audit]) -> Iterator[El
         yield from _first_page(runs[0])
         if papers:
             yield from (*papers, Heading(f"{title(runs[0])} in detail"))
-        yield from _detail(runs[0])
+        yield from _detail(runs[0], prevalence)
     elif runs:
         yield Heading("Verdict")
         for run in runs:
             yield from (Heading(title(run), 3), _answer(run)[0])
         yield from papers
         for run in runs:
-            yield from (*_first_page(run), *_detail(run))
+            yield from (*_first_page(run), *_detail(run, prevalence))
     for audit in audits:
         yield from audit_section(audit)

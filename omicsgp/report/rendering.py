@@ -3,6 +3,7 @@
 import html
 import json
 import re
+import textwrap
 from base64 import b64encode
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -10,7 +11,16 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from omicsgp.helpers.files import write_csv, write_json, write_text
-from omicsgp.report.document import Element, Heading, Paragraph, Plot, Table, flattened
+from omicsgp.report.document import (
+    Code,
+    Element,
+    Heading,
+    Leaf,
+    Paragraph,
+    Plot,
+    Table,
+    flattened,
+)
 from omicsgp.report.plotting import save
 
 INDEX = ".omicsgp-report.json"
@@ -29,12 +39,14 @@ def _markdown_row(cells: Iterable[str]) -> str:
     return "| " + " | ".join(map(escape, cells)) + " |"
 
 
-def _markdown_block(element: Heading | Paragraph | Table | Plot) -> str:
+def _markdown_block(element: Leaf) -> str:
     match element:
         case Heading():
             return f"{'#' * element.level} {escape(element.text)}"
         case Paragraph():
             return escape(element.text)
+        case Code():
+            return textwrap.indent(element.text, "    ")
         case Plot():
             image = f"![{escape(element.name)}](figures/{element.name}.png)"
             return f"{image}\n\n{escape(element.caption)}"

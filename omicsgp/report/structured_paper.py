@@ -24,7 +24,8 @@ from omicsgp.report.document import (
     Table,
     mean_and_sd,
 )
-from omicsgp.report.methods import GP_PAPER, splitting
+from omicsgp.report.methods import splitting
+from omicsgp.report.references import GP_PAPER
 
 
 class PaperTable(NamedTuple):

@@ -64,7 +64,7 @@ def _without(dataset: Dataset, dropped: dict[str, list[int]]) -> Dataset:
     for view in dataset.views:
         if columns := dropped.get(view.name):
             values = view.values.copy()
-            values[:, columns] = 0
+            values[np.ix_(view.is_measured, np.array(columns))] = 0
             if view.kind == "taxa":
                 left = values.sum(axis=1)
                 totals = None if view.totals is None else (view.totals * left).round()

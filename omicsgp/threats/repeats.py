@@ -18,7 +18,7 @@ from omicsgp.datasets.vocabulary import SEQUENTIAL, SUBJECT, words
 from omicsgp.errors import InputError, listing
 from omicsgp.features.preprocessing import ViewScaler
 from omicsgp.features.view import View
-from omicsgp.helpers.arrays import Array
+from omicsgp.helpers.arrays import Array, spread
 from omicsgp.helpers.cells import is_among
 from omicsgp.helpers.neighbours import COPY, FEWEST_FEATURES, nearest
 from omicsgp.settings import Settings
@@ -96,9 +96,18 @@ class Repeats:
             scaler = ViewScaler.fit(view.values, view.kind, "log", PREVALENCE, signed)
         except InputError:  # no feature is that common
             return
-        x = scaler.apply(view.values)
+        is_measured = view.is_measured
+        x = scaler.apply(view.values)[is_measured]
+        rows, distances = nearest(x, x, self.groups[is_measured])
+        # A sample that lacks the view is near to nothing, and is given any other row.
+        others = np.roll(np.arange(len(is_measured)), len(is_measured) // 2)[:, None]
+        rows = spread(np.flatnonzero(is_measured)[rows], is_measured, others).astype(
+            int
+        )
         found = (np.nan_to_num(view.values[:, scaler.kept]) != 0).sum(axis=1)
-        yield _Near(*nearest(x, x, self.groups), x.shape[1], found >= FEWEST_FEATURES)
+        yield _Near(
+            rows, spread(distances, is_measured), x.shape[1], found >= FEWEST_FEATURES
+        )
 
     @cached_property
     def near(self) -> list[_Near]:
@@ -112,7 +121,7 @@ class Repeats:
         n = len(self.groups)
         pairs: list[tuple[int, int]] = []
         for rows, distances, features, is_rich in self.near:
-            fifth = np.median(distances[:, -1])
+            fifth = np.nanmedian(distances[:, -1])
             if np.isfinite(fifth):
                 limit = max(COPY * fifth, CROWDED_COPY * np.sqrt(2 * features))
                 i, k = np.nonzero(

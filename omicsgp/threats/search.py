@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from omicsgp.datasets.dataset import Dataset
 from omicsgp.features.recipe import is_diluted
+from omicsgp.features.view import View
 from omicsgp.helpers.cells import is_among
 from omicsgp.helpers.neighbours import FEWEST_FEATURES
 from omicsgp.settings import Settings
@@ -14,16 +15,13 @@ from omicsgp.threats import bookkeeping
 from omicsgp.threats.columns import column_suspects
 from omicsgp.threats.depth import depth_suspect, filter_suspects, holds_reads
 from omicsgp.threats.intensities import dilution_suspect, missing_suspect
+from omicsgp.threats.lacking import lacking_suspect, of_all_samples
 from omicsgp.threats.repeats import Repeats
 from omicsgp.threats.threat import Suspect, Threat, Tier
 
 LEVEL = 0.05
-PROPERTIES = (
-    "depth",
-    "filter",
-    "dilution",
-    "missing",
-)  # as --not-confounders names them
+# As --not-confounders names them.
+PROPERTIES = ("depth", "filter", "dilution", "missing")
 
 
 class Follower(NamedTuple):
@@ -49,18 +47,27 @@ class Findings:
         return [f for f in self.followers if f.suspect.tier is not Tier.OTHER]
 
 
+def _of_view(dataset: Dataset, view: View, settings: Settings) -> Iterator[Suspect]:
+    of_view = f" in {view.name}" if len(dataset.views) > 1 else ""
+    if holds_reads(view):
+        yield depth_suspect(dataset, view, f"read depth{of_view}")
+        yield from filter_suspects(view, f"the smallest count{of_view}")
+    elif is_diluted(view) and len(view.features) >= FEWEST_FEATURES:
+        if settings.normalise != "pqn":
+            yield dilution_suspect(dataset, view, f"dilution{of_view}")
+        yield missing_suspect(dataset, view, f"the share of missing values{of_view}")
+
+
 def _properties(dataset: Dataset, settings: Settings) -> Iterator[Suspect]:
     for view in dataset.views:
-        of_view = f" in {view.name}" if len(dataset.views) > 1 else ""
-        if holds_reads(view):
-            yield depth_suspect(dataset, view, f"read depth{of_view}")
-            yield from filter_suspects(view, f"the smallest count{of_view}")
-        elif is_diluted(view) and len(view.features) >= FEWEST_FEATURES:
-            if settings.normalise != "pqn":
-                yield dilution_suspect(dataset, view, f"dilution{of_view}")
-            yield missing_suspect(
-                dataset, view, f"the share of missing values{of_view}"
-            )
+        if (is_measured := view.is_measured).all():
+            yield from _of_view(dataset, view, settings)
+        elif is_measured.any():
+            yield lacking_suspect(view)
+            measured = dataset.take(is_measured)
+            if not measured.outcome.absent():
+                found = _of_view(measured, view.take(is_measured), settings)
+                yield from (of_all_samples(suspect, view) for suspect in found)
 
 
 def _detected(dataset: Dataset, settings: Settings) -> dict[str, Threat | None]:

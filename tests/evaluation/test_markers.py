@@ -72,9 +72,9 @@ def test_a_clade_is_described_by_the_sum_of_its_members():
     lineages = [f"k__Bacteria;f__F{j // 3};g__G{j}" for j in range(20)]
     view = replace(data.views[0], lineages=lineages)
     run = cross_validate(replace(data, views=(view,)), QUICK)
-    values = run.tables["marker_values"].query("name == 'all F0 (f)'")
+    values = run.tables["marker_values"].query("name == 'F0 (whole family)'")
     np.testing.assert_allclose(values["value"], view.values[:, :3].sum(axis=1))
-    assert "all F0 (f)" in verdict(run).sentences[0]
+    assert "F0 (whole family)" in verdict(run).sentences[0]
 
 
 def test_without_a_sparse_model_markers_are_ranked_by_p_value():
@@ -139,6 +139,7 @@ def test_a_model_of_the_first_release_is_explained_too():
 
 def test_the_learning_curve_never_trains_on_a_test_subject(monkeypatch):
     data, trained = simulate(**SMALL, subjects=24, metabolite_shift=2), []
+    data = data.with_views(["metabolites"])
     honest = TrainingSet.__init__
 
     def record(self, dataset, settings, rows, identity):

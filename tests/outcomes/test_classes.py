@@ -264,4 +264,4 @@ def test_a_validated_model_with_covariates_has_a_report():
     outside = validate(model, [table], metadata)
     page = as_markdown(report_elements([outside], []))
     assert "There is signal" in page
-    assert "Markers of" not in page
+    assert "the model's own markers" in page

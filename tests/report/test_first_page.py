@@ -167,7 +167,7 @@ def test_studies_validation_and_follow_ups_have_their_figures():
     assert "What the omics add" in text
     assert {"north (n = 60)", "mean"} <= drawn_text(plots["studies"])
     assert {"north", "Trained on"} <= drawn_text(plots["transfer"])
-    assert {"south", "metabolite 01"} <= drawn_text(plots["study-markers"])
+    assert {"south", "(pooled)"} <= drawn_text(plots["study-markers"])
     assert "Training samples" in drawn_text(plots["learning-curve"])
     south = studies["south"]
     tables = [

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 from scipy.special import expit
 
@@ -46,3 +47,42 @@ def borrowing(plan: RunPlan, reruns: Reruns) -> pd.DataFrame:
         "both": reruns.held_out(dataset, splits, "borrowing"),
     }
     return _paired(plan, repeats)
+
+
+def by_view(plan: RunPlan, reruns: Reruns) -> pd.DataFrame:
+    """Each view alone, and the gain of all of them over the rest without it.
+
+    Every sample trains, but only those with every view are scored, if they are enough.
+    A model that cannot do without some view gives no table, and that is no failure.
+    """
+    dataset, reruns = replace(plan.dataset, borrowed=None), replace(reruns, failures=[])
+    names = [view.name for view in dataset.views]
+    is_scored = np.all([view.is_measured for view in dataset.views], axis=0)
+    if dataset.outcome.take(
+        is_scored
+    ).absent() or not dataset.outcome.has_enough_subjects(
+        plan.bootstrap.among(is_scored)
+    ):
+        is_scored[:] = True
+    measure, bootstrap = dataset.measure, plan.bootstrap.among(is_scored)
+
+    def scores(chosen: list[str]) -> list[Array]:
+        some = dataset.with_views(chosen)
+        has_any = np.any([view.is_measured for view in some.views], axis=0)
+        splits = [
+            split._replace(train=split.train[has_any[split.train]])
+            for split in plan.splits
+        ]
+        return [p[is_scored] for p in reruns.held_out(some, splits, "views")]
+
+    whole, rows = scores(names), []
+    for name in names:
+        alone, rest = (
+            scores([name]),
+            scores([other for other in names if other != name]),
+        )
+        if not (whole and alone and rest):
+            return pd.DataFrame()
+        gain = measure.gain(bootstrap, whole, rest).columns("gain")
+        rows.append({"inputs": name, **measure.columns(bootstrap, alone), **gain})
+    return pd.DataFrame([*rows, {"inputs": "all", **measure.columns(bootstrap, whole)}])

@@ -1,5 +1,6 @@
 """What to believe about a run, in plain sentences computed from its results."""
 
+import html
 import shlex
 from dataclasses import dataclass
 from math import comb
@@ -7,7 +8,7 @@ from math import comb
 import numpy as np
 import pandas as pd
 
-from omicsgp.errors import in_words
+from omicsgp.errors import expect, in_words
 from omicsgp.evaluation.covariates import TOGETHER
 from omicsgp.evaluation.run_folder import Run
 from omicsgp.evaluation.verdict import classes, numbers
@@ -54,6 +55,13 @@ class Verdict:
     signal: str
     primary: dict[str, str]
     sentences: list[str]
+
+    def __str__(self) -> str:
+        return "\n\n".join(self.sentences)
+
+    def _repr_html_(self) -> str:
+        first, *rest = map(html.escape, self.sentences)
+        return "".join(f"<p>{text}</p>" for text in (f"<b>{first}</b>", *rest))
 
 
 def _best_model(run: Run) -> str:
@@ -256,6 +264,7 @@ def on_the_models(run: Run, claim: Claim) -> list[str]:
 
 def verdict(run: Run) -> Verdict:
     """The `Verdict` on a `run`, computed from its tables."""
+    expect(run, Run, "It needs a Run, from cross_validate(dataset) or open_run(folder)")
     claim = claim_of(run)
     sentences = [*answer(run, claim), *on_the_models(run, claim)]
     return Verdict(claim.answer.value, run.manifest["primary"], sentences)
