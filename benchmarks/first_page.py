@@ -1,4 +1,6 @@
-"""The README's picture: a report's first page, on simulated data. It needs Chromium."""
+"""The README's picture: a report's first page, on the sinha cohort. It needs
+Chromium.
+"""
 
 import shutil
 from pathlib import Path
@@ -6,20 +8,20 @@ from tempfile import TemporaryDirectory
 
 from playwright.sync_api import sync_playwright
 
-from omicsgp import Settings, cross_validate, simulate, write_report
+from omicsgp import Settings, cross_validate, load_dataset, write_report
 
 PICTURE = Path(__file__).parents[1] / "docs/first-page.png"
 
 
 def main() -> None:
     with TemporaryDirectory() as scratch, sync_playwright() as playwright:
-        run = Path(scratch, "simulated")
-        cross_validate(simulate(), Settings.of("recommended", models="gp-stack"), run)
+        run = Path(scratch, "sinha")
+        cross_validate(load_dataset("sinha"), Settings.of("quick"), run)
         html = write_report([run], Path(scratch, "report"))[1]
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page(viewport={"width": 1060, "height": 800})
         page.goto(html.as_uri())
-        last = page.locator("#figure-simulated-abundance").bounding_box()
+        last = page.locator("#figure-sinha-abundance").bounding_box()
         assert last is not None
         bottom = last["y"] + last["height"] + 10
         page.set_viewport_size({"width": 1060, "height": int(bottom)})

@@ -14,6 +14,7 @@ from scipy.stats import false_discovery_control
 from omicsgp.datasets.dataset import Dataset
 from omicsgp.evaluation.table_columns import columns_for
 from omicsgp.features.display import marker_name
+from omicsgp.features.lineages import rank_of
 from omicsgp.features.networks import clades_of
 from omicsgp.features.preprocessing import Log
 from omicsgp.features.view import View
@@ -188,7 +189,15 @@ def _ranked(table: pd.DataFrame, dataset: Dataset) -> pd.DataFrame:
     names = map(
         marker_name, table["feature"], table["lineage"].fillna(""), table["kind"]
     )
-    return table.assign(rank=table.index + 1, name=list(names))
+    table = table.assign(rank=table.index + 1, name=list(names))
+    for view in dataset.views:  # a feature above the view's rank is no clade
+        finest = max(map(rank_of, view.lineages or [""]))
+        is_above = table["lineage"].fillna("").map(rank_of).between(0, finest - 1)
+        is_above &= (table["view"] == view.name) & (table["kind"] == "feature")
+        table.loc[is_above, "name"] = table["name"].str.replace(
+            r"(.+) \([kpcof]\)", r"unclassified \1", regex=True
+        )
+    return table
 
 
 def marker_tables(

@@ -35,6 +35,7 @@ from omicsgp.pipeline.configurations import primary_configuration
 from omicsgp.pipeline.models import samplers_of
 from omicsgp.pipeline.reach import warn_of_reach
 from omicsgp.settings import Settings
+from omicsgp.threats.intensities import normalised
 from omicsgp.threats.search import Findings, search
 
 Progress: TypeAlias = Callable[[int, int], None]
@@ -95,7 +96,8 @@ def _complete(run: Run, plan: RunPlan, work: Work, found: Findings) -> Run:
         if fixed := primary(run):
             tables |= _follow_ups(plan, Reruns(work, settings, fixed, failures))
             tables |= panel_tables(plan, saved.load, fixed)
-        tables |= marker_tables(dataset, tables.get("features"), found.confounders)
+        as_read = normalised(dataset, settings.normalise)
+        tables |= marker_tables(as_read, tables.get("features"), found.confounders)
         claim, rescore = unchecked_claim(run), None
         if judged := claim.configuration or fixed:
             rescore = Reruns(work, settings, judged, failures).rescore

@@ -165,7 +165,7 @@ def _complete(
         bootstrap = _bootstrap(dataset, settings)
         tables = score_tables(dataset, build_grid(settings), finished, bootstrap)
         found = search(dataset, settings)
-        as_read = _as_the_model_reads(model, dataset)
+        as_read = _as_the_model_reads(model, normalised(dataset, settings.normalise))
         tables |= marker_tables(as_read, model_markers(model), found.confounders)
         tables["matching"] = matching
         if settings.by:

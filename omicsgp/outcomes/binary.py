@@ -215,7 +215,9 @@ class Binary(Outcome):
             spread = f"{shares.min():.0%} to {shares.max():.0%}"
             how = f"its {len(shares)} values are {spread} {self.names[0]}"
         else:
-            halves = (_middle_half(values[self.y == y]) for y in (1, 0))
+            halves = [_middle_half(values[self.y == y]) for y in (1, 0)]
+            if halves[0] == halves[1]:  # the classes differ in their tails
+                return super().link(title, values)
             how = "its middle half is {} in {}, and {} in {}".format(
                 *chain(*zip(halves, self.names, strict=True))
             )

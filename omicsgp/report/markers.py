@@ -27,6 +27,7 @@ from omicsgp.report.plotting import DARK_AND_LIGHT, class_style, new_figure, wra
 
 DRAWN, MAPPED = 8, 15
 COLUMNS = 2
+NAMED_BELOW = 4  # classes, whose names fit under a panel
 WITHHELD = {
     Answer.NO: (
         "No marker is shown: without reliable signal, a ranking of features is noise."
@@ -126,6 +127,10 @@ def _abundances(
             )
             axes.hlines(of_class.median(), k - 0.4, k + 0.4, "black", linewidth=1.2)
         axes.set_title(wrapped(marker["name"], 26, 2), fontsize=8.5)
+        if panel > len(top) - COLUMNS and len(names) <= NAMED_BELOW:
+            axes.set_xticks(
+                range(len(names)), [wrapped(name, 26 // len(names)) for name in names]
+            )
         axes.tick_params(labelsize=7.5)
     legend = axes.get_legend_handles_labels()
     figure.legend(

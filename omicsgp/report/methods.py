@@ -220,9 +220,7 @@ def _models(run: Run, rows: list[Configuration], models: list[str]) -> Iterator[
         cited = (
             f"{model} [@{model}]" if model in CITED else model for model in baselines
         )
-        yield (
-            f"The baselines, {in_words(cited)}, were built on scikit-learn [@sklearn]."
-        )
+        yield (f"scikit-learn [@sklearn] served for {in_words(cited)}.")
     if "random-forest" in models:
         yield f"The forest had {CONVENTIONS[settings.preset].forest_trees} trees."
     if sizes := [str(size) for size in map(panel_size, models) if size]:

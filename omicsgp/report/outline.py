@@ -19,7 +19,7 @@ from omicsgp.report.classes import (
 )
 from omicsgp.report.comparisons import comparisons_section, covariates_section
 from omicsgp.report.confounders import confounders_section
-from omicsgp.report.document import Element, Group, Heading, Paragraph
+from omicsgp.report.document import Element, Group, Heading, Paragraph, Table
 from omicsgp.report.features import features_section, kernel_shares_section
 from omicsgp.report.followups import followups_section
 from omicsgp.report.inputs import cohort_line, flow_section, input_section
@@ -100,6 +100,14 @@ def _first_page(run: Run) -> list[Element]:
     return [heading, *_answer(run), cohort_line(run), *_sections(run, *sections)]
 
 
+def _on_one_sheet(elements: list[Element]) -> list[Element]:
+    """In print, all before the table of markers is set small, to share a sheet."""
+    heading, *rest = elements
+    is_listing = (isinstance(e, Table) and e.name.endswith("-markers") for e in rest)
+    end = next((k for k, found in enumerate(is_listing) if found), len(rest))
+    return [heading, Group("sheet", rest[:end]), *rest[end:]]
+
+
 def _detail(run: Run, prevalence: float | None) -> Iterator[Element]:
     findings: list[Element] = [Heading("The models", 3)]
     findings += map(Paragraph, on_the_models(run, claim_of(run)))
@@ -143,7 +151,7 @@ def report_elements(
     ]
     yield Heading("omicsgp report", 1)
     if len(runs) == 1:
-        yield from _first_page(runs[0])
+        yield from _on_one_sheet(_first_page(runs[0]))
         if papers:
             yield from (*papers, Heading(f"{title(runs[0])} in detail"))
         yield from _detail(runs[0], prevalence)

@@ -90,7 +90,8 @@ def panels_section(run: Run) -> list[Element]:
         Paragraph(
             "How often each feature was chosen, as a share of the training sets. One "
             "that is "
-            "seldom chosen has stand-ins, or is noise. `omicsgp fit --panel K` writes "
+            "seldom chosen has stand-ins, or is noise. The command fit --panel K "
+            "writes "
             "a formula."
         ),
         _choices(run),

@@ -1,9 +1,12 @@
 """Scores within subgroups, and with each subject counted once."""
 
+from dataclasses import replace
+
+import numpy as np
 import pandas as pd
 
 from omicsgp.evaluation.run_folder import Run
-from omicsgp.evaluation.verdict.selection import primary, run_bootstrap
+from omicsgp.evaluation.verdict.selection import by_repeat, primary, run_bootstrap
 from omicsgp.report.document import Element, Group, Heading, Paragraph, Table, interval
 
 
@@ -27,41 +30,41 @@ def subgroups_section(run: Run) -> list[Element]:
 
 
 def subjects_section(run: Run) -> list[Element]:
-    """A subject with both classes, or with two values of a number, counts once
-    for each.
-    """
+    """A subject with both classes counts once in each. A number is averaged too."""
     fixed, samples = primary(run), run.tables["samples"]
-    units = [name for name in ("study", "group", "y") if name in samples]
+    units = [name for name in ("study", "group") if name in samples]
+    units += [] if run.settings.continuous else ["y"]
     if fixed is None or not samples.duplicated(units).any():
         return []
     column = run.outcome.score_columns[0]
-    held_out = fixed.rows(run.predictions)[["sample", "repeat", column]].merge(
-        samples, on="sample"
+    unit = samples.groupby(units, sort=False).ngroup()
+    is_first = ~unit.duplicated().to_numpy()
+    means = pd.DataFrame(by_repeat(run, fixed, column).T).groupby(unit).mean()
+    table = samples.loc[is_first, units].reset_index(drop=True)
+    table["y"] = (
+        samples["y"]
+        .groupby(unit)
+        .mean()
+        .astype(float if run.settings.continuous else int)
     )
-    means = held_out.pivot_table(column, units, "repeat")
-    first = (
-        samples.drop_duplicates(units)
-        .reset_index()
-        .set_index(units)
-        .loc[means.index, "index"]
-    )
-    bootstrap = run_bootstrap(run).among(first.to_numpy())
-    estimate = run.measure.estimate(bootstrap, means.to_numpy().T)
-    table = pd.DataFrame(
-        {"samples": samples.value_counts(units), column: means.mean(axis=1)}
-    ).dropna()
+    table = table.assign(samples=unit.value_counts(), **{column: means.mean(axis=1)})
+    bootstrap = replace(run_bootstrap(run).among(is_first), y=table["y"].to_numpy())
+    if not bootstrap.subjects:  # as where a number is compared within subjects
+        return []
+    table = table.iloc[np.concatenate(bootstrap.parts)]
     text = (
         f"With each value of {run.dataset['group']} scored by the mean of its samples, "
-        f"{run.measure.title} is {estimate}, over "
-        f"{table.reset_index()['group'].nunique()} of them. "
+        f"{run.measure.title} is "
+        f"{run.measure.estimate(bootstrap, means.to_numpy().T)}, over "
+        f"{table['group'].nunique()} of them. "
         "By sample it is "
         f"{run.measure.in_row(fixed.rows(run.summary).iloc[0]).value:.2f}."
     )
-    if run.dataset["mixed_groups"]:
-        text += " One whose outcome changes counts once for each value of that."
-    listed = Table(f"{run.name}-subjects", table.reset_index())
-    return [
-        Heading("Subject by subject", 3),
-        Paragraph(text),
-        Group("fold", [listed], "Each subject's mean prediction"),
-    ]
+    if run.settings.continuous:
+        text += " Its outcome is the mean of its samples' too."
+    elif run.dataset["mixed_groups"]:
+        text += " One with both classes counts once in each."
+    listed = Group(
+        "fold", [Table(f"{run.name}-subjects", table)], "Each subject's mean prediction"
+    )
+    return [Heading("Subject by subject", 3), Paragraph(text), listed]

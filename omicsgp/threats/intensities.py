@@ -89,9 +89,9 @@ def missing_suspect(dataset: Dataset, view: View, name: str) -> Suspect:
     return Suspect(name, Tier.TECHNICAL, bases, shares, "missing", threat=threat)
 
 
-def normalised(dataset: Dataset) -> Dataset:
-    """The remedy for dilution where the model is fixed, and so takes no setting."""
-    for view in filter(is_diluted, dataset.views):
-        normaliser = Normaliser.fit("pqn", view.values, view.is_transformed)
+def normalised(dataset: Dataset, method: str = "pqn") -> Dataset:
+    """By all samples: for markers' plain statistics, and for a model that is fixed."""
+    for view in filter(is_diluted, () if method == "none" else dataset.views):
+        normaliser = Normaliser.fit(method, view.values, view.is_transformed)
         dataset = _mended(dataset, view.name, normaliser.apply)
     return dataset

@@ -11,6 +11,7 @@ BROWSER = next(
     filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))),
     None,
 )
+A4_WITHIN_MARGINS = {"width": 718, "height": 1046}
 NAME = "<script>document.title='hacked'</script> $^$"
 
 
@@ -55,5 +56,10 @@ def test_the_page_works_alone_in_a_browser(tmp_path):
                 )
             )
             assert effects == sorted(effects, reverse=descending)
+        page.emulate_media(media="print")
+        page.set_viewport_size(A4_WITHIN_MARGINS)
+        sheet = page.locator(".sheet").bounding_box()
+        assert sheet["y"] + sheet["height"] < A4_WITHIN_MARGINS["height"]
+        assert page.locator(".sheet #figure-run-abundance").count() == 1
     assert errors == []
     assert [url for url in requests if not url.startswith("data:")] == [alone]

@@ -1,11 +1,14 @@
 """What the checks found, in sentences."""
 
 import re
+from itertools import filterfalse
 
+from omicsgp.errors import in_words
 from omicsgp.evaluation.run_folder import Run
 from omicsgp.evaluation.verdict.claim import Check, Claim, checks_of
 
 _SENTENCE_END = re.compile(r"(?<=\.) (?=[A-Z-])")
+_UNRELATED = re.compile(r"(.+) do(?:es)? not clearly follow (.+)")
 UNCHECKED = "This run was made before omicsgp had checks. Run it again to have them."
 
 
@@ -65,4 +68,20 @@ def all_clear(run: Run) -> str:
     passed = [
         check.detail for check in checks_of(run, "passed") if check.name not in fired
     ]
+    unrelated = [found for found in map(_UNRELATED.fullmatch, passed) if found]
+    if (
+        len(
+            names := list(
+                dict.fromkeys(
+                    found[1].replace("' and '", "', '") for found in unrelated
+                )
+            )
+        )
+        > 1
+    ):
+        together = (
+            f"{in_words(', '.join(names).split(', '))} do not clearly follow "
+            f"{unrelated[0][2]}"
+        )
+        passed = [together, *filterfalse(_UNRELATED.fullmatch, passed)]
     return f"Checks passed: {'; '.join(dict.fromkeys(passed))}." if passed else ""

@@ -107,14 +107,16 @@ def smallest_panel(run: Run, claim: Claim) -> str:
         measure.shows_signal(measure.in_row(row)) for _, row in panels.iterrows()
     ]
     good = panels[(panels["loss"] <= AS_WELL) & np.array(shows_signal)]
-    row = good.iloc[0] if len(good) else panels.loc[panels["loss"].idxmin()]
+    nearest = panels[panels["loss"] <= panels["loss"].min() + 0.01]
+    row = (good if len(good) else nearest).iloc[0]
     size = f"{row['size']:.0f} feature{'s' if row['size'] > 1 else ''}"
     if run.settings.adjust:
         size += " and the covariates"
     opening = f"The smallest panel that loses little, {AS_WELL} at most, has {size}"
     if good.empty:
         opening = (
-            f"No panel both shows signal and loses at most {AS_WELL}. The best has "
+            f"No panel both shows signal and loses at most {AS_WELL}. The smallest "
+            "near the best has "
             f"{size}"
         )
     text = (

@@ -40,8 +40,8 @@ def in_units(run: Run, claim: Claim, fixed: Configuration) -> str:
     unit = " steps" if run.dataset["order"] else ""
     text = (
         f"{fixed.label} misses {run.outcome.label} by "
-        f"{rounded(row['mae_pooled'], 2)}{unit} on average, against "
-        f"{rounded(guessed['mae_pooled'], 2)} for always guessing the training {mean}. "
+        f"{rounded(row['mae_pooled'])}{unit} on average, against "
+        f"{rounded(guessed['mae_pooled'])} for always guessing the training {mean}. "
         f"R²{' of the logs' if is_logged else ''} is {r2}."
     )
     if claim.has_signal and r2.value < LITTLE_R2:
