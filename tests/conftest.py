@@ -26,6 +26,13 @@ def offline(monkeypatch, tmp_path):
     monkeypatch.setenv("OMICSGP_DATA", str(tmp_path / "data"))
 
 
+@pytest.fixture(autouse=True)
+def coarse_figures(monkeypatch, request):
+    """Pixels take much of a report's time."""
+    if "300_dpi" not in request.node.name:
+        monkeypatch.setattr("omicsgp.report.plotting.DPI", 50)
+
+
 @pytest.fixture(scope="session")
 def store(tmp_path_factory):
     if MIRROR:

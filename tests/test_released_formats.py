@@ -40,9 +40,10 @@ def test_a_released_model_predicts_what_it_did(path):
 def test_a_released_run_opens_whole_and_reports(folder):
     run = open_run(folder)
     assert set(run.tables) == {path.stem for path in folder.glob("*.csv")}
-    assert run.settings.folds == 3
+    assert run.settings.folds == 3 or run.validated
     page = as_markdown(report_elements([run], []))
-    assert f"{run.summary['auroc_pooled'][0]:.{2 if run.classes else 3}f}" in page
+    digits = 2 if run.classes or run.settings.continuous else 3
+    assert f"{run.summary[run.measure.in_summary][0]:.{digits}f}" in page
     if (folder / "verdict.json").exists():
         assert (
             verdict(run).signal

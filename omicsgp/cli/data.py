@@ -326,6 +326,8 @@ def describe(dataset: "Dataset", use_groups: bool, show: Callable[[str], None]) 
         if dataset.pairs is not None:
             kept += "; samples are compared within them"
         show(f"  groups: {len(set(dataset.groups))} by {dataset.group}, {kept}")
+    if dataset.studies is not None:
+        show(f"  studies: {counted(Counter(dataset.studies.tolist()))}")
     for view in dataset.views:
         scaling = "other, not scaled"
         if view.kind == "taxa":
@@ -356,7 +358,7 @@ def _describe_changes(read: "Dataset", used: "Dataset", settings: Settings) -> N
         tell(f"  network: {used.network.description}")
     if settings.rarefy:
         tell(f"  rarefied: {len(used.y)} samples, to {settings.rarefy} reads each")
-    if used.studies is not None:
+    if used.studies is not None and settings.study:
         tell(f"  studies: {counted(Counter(used.studies.tolist()))}")
     if used.lender:
         tell(f"  borrowed: {used.lender}")

@@ -60,7 +60,7 @@ def _protect_other_work(path: Path, overwrite: bool) -> None:
 
 
 def _describe(new: "NewSamples") -> None:
-    for read in new.tables:
+    for read in (table for table in new.tables if table.samples):
         tell(f"{read.source}:")
         describe_lines(read, tell)
     tell_left_out(new.left_out)

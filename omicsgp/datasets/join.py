@@ -37,20 +37,24 @@ def check_distinct(table: FeatureTable, used: Collection[str]) -> None:
 
 
 def _lacking(
-    table: FeatureTable, labelled: Collection[str], may_lack_most: bool
+    table: FeatureTable, labelled: Collection[str], may_lack_most: bool, is_alone: bool
 ) -> dict[str, str]:
     """The labelled samples that this table cannot give, each with the reason."""
     in_table = set(table.samples)
     absent = [sample for sample in labelled if sample not in in_table]
     is_mismatch = len(table.strangers) > len(labelled) - len(absent)
     if 2 * len(absent) > len(labelled) and (is_mismatch or not may_lack_most):
+        other = (
+            ""
+            if is_alone or may_lack_most
+            else " If only they have this view, give --partial-views."
+        )
         raise InputError(
             f"Only {len(labelled) - len(absent)} of the {len(labelled)} labelled "
             f"samples are in {table.source}. The metadata has IDs such as "
             f"{listing(absent, 3)}; the table has "
-            f"{listing(table.strangers or table.samples, 3)}. Make the IDs agree, "
-            "choose this table's samples with --where, or if only they have this "
-            "view, give --partial-views."
+            f"{listing(table.strangers or table.samples, 3)}. Make the IDs agree, or "
+            f"choose this table's samples with --where.{other}"
         )
     reasons = dict.fromkeys(absent, f"not in the table {table.name}")
     unusable = Recipe.of(table).unusable(table, table.name)
@@ -150,7 +154,7 @@ def join(
     left_out = {sample: why for sample, why in left_out.items() if sample not in y_of}
     metadata = metadata[[not isinstance(value, str) for value in values]]
     is_partial = labelling.partial_views and len(tables) > 1
-    lacking = [_lacking(table, y_of, is_partial) for table in tables]
+    lacking = [_lacking(table, y_of, is_partial, len(tables) == 1) for table in tables]
     lost, advice = ruled_out(lacking, is_partial)
     warnings += advice
     strangers = (sample for table in tables for sample in table.strangers)

@@ -82,8 +82,14 @@ class Entry:
         columns: Sequence[str] = (),
     ) -> Dataset:
         """`place` gives each path's file. `columns` are those that settings name."""
-        if not self.get("table") or not labelling.label:
-            raise InputError(f"{self.name} needs a table, and a label or an outcome.")
+        if not self.get("table"):
+            raise InputError(f"{self.name} needs a table.")
+        if not labelling.label:
+            raise InputError(
+                f"{self.name} needs a label or an outcome. `omicsgp inspect --table "
+                "FILE` "
+                "lists the columns that could be one."
+            )
         options: dict[str, Any] = dict(self.options)
         options |= {
             name: [options[name]]

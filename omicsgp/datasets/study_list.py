@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from omicsgp.datasets.dataset import Dataset
 from omicsgp.datasets.fetch import Store
@@ -13,13 +14,16 @@ from omicsgp.datasets.lists import Entry, read_list
 from omicsgp.datasets.matching import exact_links, renamed, taxon_links
 from omicsgp.datasets.named import load_entry
 from omicsgp.datasets.studies import join_studies
-from omicsgp.errors import InputError
+from omicsgp.errors import InputError, listing
 from omicsgp.features import lineages
 from omicsgp.features.taxa import summed_to
 from omicsgp.features.taxon_names import SPLITS, full_lineages, taxa_at, usual_rank
 from omicsgp.features.view import View, as_table
+from omicsgp.helpers.cells import fold_text
 from omicsgp.helpers.names import distinct
 from omicsgp.settings import names_in
+
+AGREEING = 0.85  # the share of namesakes with one outcome
 
 
 def _share_their_ids(views: Sequence[View]) -> bool:
@@ -171,6 +175,40 @@ def _labelled_like(study: Dataset, entry: Entry, first: Dataset) -> Dataset:
     return study
 
 
+def _with_shared_subjects(joined: Dataset, studies: Sequence[Dataset]) -> Dataset:
+    """Two studies may each have a subject 7. Namesakes are one subject if a file has
+    them both, or if nearly all of them have the same outcome in each study.
+    """
+    names = np.array([fold_text(name) for study in studies for name in study.subjects])
+    is_grouped = np.concatenate(
+        [np.full(len(s.y), s.groups is not None) for s in studies]
+    )
+    rows = pd.DataFrame({"name": names, "study": joined.studies, "y": joined.y})[
+        is_grouped
+    ]
+    means = rows.groupby(["name", "study"])["y"].mean().groupby("name")
+    spreads = (means.max() - means.min())[means.size() > 1]
+    if spreads.empty:
+        return joined
+    files = Counter(
+        checksum for study in studies for checksum in study.checksums.values()
+    )
+    if (
+        max(files.values(), default=0) > 1
+        or (spreads <= 0.1 * joined.y.std()).mean() >= AGREEING
+    ):
+        is_shared = is_grouped & np.isin(names, spreads.index)
+        return replace(joined, groups=np.where(is_shared, names, joined.subjects))
+    warning = (
+        f"{len(spreads)} groups, such as {listing(spreads.index, 3)}, are named alike "
+        "in several "
+        "studies but have other outcomes, so they count as other subjects. If they are "
+        "the same, "
+        "give one table, with --batch in place of the studies."
+    )
+    return replace(joined, warnings=(*joined.warnings, warning))
+
+
 def load_studies(
     path: str | Path,
     views: Sequence[str] | slice = slice(None),
@@ -216,5 +254,5 @@ def load_studies(
             replace(study, warnings=warnings), entry, first
         )
     matched, notes = _with_matched_views(studies)
-    joined = join_studies(matched)
+    joined = _with_shared_subjects(join_studies(matched), list(matched.values()))
     return replace(joined, name=Path(path).stem, warnings=(*notes, *joined.warnings))

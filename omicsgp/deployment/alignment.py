@@ -16,9 +16,9 @@ from omicsgp.features import lineages
 from omicsgp.features.display import short_name
 from omicsgp.features.recipe import Recipe
 from omicsgp.features.taxa import summed_to
-from omicsgp.features.taxon_names import full_lineages, taxa_at
+from omicsgp.features.taxon_names import full_lineages, taxa_at, usual_rank
 from omicsgp.features.view import FeatureTable, View, as_table, relative_abundance
-from omicsgp.helpers.arrays import Array
+from omicsgp.helpers.arrays import Array, has_values
 
 TOP = 10  # markers, of which an absent one is named
 
@@ -61,13 +61,14 @@ def _taxon_links(table: FeatureTable, schema: ViewSchema) -> list[Link]:
     """A model of ASVs or OTUs under their IDs knows them by nothing else."""
     exact = exact_links(table.features, schema.features)
     rank = lineages_and_rank(schema)[1]
-    if schema.lineages and not rank:
+    if len(exact) == len(table.features) or (schema.lineages and not rank):
         return exact
     trained = full_lineages(schema.features, schema.lineages)
-    level = lineages.RANKS.index(rank) if rank else max(map(lineages.rank_of, trained))
+    level = lineages.RANKS.index(rank) if rank else usual_rank(trained)
     new = full_lineages(table.features, table.lineages, level)
     taxa = taxa_at(level, table.features, new)
-    if max(map(lineages.rank_of, new)) > level:  # a taxon takes in those below it too
+    deepest_new, deepest = (max(map(lineages.rank_of, side)) for side in (new, trained))
+    if deepest <= level < deepest_new:  # a taxon takes in those below it too
         exact = [link for link in exact if not taxa[link.new[0]]]
     return taxon_links(exact, taxa, taxa_at(level, schema.features, trained))
 
@@ -182,16 +183,26 @@ def with_overlap(
             f"tables in the order they had in `fit`, {_remedy(schema)}."
         )
     described = [table.description, f"has {found}"]
-    if by_name := {
+    renamed_ones = {
         name for name, _, how in table.matching if how in ("name", "synonym")
-    }:
-        described.append(f"{len(by_name)} taxa are matched under other names")
+    }
+    if by_name := sum(schema.features[j] in renamed_ones for j in used):
+        described.append(f"{by_name} of them under other names")
     if not is_there[used].all():
         described.append(f"they carry {share:.0%} of its evidence")
         described.append(f"the rest are {'0' if is_taxa else 'imputed'}")
     if absent:
         warnings.append(
             f"{table.source} lacks the model's top markers {listing(absent)}."
+        )
+    is_empty = is_there & ~has_values(table.values.T)[position]
+    if len(table.samples) > 1 and (
+        empty := _absent_markers(schema, evidence, np.where(is_empty, -1, 0))
+    ):
+        warnings.append(
+            f"the model's top markers {listing(empty)} have no value in "
+            f"{table.source}, and count as "
+            "undetected. If they were not measured, --drop them."
         )
     if len(extra := np.setdiff1d(np.arange(len(table.features)), position)):
         new = listing((short_name(table.features[j]) for j in extra), 3)

@@ -54,7 +54,10 @@ def _described(lender: Model, dataset: Dataset) -> str:
             "would be inflated. Fit it again without them, as with --where."
         )
     positive = lender.outcome.names[0]
-    return f"a model of {positive} in {trained['samples']} samples of {trained['name']}"
+    return (
+        f"a {'panel' if lender.is_panel else 'model'} of {positive} in "
+        f"{trained['samples']} samples of {trained['name']}"
+    )
 
 
 def with_borrowed(dataset: Dataset, lender: Model) -> Dataset:

@@ -23,7 +23,7 @@ from omicsgp.deployment.scoring import (
     values_for,
 )
 from omicsgp.features.display import short_name
-from omicsgp.helpers.arrays import Array, single_threaded
+from omicsgp.helpers.arrays import Array, has_values, single_threaded
 
 QUANTILES = (0.125, 0.375, 0.625, 0.875)
 CANDIDATES = 60  # features that are tried for each sample
@@ -90,7 +90,9 @@ class _Explainer:
             0
         ]
         promise = self.relevance * np.clip(np.abs(z), 0.5, 3)
-        tried = np.argsort(-promise, kind="stable")[:CANDIDATES]
+        is_measured = np.array([has_values(x)[0] for x in values])
+        order = np.argsort(-promise, kind="stable")
+        tried = order[is_measured[[self.columns[k][0] for k in order]]][:CANDIDATES]
         count = len(tried) * len(self.typical)
         changed = [np.repeat(x, count, axis=0) for x in values]
         for rows, column in zip(

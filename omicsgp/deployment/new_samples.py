@@ -193,7 +193,7 @@ def _no_samples(schema: ViewSchema) -> FeatureTable:
         schema.features,
         empty,
         source,
-        "none",
+        "",
         schema.kind,
         recipe=recipe,
     )
@@ -235,6 +235,10 @@ def _table_for_each_view(
             continue
         if model.is_panel:
             check_is_whole(table, model, schema)
+            read = set(compress(schema.features, ~np.isnan(evidence)))
+            table = replace(
+                table, matching=[row for row in table.matching if row[0] in read]
+            )
         files = files[1:]
         yield table
 

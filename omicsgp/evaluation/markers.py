@@ -218,8 +218,7 @@ def marker_tables(
     )
     table = table[table["varies"]]
     table = table.assign(fdr=false_discovery_control(table["p_value"]))
-    # A set of a known network has evidence but no values, as may a saved model's
-    # marker.
+    # A network's set, or a saved model's marker, may have evidence but no values.
     table = table.merge(evidence, on=KEY, how="outer")
     table = table[
         table["varies"].notna() | (table["view"] == "network") | ("trend" in table)

@@ -29,12 +29,8 @@ from omicsgp.settings import Settings
 
 MANIFEST = "manifest.json"
 CLASSES = "classes"
-CLASS_NAMES = (
-    "y",
-    "predicted",
-    "class",
-    "other",
-)  # the columns that hold those of several
+# The columns that hold the names of three or more classes.
+CLASS_NAMES = ("y", "predicted", "class", "other")
 NEVER_EMPTY = {"repeat", "fold", "y", "probability", "threshold", "predicted"}
 
 

@@ -6,6 +6,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -91,7 +92,16 @@ class _Scorer:
     """Holds what one task's models share. Only here do test rows meet a classifier."""
 
     def __init__(self, dataset: Dataset, settings: Settings, task: Task) -> None:
-        self.dataset = replace(dataset, y=task.y)
+        # A view may be one that no training row has, as when a study lacks it.
+        is_known = [
+            view.is_measured[task.split.train].sum() > 1 for view in dataset.views
+        ]
+        views = tuple(compress(dataset.views, is_known)) or dataset.views
+        widths = [len(view.features) for view in dataset.views]
+        self.places = np.flatnonzero(
+            np.repeat(is_known, widths) if widths else []
+        )  # among all features
+        self.dataset = replace(dataset, y=task.y, views=views)
         self.settings = settings
         self.task = task
         self.test_rows: dict[int, Design] = {}  # by the preprocessor that made them
@@ -143,6 +153,7 @@ class _Scorer:
         arrays = classifier.arrays
         if arrays.keys() & {"effect", "vip", "chosen"}:
             arrays = arrays | self.training.linear_columns(preprocessor)
+            arrays["columns"] = self.places[arrays["columns"].astype(int)]
         diagnostics = classifier.diagnostics | {"seconds": round(seconds, 4)}
         return Scores(decisions, columns, diagnostics, arrays)
 

@@ -52,9 +52,7 @@ class Recipe:
     is_metadata: bool = False  # whether it is a table of covariates
     replicates: int = 1  # the most lines that one sample had
     # What is done to the values.
-    is_logged: bool = (
-        False  # whether they were transformed before, even if none is negative
-    )
+    is_logged: bool = False  # whether they came as logs, even if none is negative
     min_reads: int | None = None
     rank: str | None = None
     taxonomy: Mapping[str, str] = field(default_factory=dict)  # of what was summed

@@ -7,10 +7,9 @@ from typing import NamedTuple
 from omicsgp.features import lineages
 from omicsgp.features.lineages import GENUS, LETTERS, SPECIES, UNASSIGNED
 
-# Each phylum's former names. They are from Oren and Garrity 2021
-# (doi:10.1099/ijsem.0.005056), with the interim spellings of SILVA and GTDB. The last
-# is
-# from Oren, Mareš and Rippka 2022 (doi:10.1099/ijsem.0.005528).
+# Each phylum's former names, with the interim spellings of SILVA and GTDB. The present
+# ones are from Oren and Garrity 2021 (doi:10.1099/ijsem.0.005056), but for the last,
+# which is from Oren, Mareš and Rippka 2022 (doi:10.1099/ijsem.0.005528).
 FORMER_PHYLA = {
     "Acidobacteriota": "Acidobacteria",
     "Actinomycetota": "Actinobacteria Actinobacteriota",
@@ -126,9 +125,8 @@ def full_lineage(feature: str, lineage: str = "", rank: int = GENUS) -> str:
             named[SPECIES] = f"{named[GENUS]} {species}"
         elif not has_genus and (genus := _LATIN.match(species)):
             named[GENUS] = genus[0]
-    if higher := _by_its_ending(
-        named.get(GENUS, "")
-    ):  # as in Lachnospiraceae bacterium
+    # `Lachnospiraceae bacterium` names no genus.
+    if higher := _by_its_ending(named.get(GENUS, "")):
         named = higher | {r: name for r, name in named.items() if r != GENUS}
     return ";".join(f"{LETTERS[r]}__{named[r]}" for r in sorted(named))
 

@@ -31,10 +31,7 @@ class Fit:
 @dataclass(frozen=True)
 class Learner:
     fit: Callable[[Design, Array, Settings, int], Fit]  # the int is this fit's seed
-    reads: tuple[str, ...] = (
-        VIEW,
-        COVARIATES,
-    )  # the roles of the blocks that it is given
+    reads: tuple[str, ...] = (VIEW, COVARIATES)  # the roles of its blocks
     baseline: bool = False  # whether it gets the preset's shorter list of rules
     savable: bool = False  # whether a model file can hold its predictor
     cubic: bool = False  # whether its time grows as the cube of the rows

@@ -92,9 +92,8 @@ class Components:
     @classmethod
     def fit(cls, x: Array, y: Array, count: int) -> "Components":
         model = PLSRegression(count, scale=False)
-        with warnings.catch_warnings(
-            action="ignore"
-        ):  # few may leave nothing to explain
+        # A few components may leave nothing to explain.
+        with warnings.catch_warnings(action="ignore"):
             model.fit(x, y)
         loadings = model.y_loadings_[0]
         explained = loadings**2 * (model.x_scores_**2).sum(axis=0)

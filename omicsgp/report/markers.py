@@ -209,10 +209,12 @@ def remarks(run: Run, count: int = LISTED) -> str:
     """On the top markers that are not shown, and on those that point two ways."""
     table = run.tables["markers"]
     shown, text = shown_markers(table).head(count), ""
-    if unclear := (~table.head(count)["rank"].isin(shown["rank"])).sum():
+    if unclear := shown["rank"].max() - len(shown) if len(shown) else 0:
         text += (
-            f" {unclear} of the top {len(table.head(count))} markers are left out, as "
-            f"by themselves they do not clearly differ (FDR {UNCLEAR} or more)."
+            f" Of those that rank as high, {unclear} {'is' if unclear == 1 else 'are'} "
+            "left out, "
+            f"for no clear difference of {'its' if unclear == 1 else 'their'} own (FDR "
+            f"{UNCLEAR} or more)."
         )
     if is_mixed(shown).any():
         text += (

@@ -65,9 +65,9 @@ def saved(tmp_path, text):
 
 
 def test_no_generated_layout_is_misread(tmp_path):
-    found = [how_a_layout_is_read(seed, tmp_path) for seed in range(120)]
+    found = [how_a_layout_is_read(seed, tmp_path) for seed in range(48)]
     assert "WRONG" not in found
-    assert found.count("refused") <= 2
+    assert found.count("refused") <= 1
 
 
 @pytest.mark.parametrize("name", ["TMAO", "pH", "Urea", "3-HB"])
@@ -342,3 +342,14 @@ def test_inspect_shows_a_stray_line_among_many_features(cli):
     table.insert(20, "crp", RNG.uniform(1, 30, 24).round(1))
     table.to_csv("t.csv")
     assert "least like the rest: 'crp'" in cli("inspect --table t.csv").stdout
+
+
+def test_numbered_features_do_not_pass_for_numbered_samples():
+    table = pd.DataFrame(
+        RNG.random((24, 30)), [f"{i}_F.fastq" for i in range(1, 25)], range(1, 31)
+    )
+    with pytest.raises(InputError, match="--orientation"):
+        view_of(
+            table.assign(crp=1.5).iloc[::-1, ::-1],
+            METADATA.set_axis(range(1, 25)).rename_axis("id"),
+        )

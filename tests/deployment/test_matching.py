@@ -232,7 +232,7 @@ def write_studies(styles):
 @pytest.mark.parametrize(
     "styles", [["greengenes"] * 3, ["gtdb", "greengenes", "metaphlan"]]
 )
-def test_a_list_of_studies_scores_as_one_file_of_them_does(cli, styles):
+def test_a_list_of_studies_scores_as_one_file_of_them_does(cli, undrawn, styles):
     write_studies(styles)
     whole = pd.concat(
         pd.concat(cohort(k), axis=1).assign(study=name) for k, name in enumerate("abc")
@@ -292,3 +292,37 @@ def test_the_variance_of_an_auroc_is_that_of_simulations():
     )
     simulated = (cases > controls).mean(axis=(1, 2)).var()
     assert auroc_variance(0.75, 15, 30) == pytest.approx(simulated, rel=0.08)
+
+
+def test_one_subject_in_several_listed_studies_is_not_taken_for_strangers(cli):
+    def listed(*seeds):
+        for k, seed in enumerate(seeds):
+            table, metadata = cohort(k)
+            children = np.random.default_rng(seed).permutation(40)
+            table.join(metadata).assign(child=children).to_csv(f"{k}.csv")
+        Path("list.tsv").write_text("name\ttable\na\t0.csv\nb\t1.csv\n")
+        return (
+            "run --study-list list.tsv --label dx --positive case --group child "
+            "--model pls --preset quick"
+        )
+
+    assert "40 groups are in several studies" in cli(listed(0, 0), status=2).stderr
+    assert "count as other subjects" in cli(listed(0, 1)).stderr
+
+
+def test_numbered_asvs_get_the_trainings_taxonomy_only_with_a_warning(caplog):
+    table, metadata = cohort(0)
+    ids = [f"ASV{j}" for j in range(len(TAXA))]
+    options = ReadOptions(
+        rank="genus", taxonomy=pd.DataFrame({"Taxon": table.columns}, ids)
+    )
+    model = fit_model(
+        load_tables(
+            TableFile(table.set_axis(ids, axis=1), options=options), metadata, CASE
+        )
+    )
+    new = cohort(1)[0].set_axis(ids, axis=1)
+    predict(model, TableFile(new, options=ReadOptions(taxonomy=options.taxonomy)))
+    assert "numbered anew" not in caplog.text
+    predict(model, new)
+    assert "numbered anew" in caplog.text

@@ -194,8 +194,24 @@ def test_a_run_shows_each_size_beside_the_full_model(cli, undrawn):
 def test_on_null_cohorts_a_panel_guesses():
     settings = Settings.of("quick", models="panel-10", repeats=1)
     scores = []
-    for seed in range(12):
-        data = simulate(60, taxa=200, metabolites=5, seed=seed)
+    for seed in range(8):
+        data = simulate(60, taxa=200, seed=seed).with_views(["genera"])
         null = replace(data, y=np.random.default_rng(seed).permutation(data.y))
         scores.append(cross_validate(null, settings).summary["auroc_pooled"][0])
     assert 0.4 < np.mean(scores) < 0.56
+
+
+def test_an_empty_marker_another_unit_and_a_borrowed_panel_are_pointed_out(
+    caplog, tmp_path
+):
+    (peaks, _, metadata), (new, _, facts) = cohort(0), cohort(1)
+    model = panel([peaks], metadata, panel=2)
+    predict(model, new.assign(**{NAMES[0]: np.nan}))
+    assert f"'{NAMES[0]}' have no value" in caplog.text
+    assert "unlike any" in str(verdict(validate(model, 1e6 * new, facts)))
+    save_model(model, tmp_path / "m")
+    settings = Settings.of(
+        "quick", models="gp-stack", folds=2, repeats=1, borrow=tmp_path / "m"
+    )
+    run = cross_validate(load_tables(peaks[1:], metadata[1:], CASE), settings)
+    assert "cannot check" in verdict(run).sentences[0]

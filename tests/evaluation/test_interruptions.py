@@ -299,7 +299,7 @@ def test_saved_work_is_not_reused_after_a_change(tmp_path, monkeypatch, fits, ch
         with pytest.raises(InputError, match="--overwrite"):
             cross_validate(data, settings, tmp_path)
     cross_validate(data, settings, tmp_path, overwrite=change != "library")
-    assert fits.count("gp") == 4
+    assert fits.count("gp") == 3 * 4  # on both views, and on each alone
 
 
 def test_a_worker_sees_its_parent_end_without_asking_for_its_parent_id():

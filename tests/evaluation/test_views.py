@@ -13,6 +13,7 @@ from omicsgp import (
     Settings,
     TableFile,
     cross_validate,
+    explain,
     fit_model,
     load_tables,
     open_run,
@@ -164,3 +165,20 @@ def test_lacking_a_view_is_no_biology(seed):
     )
     assert verdict(run).signal != "yes"
     assert "having the view genera" in list(run.tables["confounders"]["column"])
+
+
+def test_a_view_that_a_sample_lacks_explains_nothing():
+    (taxa, peaks, metadata), new_taxa = tables(0, metabolite_shift=3), tables(1)[0]
+    model = fit_model(load_tables([taxa[5:], peaks], metadata, PARTIAL))
+    assert set(explain(model, new_taxa[:3])["view"]) == {"table"}
+
+
+def test_a_whole_study_may_lack_a_view():
+    taxa, peaks, metadata = tables(0, metabolite_shift=3)
+    data = load_tables(
+        [taxa[:40], peaks], metadata.assign(lab=np.arange(80) // 40), PARTIAL
+    )
+    run = cross_validate(data, replace(STACK, study="lab"))
+    assert not run.failures
+    assert run.tables["features"]["view"][0] == "table_2"
+    assert run.tables["transfer"]["auroc"].min() > 0.8

@@ -74,7 +74,7 @@ def test_the_page_opens_with_the_question_the_answer_and_the_markers(clear):
     assert sorted(order, key=text.index) == order
     assert "metabolite_0" in verdict(clear).sentences[0]
     assert "relative abundance" in text
-    assert "pseudocount" in text
+    assert "ranks and normal scores" in text
     assert not re.findall(r"positives|\.csv|\.json|CSV|in advance", text)
 
 

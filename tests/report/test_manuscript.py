@@ -128,7 +128,7 @@ def test_genera_lead_and_a_clade_must_say_more_than_its_members():
     )
     run = replace(run, tables=run.tables | {"markers": odd})
     assert marker_table(run).view.iloc[0, 1] == "mixed"
-    assert "are left out" in remarks(run)
+    assert "left out" in remarks(run)
     assert "G0" not in verdict(run).sentences[0]
 
 

@@ -239,7 +239,8 @@ def _likeliest(pairings: list[Pairing], sheet: Sheet) -> list[Pairing]:
         lambda p: p.matched <= 1.1 * p.size,
         lambda p: p.is_text,
         lambda p: bool(p.heading) and fold_text(p.heading) == fold_text(p.column_name),
-        lambda p: p.is_exact,
+        # Numbered features match numbered samples exactly, and by accident.
+        lambda p: p.is_exact or (bool(p.match.affix) and not p.is_text),
         lambda p: p.is_unrepeated,
         lambda p: p.is_text and p.column_name in SAMPLE_ID,
         lambda p: p.heading in SAMPLE_ID,

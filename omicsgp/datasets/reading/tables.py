@@ -26,6 +26,7 @@ from omicsgp.datasets.reading.samples import ORIENTATIONS, Samples
 from omicsgp.datasets.vocabulary import GLANCE
 from omicsgp.errors import InputError, listing
 from omicsgp.features.lineages import mostly_lineages
+from omicsgp.features.taxon_names import NUMBERED, plain
 from omicsgp.features.view import FeatureTable
 
 
@@ -126,6 +127,15 @@ def _warnings(roles: Roles, table: FeatureTable) -> Iterator[str]:
         yield (
             f"{unknown} features of {table.source} have no lineage, and count as "
             "unassigned at any rank; --taxonomy gives lineages."
+        )
+    first, former = table.features[0], roles.evidence.former_taxonomy
+    is_taken_over = table.lineages and former.get(first) == table.lineages[0]
+    if is_taken_over and not table.has_taxonomy and NUMBERED.fullmatch(plain(first)):
+        yield (
+            f"{first!r} and the rest of {table.source} are taken for the taxa that had "
+            "those "
+            "numbers in training. If they were numbered anew, the scores mean nothing: "
+            "give their --taxonomy."
         )
     if roles.is_covariates:
         yield (

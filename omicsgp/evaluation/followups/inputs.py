@@ -9,6 +9,7 @@ from scipy.special import expit
 from omicsgp.evaluation.followups.reruns import Reruns
 from omicsgp.evaluation.plan import RunPlan
 from omicsgp.helpers.arrays import Array
+from omicsgp.stats.splits import can_train
 
 
 def _paired(plan: RunPlan, repeats: dict[str, list[Array]]) -> pd.DataFrame:
@@ -73,6 +74,8 @@ def by_view(plan: RunPlan, reruns: Reruns) -> pd.DataFrame:
             split._replace(train=split.train[has_any[split.train]])
             for split in plan.splits
         ]
+        if not all(can_train(dataset.y[split.train]) for split in splits):
+            return []
         return [p[is_scored] for p in reruns.held_out(some, splits, "views")]
 
     whole, rows = scores(names), []

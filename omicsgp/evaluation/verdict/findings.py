@@ -32,7 +32,9 @@ def _replication(markers: pd.DataFrame) -> str:
 
 
 def top_markers(run: Run, claim: Claim) -> str:
-    """Only under a yes. Without a model's evidence, a marker must differ clearly."""
+    """Only under a yes. A marker must differ, and clearly without a model's
+    evidence.
+    """
     table = run.tables.get("markers")
     if table is None or claim.answer is not Answer.YES:
         return ""
@@ -40,7 +42,7 @@ def top_markers(run: Run, claim: Claim) -> str:
         return _replication(table)
     table = shown_markers(table)
     table = table[~is_mixed(table) & (table.get("explained_by", "") == "")]
-    top = table[table["effect"].notna() | (table["fdr"] < LEVEL)]
+    top = table[~(table["fdr"] >= np.where(table["effect"].notna(), 2 * LEVEL, LEVEL))]
     top = top[~top["name"].str.removeprefix("all ").duplicated()].head(NAMED)
     direction = directions(top)
     parts = [
@@ -50,8 +52,10 @@ def top_markers(run: Run, claim: Claim) -> str:
     ]
     if not parts:
         return ""
+    beyond = ", beyond the borrowed model," if run.dataset["borrowed"] else ""
     return (
-        f" The strongest markers of {run.outcome.names[0]} are {', and '.join(parts)}."
+        f" The strongest markers of {run.outcome.names[0]}{beyond} are "
+        f"{', and '.join(parts)}."
     )
 
 

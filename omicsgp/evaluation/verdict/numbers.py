@@ -58,6 +58,8 @@ def coverage(run: Run, fixed: Configuration) -> str:
     reading = "which is consistent with 90%"
     if covered.high < COVERAGE or covered.low > COVERAGE:
         reading = f"so they are too {'narrow' if covered.value < COVERAGE else 'wide'}"
+    elif covered.low < COVERAGE - 0.2:
+        reading = "which leaves open whether they hold 90%"
     return (
         f"The 90% intervals of {fixed.label} are typically "
         f"{rounded((rows['high'] - rows['low']).median(), 2)} wide, and hold "

@@ -27,10 +27,11 @@ def on_unseen(run: Run, fixed: Configuration) -> str:
 
 
 def _may_have_seen(run: Run) -> str:
-    if not (run.validated and run.validated.get("panel")):
+    is_panel = run.validated and run.validated.get("panel")
+    if not (is_panel or run.dataset["borrowed"].startswith("a panel")):
         return ""
     return (
-        " That holds only if it was trained on none of these subjects, which a panel "
+        " That holds only if the panel was trained on none of these subjects, which it "
         "cannot check."
     )
 
@@ -76,7 +77,7 @@ def _against_guessing(run: Run, claim: Claim) -> str:
     )
     evidence = (
         f"{on_unseen(run, claim.configuration)} has {score} {claim.estimate}, where "
-        f"guessing has {run.measure.guessing}.{also_reads(run)}{_may_have_seen(run)}"
+        f"guessing has {run.measure.guessing}.{also_reads(run)}"
     )
     if not claim.has_signal:
         evidence += f" That does not show that {run.outcome.wording.null}."
@@ -112,4 +113,4 @@ def opening(run: Run, claim: Claim) -> str:
     """What the scores show, before any check."""
     if claim.obstacle in NO_SCORES:
         return NO_SCORES[claim.obstacle]
-    return AGAINST[claim.baseline](run, claim)
+    return AGAINST[claim.baseline](run, claim) + _may_have_seen(run)

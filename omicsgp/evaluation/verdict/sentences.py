@@ -31,7 +31,12 @@ from omicsgp.evaluation.verdict.selection import (
     primary,
     run_bootstrap,
 )
-from omicsgp.evaluation.verdict.studies import borrowing, by_study, other_prevalence
+from omicsgp.evaluation.verdict.studies import (
+    borrowing,
+    by_study,
+    other_prevalence,
+    unfamiliar_samples,
+)
 from omicsgp.pipeline.configurations import CONFIGURATION, Configuration
 from omicsgp.pipeline.models import REFERENCES
 from omicsgp.stats.metrics import weighted_ece
@@ -66,7 +71,7 @@ class Verdict:
 
 def _best_model(run: Run) -> str:
     ranked = best_first(run).drop_duplicates("model")
-    scores, measure = fold_scores(run), run.outcome.measure
+    scores, measure = fold_scores(run), run.measure
     if len(ranked) < 2 or not scores:
         return ""
     best, second = configurations(ranked)[:2]
@@ -224,6 +229,7 @@ def _further(run: Run, claim: Claim) -> list[str]:
             by_view(run, claim),
             smallest_panel(run, claim),
             by_study(run, claim, fixed),
+            unfamiliar_samples(run),
             borrowing(run),
             _confounding(run, fixed),
         ]

@@ -1,11 +1,12 @@
 """Sentences on left-out studies, a borrowed model, and another prevalence."""
 
 import numpy as np
+import pandas as pd
 from scipy.stats import binomtest
 
 from omicsgp.errors import in_words
 from omicsgp.evaluation.run_folder import Run
-from omicsgp.evaluation.verdict.claim import LEVEL, Claim
+from omicsgp.evaluation.verdict.claim import LEVEL, Claim, checks_of
 from omicsgp.evaluation.verdict.opening import also_reads
 from omicsgp.evaluation.verdict.phrases import with_interval
 from omicsgp.evaluation.verdict.selection import run_bootstrap
@@ -35,7 +36,9 @@ def by_study(run: Run, claim: Claim, configuration: Configuration) -> str:
     subject = "The signature holds"
     if run.settings.adjust or also_reads(run):
         subject = "With its covariates, the model beats chance"
-    elif claim.doubts:
+    elif claim.doubts or {"copies", "subjects"} & {
+        c.name for c in checks_of(run, "noted")
+    }:
         subject = "As the data stand, the model beats chance"
     text = f"{subject} in {holds.sum()} of {len(rows)} studies"
     if holds.all():
@@ -90,4 +93,16 @@ def other_prevalence(run: Run) -> str:
         f"for that takes the Brier score {change('brier')}, sensitivity "
         f"{change('sensitivity')} and specificity {change('specificity')}, and leaves "
         f"AUROC as it is. To predict with it, use --prevalence {share:.2f}."
+    )
+
+
+def unfamiliar_samples(run: Run) -> str:
+    """Only a validation knows which samples are."""
+    share = run.predictions.get("unfamiliar", pd.Series([0])).mean()
+    if not share > 0.5:
+        return ""
+    return (
+        f"{share:.0%} of these samples are unlike any that the model was trained on. "
+        "Check that "
+        "their units and their processing are those of training."
     )
