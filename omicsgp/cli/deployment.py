@@ -85,10 +85,8 @@ def _say_formula(model: "Model", out: Path) -> None:
     score = "outcome's log" if model.outcome.is_logged else score
     for paragraph in (
         f"Wrote {out}, and its formula to {formula_file(out)}: the {score} = intercept "
-        "+ "
-        "the sum of weight × clip(ln(value + offset), floor, ceiling), with no ln "
-        "where "
-        "the transform is none. A gap takes the fill.",
+        "+ the sum of weight × clip(ln(value + offset), floor, ceiling), with no ln "
+        "where the transform is none. A gap takes the fill.",
         *needs(model),
         "Neither file holds a sample's row. So the panel cannot recognise its training "
         "samples or say where a new one lies among them.",

@@ -279,8 +279,7 @@ def expect_dataset(dataset: object, settings: object) -> None:
     advice = (
         "It needs a Dataset: for a DataFrame X and a Series y named 'dx', "
         "load_tables([X], y.to_frame(), Labelling('dx', positive='case')). For plain "
-        "arrays, use "
-        "scikit-learn's functions with StackedGPClassifier()"
+        "arrays, use scikit-learn's functions with StackedGPClassifier()"
     )
     expect(dataset, Dataset, advice)
     expect(settings, Settings | None, "It needs Settings, such as Settings.of('quick')")

@@ -87,8 +87,7 @@ class Entry:
         if not labelling.label:
             raise InputError(
                 f"{self.name} needs a label or an outcome. `omicsgp inspect --table "
-                "FILE` "
-                "lists the columns that could be one."
+                "FILE` lists the columns that could be one."
             )
         options: dict[str, Any] = dict(self.options)
         options |= {

@@ -50,8 +50,7 @@ def with_studies(dataset: Dataset, column: str | None) -> Dataset:
     if len(lone := classes.index[classes == 1]):
         warnings.append(
             f"the studies {listing(lone)} have one value of {dataset.label!r} each, so "
-            "they train but are "
-            "not scored."
+            "they train but are not scored."
         )
     return replace(
         dataset, warnings=tuple(dict.fromkeys([*dataset.warnings, *warnings]))

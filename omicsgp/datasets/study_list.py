@@ -38,11 +38,8 @@ def _share_their_ids(views: Sequence[View]) -> bool:
 def _at_rank(view: View, full: list[str], level: int) -> View:
     """A table with one row for each taxon of that rank keeps its own lineages."""
     cut = [lineages.cut(lineage, level) for lineage in full]
-    if (
-        cut == full
-        and lineages.mostly_lineages(view.features)
-        and len(set(cut)) > 0.9 * len(cut)
-    ):
+    are_distinct = len(set(cut)) > 0.9 * len(cut)
+    if cut == full and are_distinct and lineages.mostly_lineages(view.features):
         return view
     rank = lineages.RANKS[level]
     if 2 * cut.count("") > len(cut):
@@ -67,13 +64,15 @@ def _has_splits(view: View) -> bool:
 
 def _under_one_set_of_names(views: Sequence[View]) -> list[View]:
     """At the deepest rank that all have. Those that split no genus give the names."""
-    if any(view.kind != "taxa" for view in views) or _share_their_ids(views):
-        return list(views)
     full = [full_lineages(view.features, view.lineages) for view in views]
     level = min(map(usual_rank, full))
-    if level < 0:
+    if level < 0 or any(view.kind != "taxa" for view in views):
         return list(views)
-    views = [_at_rank(*pair, level) for pair in zip(views, full, strict=True)]
+    if not _share_their_ids(views):
+        views = [_at_rank(*pair, level) for pair in zip(views, full, strict=True)]
+    elif not lineages.mostly_lineages(views[0].features):  # as one pipeline's ASVs
+        return list(views)
+    views = list(views)
     known: dict[str, str] = {}  # each feature's lineage
     for k in sorted(range(len(views)), key=lambda k: _has_splits(views[k])):
         view, names, given = views[k], list(known), list(known.values())
@@ -176,16 +175,15 @@ def _labelled_like(study: Dataset, entry: Entry, first: Dataset) -> Dataset:
 
 
 def _with_shared_subjects(joined: Dataset, studies: Sequence[Dataset]) -> Dataset:
-    """Two studies may each have a subject 7. Namesakes are one subject if a file has
-    them both, or if nearly all of them have the same outcome in each study.
+    """Two studies may each have a subject 7, or one subject may be in both.
+
+    Namesakes are one subject if the studies share a file, or if their outcomes agree.
     """
     names = np.array([fold_text(name) for study in studies for name in study.subjects])
-    is_grouped = np.concatenate(
-        [np.full(len(s.y), s.groups is not None) for s in studies]
-    )
-    rows = pd.DataFrame({"name": names, "study": joined.studies, "y": joined.y})[
-        is_grouped
-    ]
+    sizes = [len(study.y) for study in studies]
+    is_grouped = np.repeat([study.groups is not None for study in studies], sizes)
+    every = pd.DataFrame({"name": names, "study": joined.studies, "y": joined.y})
+    rows = every[is_grouped]
     means = rows.groupby(["name", "study"])["y"].mean().groupby("name")
     spreads = (means.max() - means.min())[means.size() > 1]
     if spreads.empty:
@@ -193,18 +191,15 @@ def _with_shared_subjects(joined: Dataset, studies: Sequence[Dataset]) -> Datase
     files = Counter(
         checksum for study in studies for checksum in study.checksums.values()
     )
-    if (
-        max(files.values(), default=0) > 1
-        or (spreads <= 0.1 * joined.y.std()).mean() >= AGREEING
-    ):
+    agreeing = (spreads <= 0.1 * joined.y.std()).mean()
+    if agreeing >= AGREEING or max(files.values(), default=0) > 1:
         is_shared = is_grouped & np.isin(names, spreads.index)
         return replace(joined, groups=np.where(is_shared, names, joined.subjects))
     warning = (
         f"{len(spreads)} groups, such as {listing(spreads.index, 3)}, are named alike "
         "in several "
         "studies but have other outcomes, so they count as other subjects. If they are "
-        "the same, "
-        "give one table, with --batch in place of the studies."
+        "the same, give one table, with --batch in place of the studies."
     )
     return replace(joined, warnings=(*joined.warnings, warning))
 

@@ -11,16 +11,13 @@ import pandas as pd
 from omicsgp.datasets.ids import Match, respelled
 from omicsgp.datasets.matching import Link, exact_links, renamed, taxon_links
 from omicsgp.deployment.contents import ViewSchema
-from omicsgp.errors import InputError, listing
+from omicsgp.errors import InputError
 from omicsgp.features import lineages
-from omicsgp.features.display import short_name
 from omicsgp.features.recipe import Recipe
 from omicsgp.features.taxa import summed_to
 from omicsgp.features.taxon_names import full_lineages, taxa_at, usual_rank
-from omicsgp.features.view import FeatureTable, View, as_table, relative_abundance
-from omicsgp.helpers.arrays import Array, has_values
-
-TOP = 10  # markers, of which an absent one is named
+from omicsgp.features.view import FeatureTable, View, as_table
+from omicsgp.helpers.arrays import Array
 
 
 def lineages_and_rank(schema: ViewSchema) -> tuple[list[str], str | None]:
@@ -36,10 +33,8 @@ def _at_the_models_rank(table: FeatureTable, schema: ViewSchema) -> FeatureTable
     trained, rank = lineages_and_rank(schema)
     if not table.lineages or not rank:
         return table
-    level, deepest = (
-        lineages.RANKS.index(rank),
-        max(map(lineages.rank_of, table.lineages)),
-    )
+    level = lineages.RANKS.index(rank)
+    deepest = max(map(lineages.rank_of, table.lineages))
     name_of = dict(zip(trained, schema.features, strict=True))
     if deepest < level or (deepest == level and len(name_of) < len(trained)):
         return table
@@ -101,27 +96,6 @@ def matching_table(tables: Iterable[FeatureTable]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["model_feature", "new_feature", "how", "view"])
 
 
-def _other_taxa(table: FeatureTable, schema: ViewSchema, position: Array) -> list[str]:
-    """A warning where the same names stand for other taxa, as ASV1 does in each run."""
-    if not table.lineages or not schema.lineages:
-        return []
-    pairs = [
-        (trained_lineage, table.lineages[j])
-        for trained_lineage, j in zip(schema.lineages, position, strict=True)
-        if j >= 0 and trained_lineage and table.lineages[j]
-    ]
-    differ = sum(
-        a.split(";")[-1] not in b and b.split(";")[-1] not in a for a, b in pairs
-    )
-    if 2 * differ <= len(pairs):
-        return []
-    return [
-        f"{differ} features of {table.source} have the model's names but another "
-        "lineage. If they were numbered anew, the scores mean nothing: name them by "
-        "sequence, or train with --rank."
-    ]
-
-
 def positions(
     features: Sequence[str], schema: ViewSchema, match: Match | None = None
 ) -> Array:
@@ -137,85 +111,6 @@ def aligned(view: View, schema: ViewSchema) -> Array:
     values = np.where(position >= 0, view.values[:, position], schema.absent)
     values[~view.is_measured] = np.nan
     return values
-
-
-def _absent_markers(schema: ViewSchema, evidence: Array, position: Array) -> list[str]:
-    top = np.argsort(-evidence, kind="stable")[:TOP]
-    names = [schema.features[j] for j in top if position[j] < 0 < evidence[j]]
-    return list(map(short_name, names))
-
-
-def _remedy(schema: ViewSchema) -> str:
-    if Recipe.of(schema).taxonomy:
-        return "and their --taxonomy"
-    if schema.kind == "taxa" and schema.lineages and not Recipe.of(schema).rank:
-        return "or for another pipeline's taxa, fit with --rank genus"
-    return "with features named in the same way"
-
-
-def with_overlap(
-    table: FeatureTable, schema: ViewSchema, evidence: Array
-) -> FeatureTable:
-    """The table, with an account of how much it has of what the model goes by.
-
-    `evidence` is NaN for a feature that is not read. Taxa must carry half of it, and
-    other features must be half of those that are read.
-    """
-    is_taxa, used = schema.kind == "taxa", np.flatnonzero(~np.isnan(evidence))
-    match = respelled(table.features, schema.features)
-    warnings = table.warnings + match.note(table.source, "the model")
-    position = positions(table.features, schema, match)
-    warnings += _other_taxa(table, schema, position)
-    evidence, is_there = np.nan_to_num(evidence), position >= 0
-    share = (
-        evidence[is_there].sum() / evidence.sum()
-        if evidence.any()
-        else is_there[used].mean()
-    )
-    found = f"{is_there[used].sum()} of the model's {len(used)} {schema.name} features"
-    absent = _absent_markers(schema, evidence, position)
-    if (share if is_taxa else is_there[used].mean()) < 0.5:
-        lacking = absent or [schema.features[j] for j in used if position[j] < 0]
-        carried = f"with {share:.0%} of its evidence, " if is_taxa else ""
-        raise InputError(
-            f"{table.source} has only {found}, {carried}under half; it lacks "
-            f"{listing(lacking, 3)} and has {listing(table.features, 3)}. Give the "
-            f"tables in the order they had in `fit`, {_remedy(schema)}."
-        )
-    described = [table.description, f"has {found}"]
-    renamed_ones = {
-        name for name, _, how in table.matching if how in ("name", "synonym")
-    }
-    if by_name := sum(schema.features[j] in renamed_ones for j in used):
-        described.append(f"{by_name} of them under other names")
-    if not is_there[used].all():
-        described.append(f"they carry {share:.0%} of its evidence")
-        described.append(f"the rest are {'0' if is_taxa else 'imputed'}")
-    if absent:
-        warnings.append(
-            f"{table.source} lacks the model's top markers {listing(absent)}."
-        )
-    is_empty = is_there & ~has_values(table.values.T)[position]
-    if len(table.samples) > 1 and (
-        empty := _absent_markers(schema, evidence, np.where(is_empty, -1, 0))
-    ):
-        warnings.append(
-            f"the model's top markers {listing(empty)} have no value in "
-            f"{table.source}, and count as "
-            "undetected. If they were not measured, --drop them."
-        )
-    if len(extra := np.setdiff1d(np.arange(len(table.features)), position)):
-        new = listing((short_name(table.features[j]) for j in extra), 3)
-        described.append(f"{len(extra)} features are new to it ({new})")
-        if is_taxa:
-            unknown = np.nanmean(relative_abundance(table.values)[:, extra].sum(axis=1))
-            described.append(f"its own hold {1 - unknown:.0%} of the abundance")
-            if unknown > 0.5:
-                warnings.append(
-                    f"{unknown:.0%} of the abundance in {table.source} is in features "
-                    "that are new to the model."
-                )
-    return replace(table, description="; ".join(described), warnings=warnings)
 
 
 def counterpart(views: Sequence[View], schema: ViewSchema) -> FeatureTable:

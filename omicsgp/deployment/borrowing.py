@@ -6,10 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from omicsgp.datasets.dataset import Dataset
-from omicsgp.deployment.alignment import counterpart, with_overlap
+from omicsgp.deployment.alignment import counterpart
 from omicsgp.deployment.contents import Model
 from omicsgp.deployment.evidence import evidence_by_view
 from omicsgp.deployment.model_file import load_model
+from omicsgp.deployment.overlap import with_overlap
 from omicsgp.deployment.recognition import (
     CANNOT_RECOGNISE,
     declared_subjects,

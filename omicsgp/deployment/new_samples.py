@@ -30,13 +30,13 @@ from omicsgp.datasets.reading.sources import (
 from omicsgp.datasets.reading.tables import read_table
 from omicsgp.deployment.alignment import (
     lineages_and_rank,
-    with_overlap,
     with_the_models_names,
 )
 from omicsgp.deployment.contents import Model, ViewSchema
 from omicsgp.deployment.evidence import evidence_by_view
 from omicsgp.deployment.formula import check_is_whole
 from omicsgp.deployment.new_batch import columns_of_runs, corrected_batch
+from omicsgp.deployment.overlap import with_overlap
 from omicsgp.deployment.recognition import seen_by
 from omicsgp.errors import InputError, expect, listing
 from omicsgp.features.recipe import Recipe

@@ -29,8 +29,7 @@ AGREEING = 0.85  # the share of namesakes with their outcome in training
 _DISTINCTIVE = re.compile(r"\d{5}")
 CANNOT_RECOGNISE = (
     "a panel holds no sample, so it cannot tell whether it was trained on some of "
-    "these, "
-    "or on their subjects. If it was, its scores flatter."
+    "these, or on their subjects. If it was, its scores flatter."
 )
 
 Found = tuple[Array, Array]  # the nearest training rows, and their distances

@@ -56,8 +56,7 @@ def confounders_section(run: Run) -> list[Element]:
     rows = pd.concat([pd.DataFrame([first]), drawn.dropna(axis=1, how="all")])
     caption = (
         f"The score with each column that follows {run.outcome.called} held equal, or "
-        "remedied. "
-        "An inseparable one leaves too few samples that are alike in it."
+        "remedied. An inseparable one leaves too few samples that are alike in it."
     )
     if len(table) > len(drawn):
         caption += f" confounders.csv has all {len(table)}."

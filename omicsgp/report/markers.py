@@ -47,8 +47,7 @@ OF_A_MODEL = (
 )
 NONE_CLEAR = (
     f"No marker is shown: none of the top {KEPT} clearly differs by itself (FDR under "
-    f"{UNCLEAR}), so the "
-    "signal may be spread thinly over many features."
+    f"{UNCLEAR}), so the signal may be spread thinly over many features."
 )
 PLAIN = (
     "The fold change compares geometric means, and the false discovery rate (FDR) "
@@ -209,7 +208,7 @@ def remarks(run: Run, count: int = LISTED) -> str:
     """On the top markers that are not shown, and on those that point two ways."""
     table = run.tables["markers"]
     shown, text = shown_markers(table).head(count), ""
-    if unclear := shown["rank"].max() - len(shown) if len(shown) else 0:
+    if len(shown) and (unclear := shown["rank"].max() - len(shown)):
         text += (
             f" Of those that rank as high, {unclear} {'is' if unclear == 1 else 'are'} "
             "left out, "

@@ -175,8 +175,7 @@ def _stack(run: Run) -> Iterator[str]:
     clades = ", and the logs of any clades' summed abundances" if has_clades else ""
     pooled = (
         "two Gaussian processes [@gp], one with spike-and-slab linear terms [@slab], "
-        "by their "
-        "held-out predictions under expectation propagation [@ep]"
+        "by their held-out predictions under expectation propagation [@ep]"
     )
     if run.settings.continuous:
         pooled = (
@@ -270,8 +269,7 @@ def _scoring(run: Run) -> Iterator[str]:
     if data["studies"]:
         yield (
             "Each study was scored by itself and the scores were averaged, with an "
-            "interval "
-            "no narrower than Student's over the studies."
+            "interval no narrower than Student's over the studies."
         )
     if not run.validated and not run.classes and len(compare(run)):
         yield (
@@ -345,8 +343,7 @@ def _opening(run: Run, models: list[str]) -> str:
         how = run.tables["matching"].drop_duplicates(["view", "model_feature"])["how"]
         text += (
             f" Of its {len(how)} features, {(how == 'exact').sum()} were found under "
-            "the same name, "
-            f"{how.isin(['name', 'synonym']).sum()} under another, and "
+            f"the same name, {how.isin(['name', 'synonym']).sum()} under another, and "
             f"{(how == 'absent').sum()} were absent."
         )
     return text

@@ -72,8 +72,7 @@ def panels_section(run: Run) -> list[Element]:
     )
     how = (
         "Each panel's features were chosen within each training set. The loss is "
-        "against "
-        f"{fixed.label} on the same samples. Picking a size from this curve is "
+        f"against {fixed.label} on the same samples. Picking a size from this curve is "
         "slightly "
         "optimistic. The verdict's checks were of the full model; --model panel-K "
         "checks a panel."
@@ -91,8 +90,7 @@ def panels_section(run: Run) -> list[Element]:
             "How often each feature was chosen, as a share of the training sets. One "
             "that is "
             "seldom chosen has stand-ins, or is noise. The command fit --panel K "
-            "writes "
-            "a formula."
+            "writes a formula."
         ),
         _choices(run),
     ]

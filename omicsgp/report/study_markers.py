@@ -88,8 +88,7 @@ def study_markers_section(run: Run) -> list[Element]:
         return []
     label, null = ("rank correlation", 0) if run.settings.continuous else ("AUROC", 0.5)
     caption = (
-        "The top markers in each study that has them. Right of the dashes, a marker "
-        "is "
+        "The top markers in each study that has them. Right of the dashes, a marker is "
         f"higher in {run.outcome.names[0]}. The diamond pools the studies by random "
         "effects. "
         "I² is the share of their differences that is beyond chance, and p tests for "

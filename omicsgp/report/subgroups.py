@@ -19,8 +19,7 @@ def subgroups_section(run: Run) -> list[Element]:
     view[run.measure.title] = table.apply(interval, axis=1, name=run.measure.name)
     text = (
         "The one model's held-out predictions, scored within each subgroup that has "
-        "enough "
-        "subjects. Intervals that overlap widely show no difference."
+        "enough subjects. Intervals that overlap widely show no difference."
     )
     return [
         Heading("Subgroups", 3),
@@ -56,8 +55,7 @@ def subjects_section(run: Run) -> list[Element]:
         f"With each value of {run.dataset['group']} scored by the mean of its samples, "
         f"{run.measure.title} is "
         f"{run.measure.estimate(bootstrap, means.to_numpy().T)}, over "
-        f"{table['group'].nunique()} of them. "
-        "By sample it is "
+        f"{table['group'].nunique()} of them. By sample it is "
         f"{run.measure.in_row(fixed.rows(run.summary).iloc[0]).value:.2f}."
     )
     if run.settings.continuous:

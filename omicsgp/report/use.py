@@ -144,8 +144,7 @@ def use_section(run: Run, stated: float | None) -> list[Element]:
     found = _calibration(run, fixed)
     meaning = (
         "A slope of 1 and an intercept of 0 are perfect. A slope under 1 means that "
-        "predictions "
-        "are too extreme, and an intercept over 0 that they are too low."
+        "predictions are too extreme, and an intercept over 0 that they are too low."
     )
     if claim_of(run).doubts:
         meaning += " These scores include what made the signal doubtful."

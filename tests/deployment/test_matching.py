@@ -256,6 +256,15 @@ def test_a_list_of_studies_scores_as_one_file_of_them_does(cli, undrawn, styles)
         assert pooled.set_index("name").loc["Fusobacterium", "low"] > 0.7
 
 
+def test_a_few_renamed_taxa_are_matched_among_many_that_are_not(cli):
+    write_studies(["greengenes"] * 3)
+    Path("a.csv").write_text(
+        Path("a.csv").read_text().replace("p__Fusobacteria", "p__Fusobacteriota")
+    )
+    data = load_studies("list.tsv", defaults={"label": "dx", "positive": "case"})
+    assert len(data.views[0].features) == len(TAXA)
+
+
 def test_studies_meet_at_the_deepest_rank_that_all_have(cli):
     write_studies(["greengenes"] * 3)
     table, metadata = cohort(0)

@@ -223,8 +223,7 @@ def read_r(data: bytes, name: str | None, source: str) -> Sheet:
     if not candidates:
         raise InputError(
             f"{source} holds no matrix with names, data frame, phyloseq object or "
-            "SummarizedExperiment. Save "
-            "one with saveRDS."
+            "SummarizedExperiment. Save one with saveRDS."
         )
     if len(candidates) > 1:
         raise InputError(

@@ -245,8 +245,7 @@ class _Checks:
         how = "held equal" if named else "held equal together with the rest"
         detail = (
             f"{self._follow([s.title for s in suspects])}, and the signal does not "
-            "stand "
-            f"with "
+            f"stand with "
             f"{'any of them' if several and named else 'them' if several else 'it'} "
             f"{how}"
         )

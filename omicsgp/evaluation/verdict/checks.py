@@ -9,6 +9,7 @@ from omicsgp.evaluation.verdict.claim import Check, Claim, checks_of
 
 _SENTENCE_END = re.compile(r"(?<=\.) (?=[A-Z-])")
 _UNRELATED = re.compile(r"(.+) do(?:es)? not clearly follow (.+)")
+_BETWEEN_NAMES = re.compile(r"(?<=')(?:, | and )")
 UNCHECKED = "This run was made before omicsgp had checks. Run it again to have them."
 
 
@@ -62,26 +63,22 @@ def notes(run: Run, claim: Claim) -> list[str]:
     return paragraphs
 
 
+def _shortened(details: list[str]) -> list[str]:
+    """All that does not follow the outcome is said at once."""
+    unrelated = [found for found in map(_UNRELATED.fullmatch, details) if found]
+    if len(unrelated) < 2:
+        return details
+    names = (name for found in unrelated for name in _BETWEEN_NAMES.split(found[1]))
+    together = (
+        f"{in_words(dict.fromkeys(names))} do not clearly follow {unrelated[0][2]}"
+    )
+    return [together, *filterfalse(_UNRELATED.fullmatch, details)]
+
+
 def all_clear(run: Run) -> str:
     """One line for the checks that passed, for every class if there are several."""
     fired = {check.name for check in checks_of(run, "noted") + checks_of(run, "failed")}
-    passed = [
+    passed = dict.fromkeys(
         check.detail for check in checks_of(run, "passed") if check.name not in fired
-    ]
-    unrelated = [found for found in map(_UNRELATED.fullmatch, passed) if found]
-    if (
-        len(
-            names := list(
-                dict.fromkeys(
-                    found[1].replace("' and '", "', '") for found in unrelated
-                )
-            )
-        )
-        > 1
-    ):
-        together = (
-            f"{in_words(', '.join(names).split(', '))} do not clearly follow "
-            f"{unrelated[0][2]}"
-        )
-        passed = [together, *filterfalse(_UNRELATED.fullmatch, passed)]
-    return f"Checks passed: {'; '.join(dict.fromkeys(passed))}." if passed else ""
+    )
+    return f"Checks passed: {'; '.join(_shortened(list(passed)))}." if passed else ""

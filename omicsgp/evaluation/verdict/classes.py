@@ -92,8 +92,7 @@ def answer(
             f"{OPENINGS[claim.answer]} Over {len(parts)} classes, each against the "
             f"rest {on_unseen(run, fixed)} has a mean {run.measure.title} of "
             f"{claim.estimate}, where guessing has "
-            f"{run.measure.guessing}.{also_reads(run)} "
-            f"{_by_class(run, claim, fixed)}"
+            f"{run.measure.guessing}.{also_reads(run)} {_by_class(run, claim, fixed)}"
         )
         place = len(paragraphs) if claim.answer is Answer.DOUBTFUL else 0
         paragraphs.insert(place, overall)

@@ -23,8 +23,7 @@ def _replication(markers: pd.DataFrame) -> str:
     same = top[SAME_WAY].fillna(0) == 1
     text = (
         f" Of the model's top {len(top)} markers, {same.sum()} point the same way "
-        "here, "
-        f"{(same & (top['fdr'] < LEVEL)).sum()} of them clearly"
+        f"here, {(same & (top['fdr'] < LEVEL)).sum()} of them clearly"
     )
     if absent := top[SAME_WAY].isna().sum():
         text += f", and {absent} {'is' if absent == 1 else 'are'} absent"
@@ -32,9 +31,7 @@ def _replication(markers: pd.DataFrame) -> str:
 
 
 def top_markers(run: Run, claim: Claim) -> str:
-    """Only under a yes. A marker must differ, and clearly without a model's
-    evidence.
-    """
+    """Only under a yes. Without a model's evidence, a marker needs a lower FDR."""
     table = run.tables.get("markers")
     if table is None or claim.answer is not Answer.YES:
         return ""
@@ -95,9 +92,8 @@ def by_view(run: Run, claim: Claim) -> str:
     gains = [f"{name} adds {with_interval(rows.loc[name], 'gain')}" for name in adding]
     added = "No view clearly adds to the rest."
     if gains:
-        added = f"To the rest, {in_words(gains)}" + (
-            "." if len(gains) == len(rows) else "; no other view clearly adds."
-        )
+        others = "" if len(gains) == len(rows) else "; no other view clearly adds"
+        added = f"To the rest, {in_words(gains)}{others}."
     way = "With the covariates and no other view" if run.settings.adjust else "Alone"
     return f"{opening} {way}, {measure.title} is {alone}. {added}"
 
@@ -120,8 +116,7 @@ def smallest_panel(run: Run, claim: Claim) -> str:
     if good.empty:
         opening = (
             f"No panel both shows signal and loses at most {AS_WELL}. The smallest "
-            "near the best has "
-            f"{size}"
+            f"near the best has {size}"
         )
     text = (
         f"{opening}: {measure.title} is {measure.in_row(row).shown()}, a loss of "

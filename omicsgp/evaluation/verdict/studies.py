@@ -103,6 +103,5 @@ def unfamiliar_samples(run: Run) -> str:
         return ""
     return (
         f"{share:.0%} of these samples are unlike any that the model was trained on. "
-        "Check that "
-        "their units and their processing are those of training."
+        "Check that their units and their processing are those of training."
     )

@@ -1,0 +1,139 @@
+"""How much a new table has of what a model goes by, in words and in warnings."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import compress
+
+import numpy as np
+
+from omicsgp.datasets.ids import respelled
+from omicsgp.deployment.alignment import positions
+from omicsgp.deployment.contents import ViewSchema
+from omicsgp.errors import InputError, listing
+from omicsgp.features.display import short_name
+from omicsgp.features.recipe import Recipe
+from omicsgp.features.view import FeatureTable, relative_abundance
+from omicsgp.helpers.arrays import Array, has_values
+
+TOP = 10  # markers, of which an absent one is named
+
+
+def _other_taxa(table: FeatureTable, schema: ViewSchema, position: Array) -> list[str]:
+    """A warning where the same names stand for other taxa, as ASV1 does in each run."""
+    if not table.lineages or not schema.lineages:
+        return []
+    pairs = [
+        (trained_lineage, table.lineages[j])
+        for trained_lineage, j in zip(schema.lineages, position, strict=True)
+        if j >= 0 and trained_lineage and table.lineages[j]
+    ]
+    differ = sum(
+        a.split(";")[-1] not in b and b.split(";")[-1] not in a for a, b in pairs
+    )
+    if 2 * differ <= len(pairs):
+        return []
+    return [
+        f"{differ} features of {table.source} have the model's names but another "
+        "lineage. If they were numbered anew, the scores mean nothing: name them by "
+        "sequence, or train with --rank."
+    ]
+
+
+def _remedy(schema: ViewSchema) -> str:
+    if Recipe.of(schema).taxonomy:
+        return "and their --taxonomy"
+    if schema.kind == "taxa" and schema.lineages and not Recipe.of(schema).rank:
+        return "or for another pipeline's taxa, fit with --rank genus"
+    return "with features named in the same way"
+
+
+class _Overlap:
+    def __init__(
+        self, table: FeatureTable, schema: ViewSchema, evidence: Array
+    ) -> None:
+        self.table, self.schema = table, schema
+        self.is_taxa = schema.kind == "taxa"
+        self.match = respelled(table.features, schema.features)
+        self.position = positions(table.features, schema, self.match)
+        self.is_there, self.is_read = self.position >= 0, ~np.isnan(evidence)
+        self.evidence = np.nan_to_num(evidence)
+        weights = self.evidence if self.evidence.any() else self.is_read
+        self.share = np.average(self.is_there, weights=weights)
+        self.extra = np.setdiff1d(np.arange(len(table.features)), self.position)
+        self.found = (
+            f"{self.is_there[self.is_read].sum()} of the model's {self.is_read.sum()} "
+            f"{schema.name} features"
+        )
+
+    def top_markers(self, among: Array) -> list[str]:
+        top = np.argsort(-self.evidence, kind="stable")[:TOP]
+        chosen = (j for j in top if among[j] and self.evidence[j])
+        return [short_name(self.schema.features[j]) for j in chosen]
+
+    @property
+    def unknown_abundance(self) -> float:
+        shares = relative_abundance(self.table.values)[:, self.extra]
+        return float(np.nanmean(shares.sum(axis=1)))
+
+    def check(self) -> None:
+        """Taxa must carry half of the evidence, and other features be half in
+        number.
+        """
+        if (self.share if self.is_taxa else self.is_there[self.is_read].mean()) >= 0.5:
+            return
+        lacking = np.array(self.schema.features)[self.is_read & ~self.is_there]
+        carried = f"with {self.share:.0%} of its evidence, " if self.is_taxa else ""
+        raise InputError(
+            f"{self.table.source} has only {self.found}, {carried}under half; it lacks "
+            f"{listing(self.top_markers(~self.is_there) or lacking, 3)} and has "
+            f"{listing(self.table.features, 3)}. Give the tables in the order they had "
+            f"in `fit`, {_remedy(self.schema)}."
+        )
+
+    def described(self) -> Iterator[str]:
+        yield f"has {self.found}"
+        by_name = {
+            name for name, _, how in self.table.matching if how in ("name", "synonym")
+        }
+        if count := len(
+            by_name.intersection(compress(self.schema.features, self.is_read))
+        ):
+            yield f"{count} of them under other names"
+        if not self.is_there[self.is_read].all():
+            yield f"they carry {self.share:.0%} of its evidence"
+            yield f"the rest are {'0' if self.is_taxa else 'imputed'}"
+        if len(self.extra):
+            new = listing((short_name(self.table.features[j]) for j in self.extra), 3)
+            yield f"{len(self.extra)} features are new to it ({new})"
+            if self.is_taxa:
+                yield f"its own hold {1 - self.unknown_abundance:.0%} of the abundance"
+
+    def warnings(self) -> Iterator[str]:
+        table = self.table
+        yield from self.match.note(table.source, "the model")
+        yield from _other_taxa(table, self.schema, self.position)
+        if absent := self.top_markers(~self.is_there):
+            yield f"{table.source} lacks the model's top markers {listing(absent)}."
+        is_empty = self.is_there & ~has_values(table.values.T)[self.position]
+        if len(table.samples) > 1 and (empty := self.top_markers(is_empty)):
+            yield (
+                f"the model's top markers {listing(empty)} have no value in "
+                f"{table.source}, "
+                "and count as undetected. If they were not measured, --drop them."
+            )
+        if self.is_taxa and (unknown := self.unknown_abundance) > 0.5:
+            yield (
+                f"{unknown:.0%} of the abundance in {table.source} is in features that "
+                "are new to the model."
+            )
+
+
+def with_overlap(
+    table: FeatureTable, schema: ViewSchema, evidence: Array
+) -> FeatureTable:
+    """The table with that account. `evidence` is NaN for a feature that is not read."""
+    overlap = _Overlap(table, schema, evidence)
+    warnings = [*table.warnings, *overlap.warnings()]
+    overlap.check()
+    description = "; ".join([table.description, *overlap.described()])
+    return replace(table, description=description, warnings=warnings)
