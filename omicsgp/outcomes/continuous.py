@@ -266,9 +266,8 @@ class Continuous(Outcome):
             counts=counts,
             trained=f" for {self.label}",
             method=(
-                f"{method}Folds were balanced over quantiles of the outcome. Each 90% "
-                "prediction interval adds the 5th and 95th percentiles of held-out "
-                "training residuals."
+                f"{method}Each 90% prediction interval adds the 5th and 95th "
+                "percentiles of held-out training residuals."
             ),
             metrics={
                 "concordance": "concord.",

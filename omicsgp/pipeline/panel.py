@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 from scipy.special import expit
 from scipy.stats import rankdata
 from sklearn.linear_model import LogisticRegression, Ridge, lars_path_gram
@@ -34,6 +35,9 @@ def choose_features(x: Array, y: Array, side: Array, size: int) -> Array:
         ranks -= centred @ np.linalg.lstsq(centred, ranks, rcond=None)[0]
     with_y = ranks[:, 0] @ ranks[:, 1:] / len(y)
     best = np.argsort(-np.abs(with_y), kind="stable")[:LARGEST_PANEL]
+    # The path stops at an exact tie, which ranks often give.
+    ties = pd.Series(best).groupby(np.abs(with_y[best]).round(9)).cumcount().to_numpy()
+    with_y[best] *= 1 - 1e-5 * ties
     screened = ranks[:, 1 + best]
     gram = (screened.T @ screened / len(y) + np.eye(len(best))) / 2
     path = lars_path_gram(

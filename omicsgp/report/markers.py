@@ -128,7 +128,8 @@ def _abundances(
         axes.set_title(wrapped(marker["name"], 26, 2), fontsize=8.5)
         if panel > len(top) - COLUMNS and len(names) <= NAMED_BELOW:
             axes.set_xticks(
-                range(len(names)), [wrapped(name, 26 // len(names)) for name in names]
+                range(len(names)),
+                [wrapped(name, 26 // len(names), 2) for name in names],
             )
         axes.tick_params(labelsize=7.5)
     legend = axes.get_legend_handles_labels()

@@ -64,6 +64,8 @@ def splitting(run: Run) -> str:
     if data["studies"]:
         return f"{data['studies']} studies, each left out in turn"
     folds = f"{settings.folds} stratified folds"
+    if settings.continuous:
+        folds = f"{settings.folds} folds, stratified by quantiles"
     if settings.repeats > 1:
         folds += f", repeated {settings.repeats} times"
     if not data["groups"]:

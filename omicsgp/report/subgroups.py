@@ -59,7 +59,7 @@ def subjects_section(run: Run) -> list[Element]:
         f"{run.measure.in_row(fixed.rows(run.summary).iloc[0]).value:.2f}."
     )
     if run.settings.continuous:
-        text += " Its outcome is the mean of its samples' too."
+        text += " Observed values are averaged alike."
     elif run.dataset["mixed_groups"]:
         text += " One with both classes counts once in each."
     listed = Group(

@@ -215,3 +215,11 @@ def test_an_empty_marker_another_unit_and_a_borrowed_panel_are_pointed_out(
     )
     run = cross_validate(load_tables(peaks[1:], metadata[1:], CASE), settings)
     assert "cannot check" in verdict(run).sentences[0]
+
+
+@pytest.mark.filterwarnings("error")
+def test_tied_features_do_not_end_the_path():
+    """With so few rows, about one draw in fifty has a tie that would."""
+    for seed in range(200):
+        x = np.random.default_rng(seed).normal(size=(20, 40))
+        assert len(set(choose_features(x, np.arange(20) % 2, x[:, :0], 10))) == 10
