@@ -29,7 +29,9 @@ GAINS = {
 THRESHOLDED = ("balanced_accuracy", "f1")
 # The plain level of each axis of the first paper's grid.
 PLAIN = {"graph": NO_GRAPH, "sampler": "none", "rule": "0.5"}
-ALL, UNTUNED, TUNED = "all", "untuned", "tuned"
+ALL = "all"
+UNTUNED = "untuned"
+TUNED = "tuned"
 DIGITS = 12  # scores that differ by rounding error alone are ties
 
 

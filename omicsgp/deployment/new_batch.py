@@ -65,16 +65,19 @@ def _uncorrected(table: FeatureTable, cause: str) -> FeatureTable:
     return replace(table, warnings=[*table.warnings, warning])
 
 
+def _if_in(metadata: pd.DataFrame, option: str | None) -> str:
+    """The option as it was typed, or nothing if the metadata lacks its column."""
+    is_there = option and has_column(metadata, option.partition("=")[0])
+    return str(option) if is_there else ""
+
+
 def corrected_batch(
     table: FeatureTable, schema: ViewSchema, metadata: pd.DataFrame
 ) -> FeatureTable:
     """Without the QCs and the blanks, which are not scored."""
     step = Recipe.of(schema).correction
-    rows, columns = rows_for(metadata, table.samples), _columns(step)
-    is_there = [text and has_column(rows, text.partition("=")[0]) for text in columns]
-    columns = RunColumns(
-        *(text if there else "" for text, there in zip(columns, is_there, strict=True))
-    )
+    rows = rows_for(metadata, table.samples)
+    columns = RunColumns(*(_if_in(rows, text) for text in _columns(step)))
     if not columns.qc or not (run := read_injections(rows, columns)).is_qc.any():
         return _uncorrected(table, f"no injection has {step['qc']}")
     is_sample = ~run.is_qc & ~run.is_blank

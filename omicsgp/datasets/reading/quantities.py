@@ -5,7 +5,7 @@ import shlex
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from itertools import accumulate, pairwise
+from itertools import pairwise
 
 import numpy as np
 
@@ -19,7 +19,11 @@ _WITH_QUANTITY = re.compile(
 
 def _carried_on(cells: Sequence[str]) -> list[str]:
     """A heading holds for the empty cells after it."""
-    return list(accumulate(cells, lambda last, cell: cell or last))
+    carried, last = [], ""
+    for cell in cells:
+        last = cell or last
+        carried.append(last)
+    return carried
 
 
 def headings_with_quantities(

@@ -10,7 +10,8 @@ from omicsgp.evaluation.verdict.claim import LEVEL, Answer, Claim
 from omicsgp.evaluation.verdict.phrases import AS_WELL, with_interval
 from omicsgp.stats.intervals import Estimate
 
-NAMED, LISTED = 3, 10  # markers, in a sentence and in a table
+NAMED = 3  # markers in a sentence
+LISTED = 10  # markers in a table
 
 
 def is_mixed(markers: pd.DataFrame) -> pd.Series:
