@@ -31,7 +31,8 @@ _UNNAMED = re.compile(
 _CONFIDENCE = re.compile(r"\([\d.]+\)$")
 # [Ruminococcus] is not Ruminococcus, and a phage is not the genus of its host.
 _BINOMIAL = re.compile(
-    r"(?!.*(?:phage|virus))((?:Candidatus[_ ])?\[?[A-Z][\w-]+?\]?)[_ ][a-z]"
+    r"(?!.*(?:phage|virus)(?![a-z]))"
+    r"((?:Candidatus[_ ])?\[?[A-Z][\w-]+?\]?)[_ ][a-z]"
 )
 _CHEMICAL = re.compile(r"\d:\d")
 

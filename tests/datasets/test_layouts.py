@@ -270,6 +270,8 @@ def test_signed_labels_are_pairs():
         ("Candidatus Arthromitus primus", "Candidatus Arthromitus"),
         ("[Ruminococcus] gnavus", "[Ruminococcus]"),
         ("Escherichia phage T4", None),
+        ("Bombyx_mori_nucleopolyhedrovirus", None),
+        ("Treponema phagedenis", "Treponema"),
     ],
 )
 def test_a_species_gives_its_own_genus(species, genus):
