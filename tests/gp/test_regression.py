@@ -71,6 +71,15 @@ def test_the_unit_of_y_changes_nothing_else():
     )
 
 
+def test_the_regressors_interval_holds_nine_new_rows_in_ten():
+    rng = np.random.default_rng(1)
+    x = rng.normal(size=(1200, 3))
+    y = 7 + np.sin(2 * x[:, 0]) + rng.normal(0, 0.3, 1200)
+    low, high = StackedGPRegressor().fit(x[:200], y[:200]).predict_interval(x[200:])
+    is_inside = (low <= y[200:]) & (y[200:] <= high)
+    assert is_inside.mean() == pytest.approx(0.9, abs=0.05)
+
+
 @parametrize_with_checks([StackedGPRegressor()])
 def test_it_is_a_scikit_learn_regressor(estimator, check):
     check(estimator)
