@@ -18,7 +18,8 @@ LOG_SPAN = 5  # a sample's largest value over its median one
 
 def _looks_like_abundances(values: Array) -> bool:
     """Whole numbers, or samples that sum to one constant or to at most 100."""
-    totals = np.nansum(values, axis=1)
+    is_known = ~np.isnan(values)
+    totals = values.sum(axis=1, where=is_known)
     totals = totals[totals > 0]
     if len(totals) and totals.max() <= 100.5:
         return True
@@ -27,7 +28,7 @@ def _looks_like_abundances(values: Array) -> bool:
     some = values[:GLANCE, :GLANCE]
     if (some == 0).mean() < 0.05 and np.nanmedian(some) > PEAK_AREA:
         return False
-    return not (np.rint(values) < values).any() and not (np.rint(values) > values).any()
+    return bool((np.rint(values) == values).all(where=is_known))
 
 
 def look_logged(values: Array) -> bool:
