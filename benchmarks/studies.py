@@ -73,7 +73,11 @@ def _are_related(a: str, b: str) -> bool:
 
 
 def _gain(data: Dataset, lender: Path) -> float:
-    run = cross_validate(data, replace(STACK, repeats=1, borrow=str(lender)))
+    """NaN if they have too few features in common, or some samples."""
+    try:
+        run = cross_validate(data, replace(STACK, repeats=1, borrow=str(lender)))
+    except InputError:
+        return np.nan
     return float(run.tables["borrowing"]["gain"].iloc[-1])
 
 
@@ -89,18 +93,9 @@ def _lent_by(source: Dataset, every: list[Dataset]) -> list[tuple[str, float, fl
         for own, path in zip((source, shuffled), paths, strict=True):
             save_model(fit_model(own), path)
         for data in every:
-            try:
-                by_shuffled = _gain(data, paths[1])
-            except InputError:  # too few features in common, or some samples
-                continue
             is_related = _are_related(data.name, source.name)
-            rows.append(
-                (
-                    data.name,
-                    np.nan if is_related else _gain(data, paths[0]),
-                    by_shuffled,
-                )
-            )
+            by_real = np.nan if is_related else _gain(data, paths[0])
+            rows.append((data.name, by_real, _gain(data, paths[1])))
     return rows
 
 
@@ -108,7 +103,7 @@ def strangers() -> None:
     every = [data for _, data in tasks()]
     found = Parallel(-1)(delayed(_lent_by)(own, every) for own in every)
     pairs = pd.DataFrame(chain(*found), columns=["task", "unrelated", "shuffled"])
-    table = pairs.groupby("task").mean()
+    table = pairs.groupby("task").mean().dropna(how="all")
     table.loc["mean"], table.loc["SE"] = table.mean(), table.sem()
     table.loc["pairs"] = pairs.count()
     print_table(["Mean gain in AUROC", *table], table.itertuples())
