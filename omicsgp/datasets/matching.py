@@ -62,10 +62,17 @@ def _grouped(taxa: Taxa, key: Callable[[Taxon], Hashable]) -> dict[Hashable, lis
 
 
 def _without_splits(taxa: Taxa, other: Taxa) -> Taxa:
-    """The names with each kind of split undone that the other side does not have."""
+    """The names with each kind of split undone that the other side does not have.
+
+    A split family, such as RDP's Clostridiaceae_1, says nothing of the genera.
+    """
     for split in SPLITS:
-        if not any(split.search(taxon.name) for taxon in other.values()):
-            taxa = {j: t._replace(name=split.sub("", t.name)) for j, t in taxa.items()}
+        ranks = [taxon.rank for taxon in other.values() if split.search(taxon.name)]
+        deepest = max(ranks, default=-1)
+        taxa = {
+            j: t._replace(name=split.sub("", t.name)) if t.rank > deepest else t
+            for j, t in taxa.items()
+        }
     return taxa
 
 

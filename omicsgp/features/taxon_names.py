@@ -40,10 +40,12 @@ FORMER_PHYLA = {
     "Verrucomicrobiota": "Verrucomicrobia",
     "Cyanobacteriota": "Cyanobacteria",
 }
-# How a database splits a genus: GTDB's Blautia_A, and SILVA's Prevotella_9.
+# How a database splits a genus: GTDB's Blautia_A, RDP's Clostridium sensu stricto, and
+# SILVA's Prevotella_9.
 SPLITS = (
     re.compile(r"(?<=[a-z]{3})(?<!Sedis)_[AB]?[A-Z](_\d{4,})?(?=$|[ _][a-z])"),
-    re.compile(r"(?<=[a-z]{3})([_ ]sensu[_ ]stricto([_ ]\d+)?|(?<!group)[_ ]\d+)$"),
+    re.compile(r"(?<=[a-z]{3})[_ ]sensu[_ ]stricto([_ ]\d+)?$"),
+    re.compile(r"(?<=[a-z]{3})(?<!group)[_ ]\d+$"),
 )
 # Genera that 16S cannot tell apart, as in Escherichia-Shigella.
 COMPOUND = re.compile(r"[A-Z][a-z]{3,}([-/_][A-Z][a-z]{3,})+")

@@ -121,6 +121,19 @@ def matches(model, table):
     return found.set_index(found["model_feature"].str.rpartition("__")[2])
 
 
+def test_the_splits_of_rdp_hide_none_of_silva():
+    def named(table, genus):
+        names = table.columns.str.replace("Ruminococcaceae", "Ruminococcaceae_1")
+        return table.set_axis(names.str.replace("Roseburia", genus), axis=1)
+
+    table, metadata = cohort(0)
+    rdp = trained(named(table, "Roseburia_sensu_stricto"), metadata, "genus")
+    same = named(cohort(1)[0], "Roseburia_sensu_stricto")
+    silva = named(cohort(1, "silva")[0], "Roseburia_sensu_stricto_1")
+    assert "absent" not in set(matches(rdp, silva)["how"])
+    np.testing.assert_allclose(scores(rdp, silva), scores(rdp, same), atol=1e-9)
+
+
 @pytest.mark.parametrize("rank", [None, "genus"])
 @pytest.mark.parametrize("own", ["greengenes", "silva", "gtdb"])
 def test_no_style_of_lineage_changes_a_probability(own, rank):
