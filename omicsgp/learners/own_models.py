@@ -283,13 +283,13 @@ def unverifiable_models(settings: Settings) -> list[str]:
     ]
 
 
-def fit_identities(settings: Settings, command: str) -> dict[str, Any]:
+def fit_identities(settings: Settings, attempt: str) -> dict[str, Any]:
     """Return, for each of the user's models, what a saved fit must match to be reused.
 
-    `command` is unique to this command, so only it reuses an unverifiable model's fits.
+    An unverifiable model's fits are reused only within the `attempt` that made them.
     """
     unverifiable = unverifiable_models(settings)
     return {
-        name: command if name in unverifiable else identity(model)
+        name: attempt if name in unverifiable else identity(model)
         for name, model in settings.estimators.items()
     }

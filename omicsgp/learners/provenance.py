@@ -10,7 +10,7 @@ from typing import Any
 
 from omicsgp import __version__
 from omicsgp.data.dataset import Dataset
-from omicsgp.learners.imported import imported_versions
+from omicsgp.learners.imported import imports_of
 from omicsgp.learners.own_models import identity
 from omicsgp.options.settings import Settings
 
@@ -46,7 +46,7 @@ def provenance(dataset: Dataset, settings: Settings) -> dict[str, Any]:
         "dataset": described,
         "settings": settings.record(),
         "inputs": dataset.checksums,
-        "versions": versions() | imported_versions(settings.estimators),
+        "versions": versions() | imports_of(settings.estimators).versions,
     }
 
 

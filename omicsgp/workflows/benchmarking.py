@@ -1,5 +1,6 @@
 """Run every model on every task of a benchmark, and write the ranking."""
 
+import json
 import logging
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
@@ -8,6 +9,7 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
+from uuid import uuid4
 
 import pandas as pd
 
@@ -15,9 +17,10 @@ from omicsgp.catalog.cohorts import COHORTS
 from omicsgp.catalog.fetching import Store, Unreachable
 from omicsgp.catalog.named import load_entry
 from omicsgp.catalog.suites import SUITES, pinned_files, public_tasks, tasks_of
-from omicsgp.errors import Failure, InputError, choose, listing
+from omicsgp.errors import Failure, InputError, choose, in_words, listing
 from omicsgp.learners.configurations import CONFIGURATION, FitKey
-from omicsgp.learners.imported import imported_versions
+from omicsgp.learners.imported import imports_of
+from omicsgp.learners.own_models import identity, unverifiable_models
 from omicsgp.learners.provenance import checksum, versions
 from omicsgp.learners.registry import checked
 from omicsgp.options.settings import Settings, flag
@@ -63,6 +66,7 @@ TASKS_ON_A_CLUSTER = 8  # at once, each with all its folds
 DEFAULTS = {"repeats": 1, "rules": "0.5"}
 # It names samples, so it is none of the tables that a report is made from.
 SPLITS = "splits.csv"
+ATTEMPT = "attempt.json"  # among the saved fits
 
 log = logging.getLogger(__name__)
 
@@ -133,6 +137,7 @@ class TaskRunner:
     settings: Settings
     store: Store
     out: OutputFolder
+    attempt: str  # as in `Work`
     executor: Executor = in_process
 
     def _run(self, entry: Entry) -> Path:
@@ -152,6 +157,7 @@ class TaskRunner:
             replace(self.out, path=folder, command="run", recognised=()),
             self.executor,
             saved_in=saved_in,
+            attempt=self.attempt,
         )
         return folder
 
@@ -283,6 +289,33 @@ def _check_it_only_grows(
                 )
 
 
+def _attempt(work: Path, settings: Settings, leaves_models_out: bool) -> str:
+    """Return the attempt whose fits of the user's own code may be reused.
+
+    That code may read any file, so each command is a new attempt. The exception is a
+    command that only leaves models out, if the other models' modules are unchanged.
+    """
+    code = {
+        name: checksum([identity(model), imports_of({name: model})])
+        for name, model in settings.estimators.items()
+        if name in unverifiable_models(settings)
+    }
+    try:
+        last = json.loads((work / ATTEMPT).read_bytes())
+        if leaves_models_out and code and code.items() <= last["code"].items():
+            log.warning(
+                "this command only leaves models out, so %s kept the earlier fits. If "
+                "a file that your code reads has changed, repeat the command.",
+                in_words(code),
+            )
+            return str(last["attempt"])
+    except (OSError, ValueError, KeyError):
+        pass
+    attempt = uuid4().hex
+    write_json(work / ATTEMPT, {"attempt": attempt, "code": code})
+    return attempt
+
+
 def _summaries(
     entries: Sequence[Entry], runner: TaskRunner, executor: Executor
 ) -> Iterator[Summary]:
@@ -374,7 +407,7 @@ def benchmark(
         "tasks": [f"{entry.suite}/{entry.name}" for entry in entries],
         **{axis: grid[axis] for axis in ("models", "graphs", "samplers")},
         "shared": shared_settings(settings),
-        "versions": versions() | imported_versions(imported.estimators),
+        "versions": versions() | imports_of(imported.estimators).versions,
     }
     inputs = [*sources, *(file for entry in entries for file in entry.files)]
     inputs += filter(None, [settings.splits])
@@ -397,7 +430,11 @@ def benchmark(
         if not found or found.get("status") == "unfinished":
             with folder.writing() as new:
                 write_json(new / ABOUT, about)
-        runner = TaskRunner(settings, Store(store.folder, store.mirror), folder)
+        is_fewer = bool(found and set(about["models"]) < set(found["models"]))
+        attempt = _attempt(folder.own_folder(WORK), imported, is_fewer)
+        runner = TaskRunner(
+            settings, Store(store.folder, store.mirror), folder, attempt
+        )
         # The largest go first, so that no worker is left with one at the end.
         by_size = sorted(
             entries, key=lambda entry: -(parse_number(entry.get("samples") or "0") or 0)

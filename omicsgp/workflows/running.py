@@ -202,14 +202,16 @@ def run_plan(
     answered: Callable[[list[str]], None] | None = None,
     saved_in: Path | None = None,
     command: str = "",
+    attempt: str = "",
 ) -> Run:
     """Carry out a plan, and return its run. The arguments are `cross_validate`'s.
 
-    Fits that are `saved_in` a folder of the caller's outlast the run.
+    Fits that are `saved_in` a folder of the caller's outlast the run. `attempt` is
+    that of `Work`.
     """
 
     def complete(run: Run, folder: Path) -> Run:
-        work_on = partial(Work, saved_in or folder, executor)
+        work_on = partial(Work, saved_in or folder, executor, attempt=attempt)
         run, followed = carry_out(run, plan, work_on, progress, answered)
         splits = splits_table(followed.dataset, followed.splits)
         return run.with_tables({"splits": splits}).finished(run.failures)

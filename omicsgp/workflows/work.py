@@ -56,14 +56,14 @@ class SavedTasks:
     """
 
     def __init__(
-        self, folder: Path, dataset: Dataset, settings: Settings, command: str
+        self, folder: Path, dataset: Dataset, settings: Settings, attempt: str
     ) -> None:
         self.folder = folder
         self.stamp = dataset.digest(), settings.use_groups, settings.normalise
         # A fit of the user's own model is void once its code or parameters change.
         self.code = {
             name: checksum(identity)
-            for name, identity in fit_identities(settings, command).items()
+            for name, identity in fit_identities(settings, attempt).items()
         }
 
     def path(self, task: Task) -> Path:
@@ -98,10 +98,17 @@ class SavedTasks:
 
 
 class Work:
-    """All of one run's tasks: its own folds, and then those of its follow-ups."""
+    """All of one run's tasks: its own folds, and then those of its follow-ups.
+
+    A saved fit of the user's own code is reused only within the same `attempt`.
+    """
 
     def __init__(
-        self, folder: Path, executor: Executor, progress: Callable[[int, int], None]
+        self,
+        folder: Path,
+        executor: Executor,
+        progress: Callable[[int, int], None],
+        attempt: str = "",
     ) -> None:
         self.folder = folder
         self.executor = executor
@@ -109,7 +116,7 @@ class Work:
         self.done = 0
         self.total = 0
         self.failed: set[tuple[Path, FitKey]] = set()  # by this command
-        self.command = uuid4().hex
+        self.attempt = attempt or uuid4().hex
 
     def quietly(self) -> "Work":
         """Return a copy that shares the saved fits, and reports no progress."""
@@ -121,7 +128,7 @@ class Work:
         self, dataset: Dataset, settings: Settings, tasks: Iterable[Task], count: int
     ) -> SavedTasks:
         """Do every fit that has no saved result or that an earlier command failed."""
-        saved = SavedTasks(self.folder, dataset, settings, self.command)
+        saved = SavedTasks(self.folder, dataset, settings, self.attempt)
         self.total += count
 
         def missing() -> Iterator[Task]:

@@ -152,6 +152,33 @@ def test_it_resumes_and_fits_only_what_is_new(listed, tmp_path, fitted):
     assert not fitted
 
 
+def test_leaving_a_model_out_refits_own_code_only_if_it_changed(
+    listed, tmp_path, fitted, monkeypatch
+):
+    listed.write_text("\n".join(listed.read_text().splitlines()[:2]))
+    monkeypatch.syspath_prepend(tmp_path)
+    (tmp_path / "lazy_helper.py").write_text("STRENGTH = 1")
+    (tmp_path / "left_in.py").write_text(
+        "from sklearn.linear_model import LogisticRegression\n"
+        "class Mine(LogisticRegression):\n"
+        "    def fit(self, x, y):\n"
+        "        import lazy_helper\n"
+        "        return super().fit(x * lazy_helper.STRENGTH, y)\n"
+    )
+
+    def refitted(others):
+        fitted.clear()
+        models = f"left_in:Mine,{others}"
+        benchmark(listed, replace(QUICK, models=models), tmp_path / "out")
+        return set(fitted)
+
+    assert "left_in:Mine" in refitted("knn,naive-bayes,logistic")
+    assert refitted("knn,naive-bayes") == set()
+    assert refitted("knn,naive-bayes") == {"left_in:Mine"}
+    (tmp_path / "lazy_helper.py").write_text("STRENGTH = 20")
+    assert refitted("knn") == {"left_in:Mine"}
+
+
 def test_a_changed_estimator_is_fitted_again(listed, tmp_path, fitted):
     for c in (1, 1e-4):
         fitted.clear()
