@@ -9,6 +9,8 @@ import pandas as pd
 import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, GroupKFold
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 from omicsgp import InputError, Settings, cross_validate, simulate
 from omicsgp.catalog.suites import tasks_of
@@ -56,7 +58,9 @@ def test_own_models_get_groups_and_ids():
 
     search = GridSearchCV(LogisticRegression(), {"C": [1]}, cv=GroupKFold(2))
     data = replace(DATA, groups=pd.RangeIndex(30).values // 2)
-    run = cross_validate(data, replace(QUICK, models=[("raw:a:b", Spy()), search]))
+    piped = ("piped", make_pipeline(StandardScaler(), search))
+    models = [("raw:a:b", Spy()), search, piped]  # GroupKFold fails without groups
+    run = cross_validate(data, replace(QUICK, models=models))
     assert not run.failures
     assert tested == set(DATA.samples)
 
