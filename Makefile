@@ -9,7 +9,7 @@ TOLERANCE ?= 0.005
 
 .PHONY: demo test test-slow test-floors lint paper regression reference picture
 .PHONY: benchmark benchmark-stack benchmark-growth benchmark-variational benchmark-accuracy benchmark-null benchmark-wide benchmark-messy
-.PHONY: benchmark-commands benchmark-summaries benchmark-scales benchmark-views benchmark-peaks benchmark-studies benchmark-classes benchmark-survival
+.PHONY: benchmark-comparisons benchmark-commands benchmark-summaries benchmark-scales benchmark-views benchmark-peaks benchmark-studies benchmark-classes benchmark-survival
 
 demo: $(VENV)/.product
 	$(OMICSGP) run --dataset simulated --out results/simulated --overwrite
@@ -79,6 +79,9 @@ benchmark-null: $(VENV)/.product
 
 benchmark-summaries: $(VENV)/.product
 	$(BIN)/python -m benchmarks.summaries
+
+benchmark-comparisons: $(VENV)/.product
+	$(BIN)/python -m benchmarks.comparisons
 
 benchmark-views: $(VENV)/.product
 	$(BIN)/python -m benchmarks.views

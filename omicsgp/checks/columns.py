@@ -291,7 +291,18 @@ class Column:
         return bool(shares.max() >= 0.95 and shares.min() < 0.95)
 
     def is_dismissed(self, settings: Settings) -> bool:
-        return is_among(self.name, settings.not_confounders)
+        """Tell whether an option says that the column is no confounder.
+
+        A test is meant to follow from the outcome, unless it is age or the like.
+        """
+        if is_among(self.name, settings.not_confounders):
+            return True
+        is_test = is_among(self.name, settings.compare)
+        return (
+            is_test
+            and not self.is_asked_for(settings)
+            and tier_by_name(self.name, self.dataset.outcome) is Tier.OTHER
+        )
 
     def is_asked_for(self, settings: Settings) -> bool:
         """Tell whether an option says that the column is a possible confounder."""

@@ -29,6 +29,7 @@ from omicsgp.errors import Failure, InputError
 from omicsgp.options.settings import Settings
 from omicsgp.stats.adjustment import ENOUGH_PAIRS, FEWEST_PAIRS, Balance
 from omicsgp.utils.arrays import Array
+from omicsgp.utils.cells import is_among
 
 # The held-out scores of a dataset under changed settings; None if too little is left.
 Rescore = Callable[[Dataset, Mapping[str, Any]], HeldOut | None]
@@ -370,7 +371,12 @@ class Trials:
 
     def _of_the_strongest(self, findings: Sequence[Finding]) -> Iterator[Finding]:
         """Name the strongest association, unless one of the `findings` does."""
-        found = [one for one in self.associates if not one.suspect.restates]
+        found = [
+            one
+            for one in self.associates
+            if not one.suspect.restates
+            and not is_among(one.suspect.variable.name, self.settings.compare)
+        ]
         if not found:
             return
         suspect = min(found, key=lambda one: one.p_value).suspect

@@ -13,6 +13,8 @@ from omicsgp.options.settings import AXES
 if TYPE_CHECKING:
     from omicsgp.results.run import Run
 
+RANKING_METRICS = ("auroc", "concordance", "paired", "spearman")
+
 
 def _scheme(run: "Run") -> str:
     if run.dataset.studies:
@@ -29,10 +31,11 @@ def say_paragraphs(paragraphs: Iterable[str]) -> None:
 
 
 def say_verdict(run: "Run", said: Sequence[str] = ()) -> None:
-    from omicsgp.wording.answer import verdict
+    """Print the answer. How the models compare is left to the table and the report."""
+    from omicsgp.results.claim import claim_of
+    from omicsgp.wording.answer import answer
 
-    sentences = (run.verdict or verdict(run)).sentences
-    say_paragraphs([text for text in sentences if text not in said])
+    say_paragraphs([text for text in answer(run, claim_of(run)) if text not in said])
 
 
 def say_run(run: "Run", said: Sequence[str] = ()) -> None:
@@ -41,8 +44,8 @@ def say_run(run: "Run", said: Sequence[str] = ()) -> None:
     A terminal is spared the columns that do not vary. A script gets them all.
     """
     from omicsgp.learners.configurations import CONFIGURATION
+    from omicsgp.learners.registry import REFERENCES
     from omicsgp.results.selection import distinguishing
-    from omicsgp.wording.phrases import BELOW_CHANCE
 
     notes = [note for part in run.parts.values() for note in part.tables.fits["note"]]
     for note, count in Counter(notes).most_common():
@@ -62,12 +65,11 @@ def say_run(run: "Run", said: Sequence[str] = ()) -> None:
     shown = {f"{name}_pooled": title for name, title in metrics.items()}
     if run.measure.headline:
         shown = {run.measure.in_summary: run.measure.headline} | shown
-    rows = run.summary[[*columns, *shown]].to_numpy().tolist()
-    say_table([*columns, *shown.values()], rows)
-    say()
-    say(wording.to_beat)
-    if run.summary.iloc[-1].get("auroc_pooled", 0.5) < 0.495:
-        say_paragraph(BELOW_CHANCE)
+    table = run.summary[[*columns, *shown]].copy()
+    # A constant prediction ranks nothing. Its pooled score only shows how folds differ.
+    ranking = [name for name in shown if name.startswith(RANKING_METRICS)]
+    table.loc[run.summary["model"].isin(REFERENCES), ranking] = float("nan")
+    say_table([*columns, *shown.values()], table.to_numpy().tolist())
 
 
 def say_next(out: Path) -> None:

@@ -239,6 +239,8 @@ class Settings(GPOptions):
         The sizes of panels, which are formulas of so many features. A fit takes one.
     by : list of str
         Metadata columns, within whose subgroups the primary model is scored too.
+    compare : list of str
+        Metadata columns with the results of existing tests, to set the omics beside.
     """
 
     # Models and decisions
@@ -515,6 +517,14 @@ class Settings(GPOptions):
         commands=("run", "validate"),
         unlisted=READING_DATA,
     )
+    compare: tuple[str, ...] = declare(
+        (),
+        Title.FOLDS,
+        "Columns of existing tests or scores, to set the omics beside.",
+        "COLS",
+        commands=("run", "validate"),
+        unlisted=READING_DATA,
+    )
     study: str | None = declare(
         None,
         Title.FOLDS,
@@ -716,7 +726,7 @@ class Settings(GPOptions):
     @property
     def metadata_columns(self) -> list[str]:
         """The metadata columns that these settings name."""
-        named = [*self.covariates, *self.adjust, self.batch, self.study]
+        named = [*self.covariates, *self.adjust, *self.compare, self.batch, self.study]
         named += [*self.confounders, *self.not_confounders, self.injection, *self.by]
         named += [
             text.partition("=")[0].strip() for text in (self.qc, self.blank) if text

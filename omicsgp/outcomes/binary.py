@@ -281,10 +281,6 @@ class Binary(Outcome):
                 "brier": "Brier",
             },
             more_metrics={"recall": "sens.", "specificity": "spec."},
-            to_beat=(
-                "always-positive has the F1 to beat; prevalence, the accuracy and "
-                "Brier."
-            ),
         )
 
     def calls(self, predictions: pd.DataFrame) -> str:

@@ -303,9 +303,6 @@ class Classes(Outcome):
             metrics={"auroc": "AUROC", "nll": "log loss", "accuracy": "acc."},
             more_metrics={},
             question=named,
-            to_beat=(
-                "AUROC is the mean over classes. prevalence has the scores to beat."
-            ),
         )
 
     def calls(self, predictions: pd.DataFrame) -> str:

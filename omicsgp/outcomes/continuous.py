@@ -17,6 +17,7 @@ from omicsgp.options.settings import GPOptions, Settings, flag
 from omicsgp.outcomes.labelling import Labelling, listed_values
 from omicsgp.outcomes.measure import CONCORDANCE
 from omicsgp.outcomes.outcome import Association, MarkerScore, Outcome, Reading, Wording
+from omicsgp.stats.adjusted_tests import Unexplained
 from omicsgp.stats.adjustment import Balance, NumberBalance, normal_scores
 from omicsgp.stats.association import rank_correlation, subject_weights
 from omicsgp.stats.intervals import Bootstrap, Estimate
@@ -343,6 +344,11 @@ class Continuous(Outcome):
     ) -> tuple[Array, Array]:
         return rank_correlation(x, self.y, studies if pairs is None else pairs, groups)
 
+    def unexplained(
+        self, basis: Array, subjects: Array, cells: Array | None
+    ) -> Unexplained:
+        return Unexplained.of_number(normal_scores(self.y), basis, subjects, cells)
+
     def describe_markers(self, x: Array, is_present: Array) -> dict[str, Array]:
         return {"median": np.median(x, axis=0), "prevalence": is_present.mean(axis=0)}
 
@@ -432,8 +438,8 @@ class Continuous(Outcome):
             trained="{model} for {label}",
             method=(
                 f"{method}Each 90% prediction interval adds the 5th and 95th "
-                "percentiles of held-out training residuals, widened where subjects "
-                "are few or repeated."
+                "percentiles of the errors on training subjects that were left out in "
+                "turn, widened where subjects are few or repeated."
             ),
             metrics={
                 "concordance": "concord.",
@@ -442,7 +448,6 @@ class Continuous(Outcome):
                 "coverage": "cover.",
             },
             more_metrics={"rmse": "RMSE", "spearman": "Spearman"},
-            to_beat="mean has the errors to beat. The intervals should cover 0.9.",
             question=self.label,
             null="there is no relation",
             side="half",

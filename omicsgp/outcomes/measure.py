@@ -83,6 +83,30 @@ class Measure:
         gap = bootstrap.estimates(lambda *drawn: first(*drawn) - second(*drawn))
         return gap[0].clipped(-1, 1)
 
+    def lead_over_fixed(
+        self, bootstrap: Bootstrap, repeats: Sequence[Array], fixed: Sequence[Array]
+    ) -> Estimate:
+        """Return the score less that of `fixed` scores, which no training has varied.
+
+        The bootstrap's allowance for training widens only the first score's part.
+        """
+        plain = replace(bootstrap, allowance=1)
+        first, second = (self._statistic(plain, x) for x in (repeats, fixed))
+
+        def own_and_lead(rows: Array, weights: Array) -> Array:
+            own = first(rows, weights)
+            return np.vstack([own, own - second(rows, weights)])
+
+        own, lead = plain.estimates(own_and_lead)
+        of_training = (bootstrap.allowance**2 - 1) * ((own.high - own.low) / 2) ** 2
+        below, above = (
+            min(np.sqrt(half**2 + of_training), bootstrap.allowance * half)
+            for half in (lead.value - lead.low, lead.high - lead.value)
+        )
+        return Estimate(lead.value, lead.value - below, lead.value + above).clipped(
+            -1, 1
+        )
+
     def columns(
         self, bootstrap: Bootstrap, repeats: Sequence[Array]
     ) -> dict[str, float]:

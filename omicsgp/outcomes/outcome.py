@@ -16,6 +16,7 @@ from omicsgp.gp.prediction import Margins
 from omicsgp.options.settings import Settings
 from omicsgp.outcomes.labelling import Labelling
 from omicsgp.outcomes.measure import AUROC, Measure
+from omicsgp.stats.adjusted_tests import Unexplained
 from omicsgp.stats.adjustment import Balance
 from omicsgp.stats.association import (
     category_test,
@@ -58,7 +59,6 @@ class Wording(NamedTuple):
     trained: str  # of a {model} or {configuration}, with its {label} or {threshold}
     method: str  # for the methods paragraph
     metrics: dict[str, str]  # those that a printed summary shows, with their titles
-    to_beat: str  # a line under that summary
     more_metrics: dict[str, str]  # those that a terminal shows too
     question: str  # completes "For ..., the score is"
     null: str = "they are alike"  # what a lack of signal does not show
@@ -291,6 +291,20 @@ class Outcome(ABC):
             return rank_test(x, self.y, studies)
         return subject_rank_test(x, self.y, groups, studies, pairs is not None)
 
+    def unexplained(
+        self, basis: Array, subjects: Array, cells: Array | None
+    ) -> Unexplained:
+        """Return what a basis of confounders leaves of the outcome."""
+        balance = self.balance(basis, subjects, cells)
+        shares = subject_weights(subjects, self.y)
+        misses = balance.weights / shares  # between a label and its fitted probability
+        variances = misses * (1 - misses)
+        return Unexplained(
+            replace(balance, weights=shares * variances),
+            (2 * self.y - 1) * balance.weights,
+            shares**2 * variances,
+        )
+
     def marker_columns(self, scores: Array, p_values: Array) -> dict[str, Array]:
         """Return the results of `test_markers` as a table's columns."""
         return {self.marker_score.name: scores, "p_value": p_values}
@@ -404,11 +418,6 @@ class Outcome(ABC):
         return self.estimates(bootstrap, [columns])
 
     # Words
-
-    @property
-    def called(self) -> str:
-        """The words for the outcome in a sentence, such as "the label"."""
-        return f"the {self.noun}"
 
     @property
     def _spread(self) -> Array:

@@ -18,6 +18,7 @@ from omicsgp.outcomes.labelling import Labelling
 from omicsgp.outcomes.measure import CONCORDANCE
 from omicsgp.outcomes.outcome import MarkerScore, Outcome, Reading, Wording
 from omicsgp.stats import survival_metrics
+from omicsgp.stats.adjusted_tests import Unexplained
 from omicsgp.stats.adjustment import Balance, NumberBalance, normal_scores
 from omicsgp.stats.association import subject_weights
 from omicsgp.stats.intervals import FEWEST, Bootstrap, Estimate, Z, averaged
@@ -347,6 +348,11 @@ class Survival(Outcome):
         ratios = {f"hazard_ratio{end}": np.exp(x) for end, x in ends.items()}
         return super().marker_columns(scores, p_values) | ratios
 
+    def unexplained(
+        self, basis: Array, subjects: Array, cells: Array | None
+    ) -> Unexplained:
+        return Unexplained.of_number(self.y, basis, subjects, cells)
+
     def describe_markers(self, x: Array, is_present: Array) -> dict[str, Array]:
         return {"median": np.median(x, axis=0), "prevalence": is_present.mean(axis=0)}
 
@@ -469,7 +475,7 @@ class Survival(Outcome):
             method=(
                 f"The event was {self.event}, and any other value, a competing cause "
                 "too, counted as censored. Risks come from Breslow's baseline hazard "
-                "of held-out training scores. "
+                "of the scores of training subjects that were left out in turn. "
             ),
             metrics={
                 "concordance": "concord.",
@@ -478,7 +484,6 @@ class Survival(Outcome):
                 f"brier_{first}": f"Brier {first}",
             },
             more_metrics={},
-            to_beat="kaplan-meier has the Brier scores to beat.",
             question=f"the time to {self.event}",
             null="there is no relation",
             side="half",

@@ -18,6 +18,7 @@ from omicsgp.report.cached import (
     primary,
     run_bootstrap,
 )
+from omicsgp.report.calibration import primary_reliability
 from omicsgp.report.document import (
     Element,
     Group,
@@ -31,13 +32,12 @@ from omicsgp.report.plotting import COLOURS, GUIDE, new_figure
 from omicsgp.results.run import Run
 from omicsgp.results.selection import by_repeat, configurations
 from omicsgp.stats import clinical
-from omicsgp.stats.intervals import Bootstrap, Estimate, Statistic, averaged, wilson
-from omicsgp.stats.metrics import sensitivities
+from omicsgp.stats.intervals import Estimate, averaged, wilson
+from omicsgp.stats.roc import FALSE_RATES, roc_band
 from omicsgp.utils.arrays import Array
-from omicsgp.wording.phrases import means_over_studies
+from omicsgp.wording.phrases import means_over_studies, with_caveat
 
-FALSE_RATES = np.arange(101) / 100
-AT_90 = 10  # the position there of 90% specificity
+AT_90 = 10  # the position in a ROC curve of 90% specificity
 RULE_PHRASES = {
     "0.5": "at probability 0.5",
     "adaptive": "at a threshold set in training",
@@ -47,29 +47,10 @@ CURVE_THRESHOLDS = np.arange(1, 100) / 100
 CALLS = {"Positive": 1, "Negative": 0}
 
 
-def _roc_statistic(bootstrap: Bootstrap, repeats: Array) -> Statistic:
-    def of_one_repeat(rows: Array, weights: Array, probability: Array) -> Array:
-        return sensitivities(bootstrap.y[rows], probability[rows], weights, FALSE_RATES)
-
-    return averaged(of_one_repeat, repeats)
-
-
-def mean_roc(bootstrap: Bootstrap, repeats: Array) -> Array:
-    """Return the sensitivity at each false positive rate, averaged as AUROC is."""
-    return bootstrap.by_study(_roc_statistic(bootstrap, repeats)).mean(axis=0)
-
-
-def _roc_band(bootstrap: Bootstrap, repeats: Array) -> list[Estimate]:
-    """Return the points of `mean_roc`, each with its interval."""
-    points = bootstrap.estimates(_roc_statistic(bootstrap, repeats))
-    positives = bootstrap.subjects_with(1)
-    return [point.clipped().as_share_of(positives) for point in points]
-
-
-def roc_axes(figure: Figure) -> Axes:
+def roc_axes(figure: Figure, place: tuple[int, int, int] = (1, 1, 1)) -> Axes:
     limits = -0.02, 1.02
     axes = figure.add_subplot(
-        xlabel="1 − specificity", ylabel="Sensitivity", xlim=limits, ylim=limits
+        *place, xlabel="1 − specificity", ylabel="Sensitivity", xlim=limits, ylim=limits
     )
     axes.plot([0, 1], [0, 1], **GUIDE)
     return axes
@@ -138,7 +119,7 @@ def _sensitivity_table(
 def _sensitivity_view(calls: pd.DataFrame) -> pd.DataFrame:
     rows = []
     for row in calls.to_dict("records"):
-        value = "{value:.0%} ({low:.0%} to {high:.0%})".format(**row)
+        value = Estimate(row["value"], row["low"], row["high"]).in_per_cent()
         count = "{count:.0f} of {of:.0f}".format(**row) if row["of"] > 0 else ""
         rows.append((row["measure"], value, count))
     return pd.DataFrame(rows, columns=["measure", "value (95% interval)", "right"])
@@ -161,7 +142,7 @@ def _note_on_studies(run: Run, fixed: Configuration) -> str:
 def _primary_band(run: Run) -> list[Estimate]:
     fixed = primary(run)
     assert fixed is not None
-    return _roc_band(run_bootstrap(run), by_repeat(run, fixed, "probability"))
+    return roc_band(run_bootstrap(run), by_repeat(run, fixed, "probability"))
 
 
 def roc_section(run: Run) -> list[Element]:
@@ -170,8 +151,7 @@ def roc_section(run: Run) -> list[Element]:
     if fixed is None:
         return []
     caption = (
-        f"The ROC curve of {fixed.label}, with its 95% band. The dashed line is "
-        "guessing."
+        f"The ROC curve of {fixed.label}, with its 95% band. The diagonal is guessing."
     )
     if run.dataset.studies:
         caption += " It is the mean over studies."
@@ -184,6 +164,19 @@ def roc_section(run: Run) -> list[Element]:
     return [Plot(f"{run.name}-roc", caption, draw)]
 
 
+def in_practice_section(run: Run) -> list[Element]:
+    """State the primary model's sensitivity at 90% specificity."""
+    if primary(run) is None:
+        return []
+    positive, negative = run.outcome.names
+    reads = " of the omics and covariates" if run.settings.adjust else ""
+    text = (
+        f"Set to wrongly flag 10% of the samples of {negative}, the model{reads} finds "
+        f"{_primary_band(run)[AT_90].in_per_cent()} of those of {positive}."
+    ) + means_over_studies(run)
+    return [Paragraph(with_caveat(text, claim_of(run).caveat))]
+
+
 def sensitivity_section(run: Run) -> list[Element]:
     """Tabulate the primary model's sensitivity and specificity."""
     fixed = primary(run)
@@ -193,8 +186,7 @@ def sensitivity_section(run: Run) -> list[Element]:
     positive, negative = run.outcome.names
     meaning = (
         f"Sensitivity is the share of {positive} that is called right, and specificity "
-        f"that of {negative}. AUROC is the chance of ranking one of each in the right "
-        "order."
+        f"that of {negative}."
     )
     if (repeats := len(by_repeat(run, fixed, "probability"))) > 1:
         meaning += f" Counts are means over {repeats} repeats."
@@ -224,8 +216,8 @@ def calibration_line(
 def calibration_note(run: Run) -> str:
     """Say how to read the calibration slope and intercept."""
     note = (
-        "A slope of 1 and an intercept of 0 are perfect. A slope under 1 means that "
-        "predictions are too extreme, and an intercept over 0 that they are too low."
+        "Ideally the slope is 1 and the intercept 0. A lower slope means that "
+        "predictions are too extreme, and a higher intercept that they are too low."
     )
     note += means_over_studies(run, "The slope and the intercept")
     return note
@@ -241,7 +233,7 @@ def _predictive_values(
 ) -> dict[str, Estimate]:
     """Compute the predictive values, restated for any `stated` prevalence.
 
-    They rest on the counts of the first page, which pool the studies and are means
+    They rest on the counts of calls, which pool the studies and are means
     over the repeats.
     """
     whole = run_bootstrap(run)
@@ -321,24 +313,21 @@ def _decision_figure(curve: pd.DataFrame, label: str, prevalence: float) -> Figu
     return figure
 
 
-def use_table(run: Run, found: dict[str, Estimate]) -> Table:
+def estimates_table(name: str, found: dict[str, Estimate]) -> Table:
     data = pd.DataFrame(
-        [(name, *ends) for name, ends in found.items()],
+        [(measure, *ends) for measure, ends in found.items()],
         columns=["measure", *Estimate._fields],
     )
     shown = ["–" if np.isnan(ends).any() else ends.shown() for ends in found.values()]
     return Table(
-        f"{run.name}-in-use",
+        name,
         data,
         data[["measure"]].assign(**{"value (95% interval)": shown}),
     )
 
 
-def use_section(run: Run, stated: float | None) -> list[Element]:
-    """Show the calibration, predictive values and decision curve of two classes.
-
-    `stated` is the prevalence of the population in which the model would be used.
-    """
+def calibration_section(run: Run) -> list[Element]:
+    """Show the primary model's calibration curve, with its slope and intercept."""
     fixed = primary(run)
     if fixed is None:
         return []
@@ -346,20 +335,35 @@ def use_section(run: Run, stated: float | None) -> list[Element]:
     found = calibration_line(
         run, clinical.logistic_calibration, run.outcome.y, log_odds
     )
-    meaning = calibration_note(run)
+    table = estimates_table(f"{run.name}-calibration-line", found)
+    beside = Group("column", [table, Paragraph(calibration_note(run), "aside")])
+    return [
+        Heading("Calibration", 3),
+        Group("row", [primary_reliability(run, fixed), beside]),
+    ]
+
+
+def use_section(run: Run, stated: float | None) -> list[Element]:
+    """Show the predictive values and the decision curve of two classes.
+
+    `stated` is the prevalence of the population in which the model would be used.
+    """
+    fixed = primary(run)
+    if fixed is None or not run.outcome.sides:
+        return []
     prevalence = stated or _own_prevalence(run)
-    found |= _predictive_values(run, fixed, stated)
-    meaning += (
-        " The predictive values are the shares of positive and of negative calls that "
-        f"are right, under the {fixed.rule} rule. "
-        f"They and the curve hold where {rounded(100 * prevalence)}% are "
+    table = estimates_table(
+        f"{run.name}-in-use", _predictive_values(run, fixed, stated)
+    )
+    meaning = (
+        "Predictive values are the shares of positive and of negative calls "
+        f"{RULE_PHRASES.get(fixed.rule, 'under its rule')} that are right. "
+        f"They and the decision curve hold where {rounded(100 * prevalence)}% are "
         f"{run.outcome.names[0]}"
     )
-    meaning += "." if stated else ", as in the samples that were scored."
+    meaning += "." if stated else ", as in these samples."
     if run.dataset.studies:
         meaning += " They pool the studies' samples, as the counts of calls do."
-    if not stated and claim_of(run).is_yes and run.outcome.supports("prevalence"):
-        meaning += " For another population, give --prevalence."
     curve = _decision_curve(run, fixed, prevalence, bool(stated))
     caption = (
         "The decision curve. The model helps where it lies above both other lines."
@@ -368,9 +372,7 @@ def use_section(run: Run, stated: float | None) -> list[Element]:
     plot = Plot(
         name, caption, partial(_decision_figure, curve, fixed.label, prevalence)
     )
-    beside = Group("column", [use_table(run, found), Paragraph(meaning, "aside")])
     return [
-        Heading(f"{fixed.label} in use", 3),
-        Group("row", [plot, beside]),
+        Group("row", [plot, Group("column", [table, Paragraph(meaning, "aside")])]),
         Group("hidden", [Table(name, curve)]),
     ]

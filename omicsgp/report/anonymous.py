@@ -23,6 +23,7 @@ from omicsgp.results.run import Run
 from omicsgp.stats.intervals import FEWEST
 
 SHORTEST_ID = 3  # characters, under which an ID in a folder's name is a coincidence
+WITHHELD_VALUES = "(withheld)"  # the row of all subgroups that are too small to name
 STUDY_COLUMNS = ("study", "train", "test")
 _QUOTED_OR_FOLDERS = re.compile(rf"(?P<quoted>{QUOTED})|[^\s(]*[/\\](?=\S)")
 
@@ -62,7 +63,7 @@ def _known_names(run: Run) -> Iterator[str]:
         yield from (data.label, data.group or "", *(view.name for view in data.views))
         yield from (*data.positive, *data.negative, *data.classes, *data.order)
     yield from run.outcome.columns
-    yield from (*settings.adjust, *settings.covariates, *settings.by)
+    yield from (*settings.adjust, *settings.covariates, *settings.by, *settings.compare)
     yield from (*settings.confounders, settings.batch or "", settings.study or "")
     for part in run.parts.values():
         yield from part.tables.confounders.get("column", ())
@@ -125,7 +126,8 @@ def _subgroups(run: Run, table: pd.DataFrame) -> pd.DataFrame:
     rest = table[~is_shown].groupby("column", as_index=False)[sizes].sum()
     if rest.empty:
         return table
-    rest = rest.assign(value="(withheld)")
+    rest = rest.assign(value=WITHHELD_VALUES).reindex(columns=table.columns)
+    rest["against"] = ""
     return pd.concat([table[is_shown], rest], ignore_index=True)
 
 
@@ -134,7 +136,9 @@ def _tables(run: Run, aliases: dict[str, str]) -> Iterator[tuple[str, pd.DataFra
     for name, table in run.tables.items():
         if table.empty:
             continue
-        if aliases:
+        if aliases and name == "ordination":
+            table = table.replace({"level": aliases})
+        elif aliases and name not in ("compared", "compared_curves"):
             table = table.replace(dict.fromkeys(STUDY_COLUMNS, aliases))
         if name == "subgroups":
             table = _subgroups(run, table)

@@ -15,6 +15,7 @@ from omicsgp.report.plotting import (
     COLOURS,
     GUIDE,
     class_style,
+    distinct_labels,
     log_axis,
     new_figure,
     wrapped,
@@ -126,14 +127,15 @@ def _ranks_figure(rows: pd.DataFrame, pairs: pd.DataFrame, metric: str) -> Figur
     axes.locator_params("x", integer=True)
     axes.spines[["left", "bottom"]].set_visible(False)
     axes.spines["top"].set_visible(True)
-    for k, (label, rank) in enumerate(ranks.items()):
+    names = distinct_labels(ranks.index, 24, 2)
+    for k, (label, rank) in enumerate(zip(names, ranks, strict=True)):
         side, row = (-1, k) if k < left else (1, len(ranks) - 1 - k)
         edge, y = (1 if side < 0 else last) + side * 0.02 * (last - 1), top + row
         axes.plot(
             [rank, rank, edge], [0, y, y], "-", color=COLOURS[0], lw=1, clip_on=False
         )
         axes.annotate(
-            f"{wrapped(label, 24, 2)} ({rank:.2f})",
+            f"{label} ({rank:.2f})",
             (edge, y),
             (3 * side, 0),
             textcoords="offset points",
@@ -167,9 +169,7 @@ def _differences_figure(rows: pd.DataFrame, units: pd.DataFrame, metric: str) ->
             i, row["difference_low"], row["difference_high"], "black", linewidth=2
         )
         axes.plot(row["difference"], i, "D", color="black", markersize=5)
-    axes.set_yticks(
-        range(len(others)), [wrapped(name, 36, 2) for name in labels(others)]
-    )
+    axes.set_yticks(range(len(others)), distinct_labels(labels(others), 36, 2))
     axes.set_ylim(len(others) - 0.5, -0.5)
     return figure
 
@@ -182,14 +182,14 @@ def _time_figure(rows: pd.DataFrame, seconds: pd.DataFrame, metric: str) -> Figu
     )
     drawn = rows.drop_duplicates("model").head(MOST_DRAWN)
     for k, (label, (_, row)) in enumerate(
-        zip(labels(drawn), drawn.iterrows(), strict=True)
+        zip(distinct_labels(labels(drawn), 28), drawn.iterrows(), strict=True)
     ):
         time = seconds[tuple(row[CONFIGURATION])].mean()
         axes.scatter(
             max(time, 1e-3),
             row["mean"],
             40,
-            label=f" {wrapped(label, 28)}",
+            label=f" {label}",
             **class_style(k),
         )
     log_axis(axes, "x")

@@ -18,7 +18,14 @@ from omicsgp.report.document import (
     Table,
     mean_and_sd,
 )
-from omicsgp.report.plotting import COLOURS, GUIDE, MARKERS, new_figure, wrapped
+from omicsgp.report.plotting import (
+    COLOURS,
+    GUIDE,
+    MARKERS,
+    distinct_labels,
+    new_figure,
+    wrapped,
+)
 from omicsgp.results.run import Run
 from omicsgp.results.selection import configurations, distinguishing, title
 from omicsgp.stats.metrics import bin_of, score
@@ -26,8 +33,8 @@ from omicsgp.wording.phrases import METRIC_NAMES, means_over_studies
 
 SCORES = ("ece", "brier", "nll")
 CAPTION = (
-    "The dashed line is perfect calibration. A marker's area shows how many "
-    "predictions are in its bin, from all folds, repeats and studies together."
+    "The dashed line is perfect calibration, and a point's area shows how many "
+    "predictions it stands for."
 )
 STAGES = {"before": "uncalibrated_probability", "after": "probability"}
 
@@ -41,7 +48,8 @@ def reliability_panels(panels: Mapping[str, pd.DataFrame], observed: str) -> Fig
     columns = 2 if len(panels) == 4 else min(len(panels), 3)
     rows = math.ceil(len(panels) / columns)
     figure = new_figure(max(2.9 * columns, 4), 2.8 * rows + 0.5)
-    for panel, (name, held_out) in enumerate(panels.items(), 1):
+    titles = distinct_labels(panels, 34, 2)
+    for panel, held_out in enumerate(panels.values(), 1):
         bins = held_out.groupby(bin_of(held_out["probability"].to_numpy()))
         points = bins["probability"].mean(), bins["y"].mean()
         axes = figure.add_subplot(rows, columns, panel)
@@ -49,7 +57,7 @@ def reliability_panels(panels: Mapping[str, pd.DataFrame], observed: str) -> Fig
         axes.plot(*points, color=COLOURS[0], linestyle="-", linewidth=1)
         areas = 4 + 500 * bins.size() / len(held_out)
         axes.scatter(*points, areas, COLOURS[0], alpha=0.7, clip_on=False)
-        axes.set(xlim=(-0.04, 1.04), ylim=(-0.04, 1.04), title=wrapped(name, 34, 2))
+        axes.set(xlim=(-0.04, 1.04), ylim=(-0.04, 1.04), title=titles[panel - 1])
     figure.supxlabel("Mean predicted probability", fontsize=9)
     figure.supylabel(observed, fontsize=9)
     return figure
@@ -65,14 +73,24 @@ def reliability_figure(run: Run, chosen: list[Configuration]) -> Figure:
     return figure
 
 
-def calibration_section(run: Run) -> list[Element]:
+def primary_reliability(run: Run, fixed: Configuration) -> Plot:
+    panels = {"": fixed.rows(run.predictions)}
+    draw = partial(reliability_panels, panels, _observed_label(run))
+    return Plot(f"{run.name}-calibration-curve", CAPTION, draw)
+
+
+def errors_section(run: Run) -> list[Element]:
     summary = run.summary
     scores = [column for column in summary if column.startswith(SCORES)]
     data = summary[CONFIGURATION + scores]
     view = distinguishing(summary)
     for metric in SCORES:
-        view[METRIC_NAMES[metric]] = mean_and_sd(summary, metric)
-        view[f"{METRIC_NAMES[metric]} pooled"] = summary[f"{metric}_pooled"]
+        view[METRIC_NAMES[metric]] = summary[f"{metric}_pooled"]
+        if not run.validated:
+            view[f"{METRIC_NAMES[metric]} by fold"] = mean_and_sd(summary, metric)
+    by_fold = (
+        " The columns by fold have the mean ± SD, and ECE is biased upward there."
+    ) * (not run.validated)
     oversampled = ""
     if run.settings.samplers != ("none",):
         oversampled = (
@@ -81,13 +99,12 @@ def calibration_section(run: Run) -> list[Element]:
     elements: list[Element] = [
         Heading("Calibration", 4),
         Paragraph(
-            "Mean ± SD over folds, and pooled; lower is better. ECE is biased upward "
-            f"in small folds, so read the pooled value.{oversampled}"
-            + means_over_studies(run, "Here the pooled values")
+            "Lower is better in the calibration error (ECE), the Brier score and the "
+            f"log loss (NLL).{means_over_studies(run)}{by_fold}{oversampled}"
         ),
         Table(f"{run.name}-calibration", data, view),
     ]
-    if chosen := first_of_each_model(run):
+    if len(chosen := first_of_each_model(run)) > 1 or run.settings.preset == "paper":
         caption = f"Each model's first configuration. {CAPTION}"
         elements.append(
             Plot(

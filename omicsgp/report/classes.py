@@ -9,7 +9,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from omicsgp.learners.configurations import Configuration
-from omicsgp.report.accuracy import FALSE_RATES, mean_roc, roc_axes
+from omicsgp.report.accuracy import roc_axes
 from omicsgp.report.cached import claim_of, once_per_run, primary, run_bootstrap
 from omicsgp.report.calibration import CAPTION, reliability_panels
 from omicsgp.report.document import (
@@ -22,8 +22,10 @@ from omicsgp.report.document import (
     interval,
 )
 from omicsgp.report.markers import (
+    FOLD_CHANGE,
     NONE_CLEAR,
     abundance_plots,
+    class_columns,
     marker_note,
     marker_table,
     remarks,
@@ -32,12 +34,13 @@ from omicsgp.report.plotting import (
     LINES,
     annotated_grid,
     class_style,
+    distinct_labels,
     new_figure,
-    wrapped,
 )
 from omicsgp.results.markers import shown_markers
 from omicsgp.results.run import Run
 from omicsgp.results.selection import by_repeat, distinguishing
+from omicsgp.stats.roc import FALSE_RATES, mean_roc
 from omicsgp.wording.classes import pairs_apart
 from omicsgp.wording.phrases import means_over_studies
 
@@ -63,6 +66,7 @@ def each_class(run: Run) -> Iterator[tuple[str, pd.DataFrame]]:
 def _roc_figure(run: Run, fixed: Configuration) -> Figure:
     figure = new_figure(4, 3.1 + 0.2 * ((len(run.parts) + 1) // 2))
     axes = roc_axes(figure)
+    labels = distinct_labels(run.parts, 20)
     for k, (name, part) in enumerate(class_runs(run).items()):
         # The curves are of the probabilities that sum to 1, not of each part's own.
         joint = part.with_tables({"predictions": run.predictions})
@@ -71,9 +75,7 @@ def _roc_figure(run: Run, fixed: Configuration) -> Figure:
             "color": class_style(k)["color"],
             "linestyle": LINES[(k + k // 7) % len(LINES)],
         }
-        axes.plot(
-            [0, *FALSE_RATES], [0, *curve], label=f" {wrapped(name, 20)}", **style
-        )
+        axes.plot([0, *FALSE_RATES], [0, *curve], label=f" {labels[k]}", **style)
     figure.legend(loc="outside upper center", ncols=2)
     return figure
 
@@ -83,8 +85,8 @@ def _confusion_figure(counts: pd.DataFrame) -> Figure:
     figure = new_figure(side + 1.8, side + 1.3)
     axes = figure.add_subplot(xlabel="Called", ylabel="Actual")
     shares = counts.div(counts.sum(axis=1), axis=0).to_numpy()
-    short = partial(wrapped, width=18)
-    named = counts.rename(index=short, columns=short)
+    labels = distinct_labels(counts.index, 18)
+    named = pd.DataFrame(counts.to_numpy(), labels, labels)
     annotated_grid(axes, named, shares, "{:.0f}", cmap="Blues", vmin=0, vmax=1)
     return figure
 
@@ -95,7 +97,8 @@ def class_roc_section(run: Run) -> list[Element]:
     if fixed is None:
         return []
     caption = (
-        f"Each class against the rest, by {fixed.label}. Grey dashes are guessing."
+        f"The ROC curve of each class against the rest, by {fixed.label}. The grey "
+        "dashes are guessing."
     ) + means_over_studies(run, "The curves, and the pairs' scores,")
     return [Plot(f"{run.name}-roc", caption, partial(_roc_figure, run, fixed))]
 
@@ -109,7 +112,8 @@ def confusion_section(run: Run) -> list[Element]:
     repeats = held_out["repeat"].nunique()
     counts = pd.crosstab(held_out["y"], held_out["predicted"]) / repeats
     counts = counts.reindex(index=names, columns=names, fill_value=0)
-    caption = "Samples by their most probable class, averaged over any repeats."
+    caption = "The samples of each class, by the class that was most probable for them."
+    caption += f" Counts are means over {repeats} repeats." * (repeats > 1)
     if run.dataset.studies:
         caption += " The counts pool the studies."
     name = f"{run.name}-confusion"
@@ -148,10 +152,13 @@ def class_markers_section(run: Run) -> list[Element]:
         if shown_markers(part.tables.markers).empty:
             elements.append(Paragraph(NONE_CLEAR))
             continue
-        elements += [abundance_plots(part, classes, DRAWN), marker_table(part, LISTED)]
+        elements += [
+            marker_table(part, class_columns, LISTED),
+            abundance_plots(part, classes, DRAWN),
+        ]
         if remark := remarks(part, LISTED).strip():
             elements.append(Paragraph(remark, "aside"))
-    return [*elements, marker_note(part)]
+    return [*elements, marker_note(run, FOLD_CHANGE)]
 
 
 def class_models_section(run: Run) -> list[Element]:

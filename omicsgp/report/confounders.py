@@ -1,14 +1,19 @@
 """List everything that is associated with the outcome, and its effect on the signal."""
 
+from functools import partial
+
 import pandas as pd
 
 from omicsgp.checks.held_out import Signal
+from omicsgp.checks.suspects import Tier
 from omicsgp.report.cached import claim_of, once_per_run
 from omicsgp.report.document import Element, Heading, Paragraph, Table
 from omicsgp.report.gates import labelled
 from omicsgp.results.claim import tabled_claim
 from omicsgp.results.run import Run
 from omicsgp.stats.intervals import Estimate
+from omicsgp.utils.cells import is_among
+from omicsgp.wording.findings import in_sentences
 
 FATES = {
     Signal.REMAINS: "remains",
@@ -36,7 +41,8 @@ def _with_fates(part: Run) -> pd.DataFrame:
 def associations(run: Run) -> pd.DataFrame:
     """Return every part's confounders.csv, the strongest association first.
 
-    A further column, `signal`, has each row's status in words.
+    A further column, `signal`, has each row's status in words. A test of --compare
+    has a table of its own.
     """
     tables = {
         name: _with_fates(part)
@@ -46,6 +52,8 @@ def associations(run: Run) -> pd.DataFrame:
     if not tables:
         return pd.DataFrame()
     table = pd.concat(tables, names=["class"]).reset_index(0, drop=not run.classes)
+    is_test = table["column"].map(partial(is_among, names=run.settings.compare))
+    table = table[~(is_test & (table["tier"] == Tier.OTHER))]
     return table.sort_values("p_value", kind="stable", ignore_index=True)
 
 
@@ -55,18 +63,17 @@ def confounders_section(run: Run) -> list[Element]:
     if table.empty:
         return []
     view = table.filter(["class", "column", "tier", "p_value"])
-    view = view.rename(columns={"tier": "kind"})
+    view = view.rename(columns={"column": "variable", "tier": "kind"})
     for name, title in ((run.measure.name, run.measure.title), ("gain", "gain")):
         found = [figure_in(row, name) for _, row in table.iterrows()]
         if any(found):
             shown = [one.shown() if one else None for one in found]
-            view[f"{title}, allowing for it"] = shown
+            view[f"{title}, adjusted"] = shown
     view["the signal"] = table["signal"]
     text = (
-        "The strongest association is first, and the p-value is its own. Each score "
-        "allows for that row alone, by an adjustment or a remedy. Technical and "
-        "background columns can lower the checked score. Others cannot, as they may "
-        "follow from the outcome."
+        "Each score is adjusted for that row alone. Technical and background variables "
+        "can lower the checked score. Others cannot, as they may be consequences of "
+        "the outcome."
     )
     if (table["status"] == Signal.INSEPARABLE).any():
         text += (
@@ -76,7 +83,23 @@ def confounders_section(run: Run) -> list[Element]:
     listed = Table(f"{run.name}-confounders", table.drop(columns="signal"), view)
     is_leaky = claim_of(run).caveat == "unchecked"  # which no adjustment mends
     return [
-        Heading(f"What else is associated with {run.outcome.called}", 3),
+        Heading("What else is associated with the outcome", 3),
         labelled(listed, "unchecked" * is_leaky),
         Paragraph(text, "aside"),
     ]
+
+
+def checks_section(run: Run) -> list[Element]:
+    """Tabulate every check, with what it saw."""
+    rows = [
+        (
+            name,
+            found.check,
+            found.status.value,
+            in_sentences(found, part.outcome).detail,
+        )
+        for name, part in run.parts.items()
+        for found in part.record.findings
+    ]
+    table = pd.DataFrame(rows, columns=["class", "check", "status", "detail"])
+    return [Table(f"{run.name}-checks", table if run.classes else table.iloc[:, 1:])]

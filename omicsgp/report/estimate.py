@@ -11,7 +11,7 @@ from omicsgp.outcomes.measure import Measure
 from omicsgp.report.cached import claim_of
 from omicsgp.report.confounders import associations, figure_in
 from omicsgp.report.document import Element, Plot
-from omicsgp.report.plotting import COLOURS, GUIDE, new_figure, wrapped
+from omicsgp.report.plotting import COLOURS, GUIDE, distinct_labels, new_figure
 from omicsgp.results.claim import Answer, Claim
 from omicsgp.results.run import Run
 from omicsgp.stats.intervals import Estimate
@@ -109,7 +109,7 @@ def _scores_figure(rows: Sequence[Row], measure: Measure) -> Figure:
     beside = last.get_yaxis_transform()
     for i, row in enumerate(rows):
         last.text(1.02, i, row.remark, va="center", transform=beside)
-    first.set_yticks(range(len(rows)), [wrapped(row.name, 44) for row in rows])
+    first.set_yticks(range(len(rows)), distinct_labels((row.name for row in rows), 50))
     first.get_yticklabels()[0].set_fontweight("bold")
     first.set_ylim(len(rows) - 0.5, -0.5)
     return figure
@@ -125,8 +125,8 @@ def _plot(run: Run) -> Plot:
         caption += f" The {claim.caveat} score, in grey, is that of the run's tables."
     if columns:
         caption += (
-            f" Each further row allows for one thing that is associated with "
-            f"{run.outcome.called}, and says what becomes of the signal."
+            " Each further row allows for one thing that is associated with "
+            "the outcome, and says what becomes of the signal."
         )
         caption += " Those rows are unchecked." * (claim.caveat == "unchecked")
     if len(columns) > MOST_DRAWN:

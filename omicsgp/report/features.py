@@ -6,7 +6,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from omicsgp.report.document import Element, Heading, Paragraph, Plot, Table
-from omicsgp.report.plotting import COLOURS, new_figure, wrapped
+from omicsgp.report.plotting import COLOURS, distinct_labels, new_figure, wrapped
 from omicsgp.results.markers import TOP
 from omicsgp.results.run import Run
 from omicsgp.taxonomy.lineages import marker_name
@@ -38,9 +38,7 @@ def _inclusion_figure(top: pd.DataFrame, positive: str) -> Figure:
             edgecolor="white",
             error_kw={"linewidth": 0.8},
         )
-    axes.set_yticks(
-        top.index, [wrapped(name, LONGEST_LABEL) for name in top["feature"]]
-    )
+    axes.set_yticks(top.index, distinct_labels(top["feature"], LONGEST_LABEL))
     axes.set_ylim(len(top) - 0.4, -0.6)
     figure.legend(loc="outside upper center", ncols=2)
     return figure
@@ -56,10 +54,10 @@ def features_section(run: Run) -> list[Element]:
     known = top.get("lineage", [""] * len(top))
     kinds = top.get("kind", ["feature"] * len(top))
     names = list(map(marker_name, top["feature"], known, kinds))
-    if any(view.noun for view in run.dataset.views) and len(run.tables.markers):
+    if len(run.tables.markers):
         shown = run.tables.markers.set_index(["view", "feature"])["name"].to_dict()
         keys = zip(top["view"], top["feature"], strict=True)
-        names = list(map(shown.get, keys, names))  # with the genes' symbols
+        names = list(map(shown.get, keys, names))  # as in the table of markers
     top = top.assign(feature=distinct(names))
     text = (
         "The inclusion probability is the sparse model's belief that a feature has an "
@@ -68,7 +66,7 @@ def features_section(run: Run) -> list[Element]:
         f"feature in their top {TOP}. These are associations, not causes."
     )
     return [
-        Heading("What drives the prediction", 3),
+        Heading("The model's evidence", 4),
         Paragraph(text),
         Plot(
             f"{run.name}-features",

@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from omicsgp.outcomes.measure import Measure
+from omicsgp.report.anonymous import WITHHELD_VALUES
 from omicsgp.report.cached import claim_of, primary, run_bootstrap
 from omicsgp.report.document import (
     Element,
@@ -23,11 +24,23 @@ from omicsgp.report.plotting import COLOURS, GUIDE, log_axis, new_figure
 from omicsgp.results.run import Run
 from omicsgp.results.selection import by_repeat
 from omicsgp.stats.intervals import Estimate
+from omicsgp.wording.followups import (
+    borrowing,
+    by_view,
+    covariates_baseline,
+    more_samples,
+    other_prevalence,
+    smallest_panel,
+)
 from omicsgp.wording.phrases import METRIC_NAMES
 
 # The columns that `Outcome.second_score` may give a table.
 SECOND_SCORES = {"brier": "Brier score", "r2": "R²"}
 LISTED = 12
+
+
+def _said(text: str) -> list[Element]:
+    return [Paragraph(text)] if text else []
 
 
 def _learning_figure(table: pd.DataFrame, measure: Measure) -> Figure:
@@ -51,10 +64,8 @@ def _learning_figure(table: pd.DataFrame, measure: Measure) -> Figure:
 def _baseline_note(run: Run, table: pd.DataFrame) -> str:
     seconds = (title for name, title in SECOND_SCORES.items() if name in table)
     return (
-        f"The covariates' {run.measure.title} is that of "
-        f"{table['baseline'].dropna().iloc[0]}: the best, in these samples, of a model "
-        "of them all, a single column and guessing. The best of many columns is "
-        "partly luck, which can only lower the gain."
+        f"{covariates_baseline(run)} It is the best of a model, a single column and "
+        "guessing."
     ) + "".join(f" Their {second} is always the model's." for second in seconds)
 
 
@@ -74,6 +85,7 @@ def views_section(run: Run) -> list[Element]:
         text += " Where enough samples have every view, only those are scored here."
     return [
         Heading("View by view", 3),
+        *_said(by_view(run, claim_of(run))),
         Table(f"{run.name}-views", table, view),
         Paragraph(text, "aside"),
     ]
@@ -92,7 +104,7 @@ def gains_section(run: Run) -> list[Element]:
     elements: list[Element] = []
     if not (table := run.tables.added_value).empty:
         elements += [
-            Heading("What the omics add", 3),
+            Heading("What the omics add to the covariates", 3),
             _gain_table(run, "added_value", table, "covariates"),
         ]
         if run.record.baseline_is_best:
@@ -100,6 +112,7 @@ def gains_section(run: Run) -> list[Element]:
     if not (table := run.tables.borrowing).empty:
         elements += [
             Heading("What borrowing adds", 3),
+            *_said(borrowing(run)),
             _gain_table(run, "borrowing", table, "the cohort alone"),
         ]
     return elements
@@ -117,6 +130,7 @@ def prevalence_section(run: Run) -> list[Element]:
         text += " They pool all samples, and are not means over the studies."
     return [
         Heading("Prevalence", 3),
+        *_said(other_prevalence(run, claim_of(run)).text),
         Paragraph(text),
         Table(f"{run.name}-prevalence", table, table.rename(columns=METRIC_NAMES)),
     ]
@@ -133,6 +147,7 @@ def learning_curve_section(run: Run) -> list[Element]:
     draw = partial(_learning_figure, table.sort_values("training_samples"), run.measure)
     return [
         Heading("Would more samples help?", 3),
+        *_said(more_samples(run)),
         Plot(f"{run.name}-learning-curve", caption, draw),
     ]
 
@@ -185,9 +200,8 @@ def panels_section(run: Run) -> list[Element]:
     )
     how = (
         "Each panel's features were chosen within each training set. The loss is "
-        f"against {fixed.label} on the same samples. Picking a size from this curve is "
-        "slightly optimistic. The verdict's checks were of the full model; "
-        "--model panel-K checks a panel."
+        f"against {fixed.label} on the same samples. The verdict's checks were of "
+        "the full model."
     )
     plot = Plot(
         f"{run.name}-panels",
@@ -200,14 +214,20 @@ def panels_section(run: Run) -> list[Element]:
     choices: list[Element] = [
         Paragraph(
             "How often each feature was chosen, as a share of the training sets. One "
-            "that is seldom chosen has stand-ins, or is noise. The command "
-            "fit --panel K writes a formula."
+            "that is seldom chosen has stand-ins, or is noise."
         ),
         _chosen_features(run),
     ]
     if not claim_of(run).is_yes:
         choices = [Group("hidden", choices)]
-    return [Heading("A small panel", 3), Group("row", [plot, beside]), *choices]
+    else:
+        choices = [Group("fold", choices, "The features of the panels")]
+    return [
+        Heading("A small panel", 3),
+        *_said(smallest_panel(run, claim_of(run))),
+        Group("row", [plot, beside]),
+        *choices,
+    ]
 
 
 def subgroups_section(run: Run) -> list[Element]:
@@ -218,11 +238,18 @@ def subgroups_section(run: Run) -> list[Element]:
     view = view.rename(columns={"positives": run.outcome.names[0]})
     view[run.measure.title] = table.apply(interval, axis=1, name=run.measure.name)
     text = (
-        "The one model's held-out predictions, scored within each subgroup that has "
-        "enough subjects. Intervals that overlap widely show no difference. Those "
-        "that may be single subjects are only counted here: the run folder's "
-        "subgroups.csv has them all."
+        "The same predictions, scored within each subgroup. Intervals that overlap "
+        "widely show no difference."
     )
+    if table["against"].any():
+        classes = dict(zip(run.outcome.sides, run.outcome.names, strict=True))
+        view["scored against"] = "all of " + table["against"].map(classes)
+        text += (
+            " A subgroup with one class is scored against all of the other, from which "
+            "it may differ in more than the outcome."
+        )
+    if (table["value"] == WITHHELD_VALUES).any():
+        text += " Small subgroups are only counted here; the run folder lists them."
     return [
         Heading("Subgroups", 3),
         Table(f"{run.name}-subgroups", table, view),

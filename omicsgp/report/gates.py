@@ -24,7 +24,8 @@ NO_MARKERS = {
     ),
     Answer.UNDECIDED: "No marker is shown, as the verdict on signal is undecided.",
     Answer.DOUBTFUL: (
-        "No marker is shown, since they may only mark what made the signal doubtful."
+        "No marker is shown, since any could merely reflect what made the signal "
+        "doubtful."
     ),
 }
 LEFT_OUT = {
@@ -78,14 +79,22 @@ def gated(
     return shown
 
 
+def withheld_markers(run: Run) -> str:
+    """Say why no marker is shown, if none is."""
+    answer = claim_of(run).answer
+    if answer is Answer.NO and run.settings.adjust:
+        return "No marker is shown, as the omics do not clearly add to the covariates."
+    return NO_MARKERS.get(answer, "")
+
+
 def withheld_section(run: Run) -> list[Element]:
-    """Say what the gates leave out of a report, and why."""
-    claim, sentences = claim_of(run), []
-    if left_out := LEFT_OUT.get(claim.answer):
-        reason = "without reliable signal, they would describe chance"
-        if claim.is_doubtful and claim.caveat:
-            reason = f"they would rest on the {claim.caveat} scores"
-        sentences.append(f"This report leaves out {left_out}: {reason}.")
-    if claim.answer in NO_MARKERS:
-        sentences.append(NO_MARKERS[claim.answer])
-    return [Heading("Not shown", 3), *map(Paragraph, sentences)] if sentences else []
+    """Say which results the gates leave out of a report, and why."""
+    claim = claim_of(run)
+    if claim.answer not in LEFT_OUT:
+        return []
+    reason = "without reliable signal, they would describe chance"
+    if claim.is_doubtful and claim.caveat:
+        reason = f"they would rest on the {claim.caveat} scores"
+    elif run.settings.adjust:
+        reason = "they could be owed to the covariates alone"
+    return [Paragraph(f"This report leaves out {LEFT_OUT[claim.answer]}: {reason}.")]

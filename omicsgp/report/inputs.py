@@ -14,7 +14,7 @@ from omicsgp.data.record import ViewRecord
 from omicsgp.errors import in_words
 from omicsgp.preprocessing.quality import IMPRECISE, IN_BLANKS, NOT_IN_QCS
 from omicsgp.report.cached import claim_of
-from omicsgp.report.document import Element, Group, Heading, Paragraph, Plot, Table
+from omicsgp.report.document import Element, Heading, Paragraph, Plot, Table
 from omicsgp.report.plotting import (
     COLOURS,
     GUIDE,
@@ -52,19 +52,19 @@ def class_sizes(run: Run) -> str:
     return f"of {in_words(sizes)}, by {run.dataset.label}"
 
 
-def cohort_line(run: Run, described: str, splitting: str) -> Paragraph:
+def cohort_line(run: Run, described: str, splitting: str) -> str:
     """State the size of the data, their outcome as `described`, and the folds."""
     data = run.dataset
     views = in_words(f"{view.name} ({view.features:,} features)" for view in data.views)
     samples = "simulated samples" if data.simulated else "samples"
-    text = f"{run.name}: {data.samples} {samples} {described}. Data: {views}."
+    text = f"The run {run.name} has {data.samples} {samples} {described}, in {views}."
     if not run.validated:
-        text += f" Cross-validation: {splitting}."
+        text += f" It was cross-validated in {splitting}."
     if run.failures:
         text += (
             f" {len(run.failures)} fits failed, and what rests on them has no score."
         )
-    return Paragraph(text, "aside")
+    return text
 
 
 def input_section(run: Run) -> list[Element]:
@@ -79,7 +79,7 @@ def input_section(run: Run) -> list[Element]:
         for title, found in listed.items()
         if found
     ]
-    return [Heading("About the input", 3), *map(Paragraph, notes)] if notes else []
+    return [Heading("About the input", 4), *map(Paragraph, notes)] if notes else []
 
 
 def _flow_table(run: Run, sizes: dict[str, int]) -> Table:
@@ -102,7 +102,8 @@ def both_classes(run: Run) -> Iterator[tuple[str, pd.DataFrame]]:
         yield name, run.tables.samples[rows]
 
 
-def _depth_table(run: Run, subsets: Subsets) -> list[Element]:
+def depth_section(run: Run, subsets: Subsets) -> list[Element]:
+    """Tabulate the quartiles of each subset's read depths."""
     rows = [
         (name, *samples["reads"].astype(float).quantile([0.25, 0.5, 0.75]))
         for name, samples in subsets(run)
@@ -120,18 +121,12 @@ def _depth_table(run: Run, subsets: Subsets) -> list[Element]:
     return [Table(f"{run.name}-reads", table, view)]
 
 
-def flow_section(
-    run: Run, subsets: Subsets, sizes: dict[str, int] | None = None
-) -> list[Element]:
-    """Count the samples read and analysed, beside each subset's read depths.
+def flow_section(run: Run, sizes: dict[str, int] | None = None) -> list[Element]:
+    """Count the samples that were read and analysed.
 
     `sizes` divides those analysed, where the outcome has no classes to do so.
     """
-    flow = _flow_table(run, sizes or run.outcome.sizes)
-    return [
-        Heading("Samples", 3),
-        Group("row", [flow, *_depth_table(run, subsets)]),
-    ]
+    return [Heading("Samples", 3), _flow_table(run, sizes or run.outcome.sizes)]
 
 
 def _filter_steps(run: Run, quality: pd.DataFrame) -> pd.DataFrame:

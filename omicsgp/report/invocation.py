@@ -1,4 +1,7 @@
-"""Show how a run was asked for, without its folders or any value that may be an ID."""
+"""Write the analyst's section: the options to try next, and the run's own command.
+
+The command is shown without its folders or any value that may be an ID.
+"""
 
 import shlex
 from collections.abc import Iterator
@@ -9,7 +12,10 @@ from omicsgp.options import commands
 from omicsgp.options.data import DATA
 from omicsgp.options.option import Option
 from omicsgp.options.settings import SETTINGS
+from omicsgp.report.cached import claim_of
+from omicsgp.report.document import Code, Element, Paragraph
 from omicsgp.results.run import Run
+from omicsgp.wording.answer import account
 
 WITHHELD = "…"
 OPTIONS = {
@@ -91,3 +97,28 @@ def invocation(run: Run) -> str:
         for name, value in run.settings.changes().items()
     )
     return f"Settings.of({', '.join(settings)})"
+
+
+def _further_commands(run: Run, prevalence: float | None) -> Iterator[str]:
+    if not run.validated:
+        yield (
+            "With the same options, omicsgp fit saves this model, and omicsgp validate "
+            "scores it on another study."
+        )
+    if len(run.tables.panels):
+        yield "--model panel-K checks a panel, and fit --panel K writes its formula."
+    if run.outcome.sides and not prevalence:
+        yield "omicsgp report --prevalence restates the predictive values."
+
+
+def analyst_section(run: Run, prevalence: float | None) -> list[Element]:
+    """Give all the advice that names an option, and the command of the run."""
+    claim = claim_of(run)
+    further = _further_commands(run, prevalence) if claim.is_yes else ()
+    paragraphs = [
+        " ".join(account(run, claim).advice),
+        " ".join(further),
+        "Beside this page, tables/ has each table in full, and figures/ each figure. "
+        "This is how the run was made:",
+    ]
+    return [*map(Paragraph, filter(None, paragraphs)), Code(invocation(run))]

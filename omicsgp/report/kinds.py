@@ -12,6 +12,7 @@ from omicsgp.report import (
     accuracy,
     calibration,
     classes,
+    existing_tests,
     features,
     followups,
     inputs,
@@ -30,7 +31,6 @@ from omicsgp.report.gates import (
     NO_DOUBT,
     SIGNAL,
     Section,
-    allows,
     gated,
 )
 from omicsgp.report.uncertainty import misclassified_section, uncertainty_section
@@ -42,13 +42,16 @@ class Kind:
     """The parts of a report that differ between kinds of outcome, in their order."""
 
     cohort: Callable[[Run], str]  # completes "131 samples ..."
-    scores: Sequence[Section]  # on the first page, under the answer
-    markers: Section  # the end of the first page
-    follow_ups: Sequence[Section]
-    # The primary model in use, given any prevalence that the reader stated.
-    in_use: Callable[[Run, float | None], list[Element]] | None
+    measure: str  # completes "The score is the chance that ..."
+    in_practice: Sequence[Section]  # sentences of page one
+    figure: Section  # of the score, for page one unless another figure matters more
     flow: Section  # the samples that were read and analysed
-    models: Sequence[Section]  # after the account of the input
+    subsets: inputs.Subsets  # by which the samples are described
+    accuracy: Sequence[Section]
+    calibration: Sequence[Section]  # of the primary model
+    follow_ups: Sequence[Section]
+    markers: Section
+    appendix: Sequence[Section]
     phrases: methods.Phrases
     in_papers: bool = False  # whether a run can be set beside the papers' tables
 
@@ -57,7 +60,7 @@ def elements_of(run: Run, sections: Sequence[Section]) -> list[Element]:
     return [element for section in sections for element in section(run)]
 
 
-def _folded(title: str, *sections: Section, open_for: str | None = None) -> Section:
+def folded(title: str, *sections: Section, open_for: str | None = None) -> Section:
     """Join sections under a title, folded away unless the preset is `open_for`."""
 
     def section(run: Run) -> list[Element]:
@@ -90,24 +93,18 @@ def _grid_of_two_classes(run: Run) -> list[Element]:
     return _grid(scores.grid_section)(run)
 
 
-def _agreement(run: Run) -> list[Element]:
-    has_intervals = allows(run, MAY_BE_SIGNAL)
-    section = partial(numbers.agreement_section, has_intervals=has_intervals)
-    return gated(NO_DOUBT, section)(run)
-
-
 def _follow_ups(effects: studies.StudyEffects) -> tuple[Section, ...]:
     return (
-        gated(NO_DOUBT, followups.panels_section),
+        gated(MAY_BE_SIGNAL, followups.prevalence_section),
+        gated(NO_DOUBT, followups.gains_section),
+        gated(NO_DOUBT, existing_tests.scores_section),
+        gated(NO_DOUBT, followups.subgroups_section),
+        gated(NO_DOUBT, followups.subjects_section),
         gated(NO_DOUBT, studies.studies_section),
         gated(SIGNAL, partial(studies.study_markers_section, effects_of=effects)),
         gated(NO_DOUBT, followups.views_section),
-        gated(NO_DOUBT, followups.gains_section),
-        gated(MAY_BE_SIGNAL, followups.prevalence_section),
         gated(NO_DOUBT, followups.learning_curve_section),
-        gated(NO_DOUBT, followups.subgroups_section),
-        gated(NO_DOUBT, followups.subjects_section),
-        gated(NO_DOUBT, scores.covariates_section),
+        gated(NO_DOUBT, followups.panels_section),
     )
 
 
@@ -116,7 +113,8 @@ _CLASSIFICATION = methods.Phrases(
     filter_exception=" (or half the smaller class's share, if that was less)",
     stack=(
         "two Gaussian processes [@gp], one with spike-and-slab linear terms [@slab], "
-        "by their held-out predictions under expectation propagation [@ep]"
+        "by their predictions for left-out training subjects under expectation "
+        "propagation [@ep]"
     ),
     panel="ridge logistic regression",
     decisions=(methods.probability_steps, methods.threshold_steps),
@@ -129,25 +127,26 @@ _CLASSIFICATION = methods.Phrases(
 KINDS = {
     "binary": Kind(
         cohort=inputs.class_sizes,
-        scores=(
-            _grouped(
-                "row",
-                gated(NO_DOUBT, accuracy.roc_section),
-                gated(MAY_BE_SIGNAL, accuracy.sensitivity_section),
-            ),
-        ),
-        markers=markers.markers_section,
+        measure="a case scores higher than a control",
+        in_practice=(gated(MAY_BE_SIGNAL, accuracy.in_practice_section),),
+        figure=accuracy.roc_section,
+        flow=inputs.flow_section,
+        subsets=inputs.both_classes,
+        accuracy=(gated(MAY_BE_SIGNAL, accuracy.sensitivity_section),),
+        calibration=(gated(MAY_BE_SIGNAL, accuracy.calibration_section),),
         follow_ups=_follow_ups(studies.auroc_effects),
-        in_use=accuracy.use_section,
-        flow=partial(inputs.flow_section, subsets=inputs.both_classes),
-        models=(
+        markers=markers.markers_section,
+        appendix=(
             gated(
                 SIGNAL,
-                features.features_section,
+                folded(
+                    "More on the markers",
+                    markers.heat_map_section,
+                    features.features_section,
+                ),
                 _grouped("hidden", features.features_section),
             ),
-            scores.models_section,
-            _folded(
+            folded(
                 "Every model's scores",
                 _grid_of_two_classes,
                 gated(MAY_BE_SIGNAL, scores.curves_section),
@@ -156,9 +155,9 @@ KINDS = {
                 papers.convergence_section,
                 open_for="paper",
             ),
-            _folded(
+            folded(
                 "Calibration and uncertainty",
-                gated(MAY_BE_SIGNAL, calibration.calibration_section),
+                gated(MAY_BE_SIGNAL, calibration.errors_section),
                 gated(MAY_BE_SIGNAL, calibration.recalibration_section),
                 gated(MAY_BE_SIGNAL, uncertainty_section),
             ),
@@ -169,26 +168,27 @@ KINDS = {
     # Each class against the rest has the follow-ups, as a run of two classes.
     "classes": Kind(
         cohort=inputs.class_sizes,
-        scores=(
+        measure="a sample of a class scores higher for it than another sample",
+        in_practice=(),
+        figure=classes.class_roc_section,
+        flow=inputs.flow_section,
+        subsets=classes.each_class,
+        accuracy=(
             _grouped(
                 "row",
-                gated(NO_DOUBT, classes.class_roc_section),
                 gated(MAY_BE_SIGNAL, classes.confusion_section),
+                gated(NO_DOUBT, classes.pairs_section),
             ),
-            gated(NO_DOUBT, classes.pairs_section),
         ),
-        markers=classes.class_markers_section,
+        calibration=(),
         follow_ups=(),
-        in_use=None,
-        flow=partial(inputs.flow_section, subsets=classes.each_class),
-        models=(
-            scores.models_section,
-            gated(
-                MAY_BE_SIGNAL,
-                classes.class_models_section,
-                _folded("Every model's scores", scores.plain_grid_section),
+        markers=classes.class_markers_section,
+        appendix=(
+            folded(
+                "Every model's scores",
+                _grid(classes.class_models_section),
+                gated(MAY_BE_SIGNAL, misclassified_section),
             ),
-            gated(MAY_BE_SIGNAL, misclassified_section),
         ),
         phrases=replace(
             _CLASSIFICATION,
@@ -198,14 +198,17 @@ KINDS = {
     ),
     "number": Kind(
         cohort=numbers.outcome_range,
-        scores=(_agreement,),
-        markers=numbers.number_markers_section,
+        measure="two samples are predicted in the right order",
+        in_practice=(),
+        figure=numbers.agreement_section,
+        flow=inputs.flow_section,
+        subsets=numbers.halves,
+        accuracy=(gated(NO_DOUBT, numbers.errors_section),),
+        calibration=(gated(MAY_BE_SIGNAL, numbers.calibration_section),),
         follow_ups=_follow_ups(studies.correlation_effects),
-        in_use=numbers.number_use_section,
-        flow=partial(inputs.flow_section, subsets=numbers.halves),
-        models=(
-            scores.models_section,
-            _folded(
+        markers=numbers.number_markers_section,
+        appendix=(
+            folded(
                 "Every model's scores",
                 _grid(numbers.number_grid_section),
                 gated(MAY_BE_SIGNAL, scores.comparisons_section),
@@ -216,7 +219,8 @@ KINDS = {
             filter_exception="",
             stack=(
                 "a linear Gaussian process [@gp] and one on ranks by their exact "
-                "held-out predictions, with variances set by restricted likelihood"
+                "predictions for left-out training subjects, with variances set by "
+                "restricted likelihood"
             ),
             panel="ridge regression",
             decisions=(),
@@ -228,20 +232,17 @@ KINDS = {
     ),
     "time": Kind(
         cohort=survival.events_and_follow_up,
-        scores=(
-            _grouped(
-                "row",
-                gated(NO_DOUBT, survival.curves_section),
-                gated(MAY_BE_SIGNAL, survival.horizons_section),
-            ),
-        ),
-        markers=survival.time_markers_section,
-        follow_ups=_follow_ups(survival.hazard_effects),
-        in_use=survival.time_use_section,
+        measure="the earlier of two events has the higher predicted risk",
+        in_practice=(),
+        figure=survival.curves_section,
         flow=survival.event_flow_section,
-        models=(
-            scores.models_section,
-            _folded(
+        subsets=survival.by_event,
+        accuracy=(gated(MAY_BE_SIGNAL, survival.horizons_section),),
+        calibration=(gated(MAY_BE_SIGNAL, survival.calibration_section),),
+        follow_ups=_follow_ups(survival.hazard_effects),
+        markers=survival.time_markers_section,
+        appendix=(
+            folded(
                 "Every model's scores",
                 _grid(survival.time_grid_section),
                 gated(MAY_BE_SIGNAL, scores.comparisons_section),
@@ -253,13 +254,14 @@ KINDS = {
             stack=(
                 "a linear Gaussian process [@gp] and one on ranks, each under Cox's "
                 "partial likelihood [@cox] with Breslow's handling of ties [@breslow], "
-                "by their held-out scores under Laplace's approximation"
+                "by their scores for left-out training subjects under Laplace's "
+                "approximation"
             ),
             panel="ridge Cox model",
             decisions=(methods.residual_steps,),
             compares_configurations=True,
             calibration=(
-                "Kaplan-Meier estimates within thirds of the held-out score, and "
+                "Kaplan-Meier estimates within thirds of the predicted risk, and "
                 "proportional hazards by a score test against the rank of time "
                 "[@hazards]"
             ),

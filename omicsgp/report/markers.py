@@ -1,6 +1,7 @@
 """Show the top markers: their values by class, a heat map, and their table."""
 
 import math
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -15,7 +16,12 @@ from omicsgp.errors import rounded
 from omicsgp.preprocessing.kinds import VIEW_KINDS
 from omicsgp.report.cached import primary
 from omicsgp.report.document import Element, Group, Heading, Paragraph, Plot, Table
-from omicsgp.report.plotting import DARK_AND_LIGHT, class_style, new_figure, wrapped
+from omicsgp.report.plotting import (
+    DARK_AND_LIGHT,
+    class_style,
+    distinct_labels,
+    new_figure,
+)
 from omicsgp.results.markers import (
     KEPT,
     SAME_WAY,
@@ -25,32 +31,24 @@ from omicsgp.results.markers import (
     shown_markers,
 )
 from omicsgp.results.run import Run
-from omicsgp.wording.followups import LISTED
+from omicsgp.wording.followups import LISTED, adjusted_for
 
 DRAWN, MAPPED = 8, 15
 COLUMNS = 2
 NAMED_BELOW = 4  # classes, whose names fit under a panel
-EVIDENCE_NOTE = (
-    "Evidence is the model's belief that a marker has an effect of its own, and "
-    "stability the share of folds with it in their top ten. "
-)
-SAVED_MODEL_NOTE = (
-    "These are the model's own markers, by their weight in it, in these samples. "
-)
 NONE_CLEAR = (
-    f"No marker is shown: none of the top {KEPT} clearly differs by itself (FDR under "
-    f"{UNCLEAR}), so the signal may be spread thinly over many features."
+    f"No marker is shown: none of the top {KEPT} differs by itself, even at a false "
+    f"discovery rate of {UNCLEAR:.0%}."
 )
-STATISTICS_NOTE = (
-    "The fold change compares geometric means, and the false discovery rate (FDR) "
-    "counts subjects. These plain statistics use all samples: they describe the "
-    "markers and do not validate them, and they show no cause."
-)
+FOLD_CHANGE = "The fold change compares geometric means."
+# Gives a kind of outcome's own columns, for the top rows of markers.csv.
+Columns = Callable[[Run, pd.DataFrame], dict[str, pd.Series]]
 
 
 def top_values(run: Run, count: int) -> list[tuple[pd.Series, pd.Series]]:
-    """Return each shown marker's row, and its values by sample."""
+    """Return each shown marker's row, with a `title` for a panel, and its values."""
     rows = shown_markers(run.tables.markers).set_index("rank")
+    rows["title"] = distinct_labels(rows["name"], 24, 3)
     return [
         (rows.loc[rank], rows_of_rank.set_index("sample")["value"])
         for rank, rows_of_rank in run.tables.marker_values.groupby("rank")
@@ -66,23 +64,23 @@ def is_share(run: Run, marker: pd.Series) -> bool:
     )
 
 
-def scaled_heights(axes: Axes, values: pd.Series, in_per_cent: bool) -> pd.Series:
+def scaled_heights(axes: Axes, values: pd.Series, are_shares: bool) -> pd.Series:
     """Choose the y axis's scale for these values, and return the heights to draw.
 
     On a log axis, zeros get a tick of their own at the foot.
     """
     if (values < 0).any() or not (values > 0).any():
         return values
-    values = values.fillna(0) * (100 if in_per_cent else 1)
+    values = values.fillna(0) * (100 if are_shares else 1)
     least, most = values[values > 0].min(), values.max()
     if most < 20 * least:
         axes.locator_params(axis="y", nbins=4)
-        axes.yaxis.set_major_formatter("{x:g}%" if in_per_cent else "{x:g}")
+        axes.yaxis.set_major_formatter("{x:g}%" if are_shares else "{x:g}")
         return values
     floor = least / max((most / least) ** 0.18, 2)
     ticks = LogLocator(numticks=5).tick_values(least, most)
     labels = {
-        tick: f"{tick:g}%" if in_per_cent else f"{tick:g}"
+        tick: f"{tick:g}%" if are_shares else f"{tick:g}"
         for tick in ticks
         if least <= tick <= most
     }
@@ -102,6 +100,7 @@ def _abundance_figure(
     figure = new_figure(4.8, 1.7 * rows + 0.22 * math.ceil(len(names) / COLUMNS))
     rng = np.random.default_rng(0)
     size = float(np.clip(1200 / len(classes), 2, 10))
+    legend_names = distinct_labels(names, 28)
     for panel, (marker, values) in enumerate(top, 1):
         axes = figure.add_subplot(
             rows, COLUMNS, panel, xticks=[], xlim=(-0.6, len(names) - 0.4)
@@ -110,22 +109,21 @@ def _abundance_figure(
         for k, name in enumerate(names):
             of_class = heights.reindex(classes.index[classes == name]).dropna()
             x = k + rng.uniform(-0.3, 0.3, len(of_class))
-            label = wrapped(name, 28)
             axes.scatter(
                 x,
                 of_class,
                 size,
                 alpha=0.6,
                 linewidths=0,
-                label=f" {label}",
+                label=f" {legend_names[k]}",
                 **class_style(k),
             )
             axes.hlines(of_class.median(), k - 0.4, k + 0.4, "black", linewidth=1.2)
-        axes.set_title(wrapped(marker["name"], 26, 2), fontsize=8.5)
+        axes.set_title(marker["title"], fontsize=8.5)
         if panel > len(top) - COLUMNS and len(names) <= NAMED_BELOW:
             axes.set_xticks(
                 range(len(names)),
-                [wrapped(name, 26 // len(names), 2) for name in names],
+                distinct_labels(names, 26 // len(names), 2),
             )
         axes.tick_params(labelsize=7.5)
     legend = axes.get_legend_handles_labels()
@@ -142,11 +140,11 @@ def abundance_plots(run: Run, classes: pd.Series, count: int) -> Group:
     """
     top = top_values(run, count)
     halves = {
-        "abundance": (top[: count // 2], "The top markers. A point is a sample."),
-        "abundance-next": (
-            top[count // 2 :],
-            "The next markers. A line is the class's median.",
+        "abundance": (
+            top[: count // 2],
+            "The first markers, with a point for each sample and a line at the median.",
         ),
+        "abundance-next": (top[count // 2 :], "The markers that follow, drawn alike."),
     }
     plots = [
         Plot(
@@ -166,6 +164,7 @@ def _heat_map(run: Run, classes: pd.Series, probability: pd.Series) -> Figure:
     above, below = figure.subplots(
         2, sharex=True, height_ratios=[1, 0.2 * len(top) + 0.1]
     )
+    labels = distinct_labels(classes.cat.categories, 28)
     for k, name in enumerate(classes.cat.categories):
         at = np.flatnonzero(classes[order] == name)
         bars = [
@@ -178,9 +177,7 @@ def _heat_map(run: Run, classes: pd.Series, probability: pd.Series) -> Figure:
             "snap": True,
         }
         # As one artist, since `bar` would make and draw one for each sample.
-        above.add_collection(
-            PolyCollection(bars, label=f" {wrapped(name, 28)}", **style)
-        )
+        above.add_collection(PolyCollection(bars, label=f" {labels[k]}", **style))
     above.set(ylim=(0, 1), ylabel="Probability")
     above.tick_params(bottom=False)
     ranks = [values.rank(pct=True, na_option="top").reindex(order) for _, values in top]
@@ -188,10 +185,12 @@ def _heat_map(run: Run, classes: pd.Series, probability: pd.Series) -> Figure:
         ranks, "cividis", vmin=0, vmax=1, aspect="auto", interpolation="none"
     )
     below.set_yticks(
-        range(len(top)), [wrapped(marker["name"], 38) for marker, _ in top], fontsize=8
+        range(len(top)),
+        distinct_labels((marker["name"] for marker, _ in top), 42),
+        fontsize=8,
     )
     below.set(
-        xticks=[], xlabel="Samples, by their held-out probability", frame_on=False
+        xticks=[], xlabel="Samples, by their predicted probability", frame_on=False
     )
     bar = figure.colorbar(image, ax=below, ticks=[0, 1], aspect=25)
     bar.set_ticklabels(["lowest", "highest"])
@@ -199,80 +198,86 @@ def _heat_map(run: Run, classes: pd.Series, probability: pd.Series) -> Figure:
     return figure
 
 
-def _level_text(value: float, in_per_cent: bool) -> str:
-    return f"{rounded(100 * value, 2)}%" if in_per_cent else rounded(value, 3)
-
-
-def direction_columns(top: pd.DataFrame, title: str) -> pd.DataFrame:
+def direction_columns(top: pd.DataFrame, title: str) -> dict[str, pd.Series]:
     """Tabulate each marker's direction; in a validation, beside that in training."""
     words = {True: "higher", False: "lower"}
     here = (directions(top) > 0).map(words).mask(is_mixed(top), "mixed")
     if SAME_WAY not in top:
-        return pd.DataFrame({title: here})
+        return {title: here}
     trained = (top["trend"] > 0).map(words)
-    return pd.DataFrame(
-        {
-            f"{title}, in training": trained,
-            "here": here.mask(top[SAME_WAY].isna(), "absent"),
-        }
-    )
+    return {
+        f"{title}, in training": trained,
+        "here": here.mask(top[SAME_WAY].isna(), "absent"),
+    }
 
 
 def remarks(run: Run, count: int = LISTED) -> str:
-    """Return sentences on the top markers that are left out or point two ways."""
-    table = run.tables.markers
-    shown, text = shown_markers(table).head(count), ""
-    if len(shown) and (unclear := shown["rank"].max() - len(shown)):
-        verb, whose = ("is", "its") if unclear == 1 else ("are", "their")
-        text += (
-            f" Of those that rank as high, {unclear} {verb} left out, for no clear "
-            f"difference of {whose} own (FDR {UNCLEAR} or more)."
-        )
-    if is_mixed(shown).any():
-        text += (
-            " A mixed marker's ranks point one way and its fold change the other, as "
-            "when it is found more often but at lower levels."
-        )
-    return text
+    """Return a sentence on the top markers that point two ways, if any does."""
+    if not is_mixed(shown_markers(run.tables.markers).head(count)).any():
+        return ""
+    return (
+        " A mixed marker is higher by one of its ranks, its fold change and its "
+        "adjusted test, but lower by another."
+    )
 
 
-def marker_table(run: Run, count: int = LISTED) -> Table:
+def in_per_cent(shares: pd.Series) -> pd.Series:
+    return shares.map("{:.0%}".format, "ignore")
+
+
+def class_columns(run: Run, top: pd.DataFrame) -> dict[str, pd.Series]:
+    """Describe markers of two classes. Prevalence is left out if it is all 100%."""
+    columns = direction_columns(top, f"in {run.outcome.names[0]}")
+    changes = 2 ** top["log2_fold_change"]
+    columns["fold change"] = changes.map(partial(rounded, digits=2), "ignore")
+    found_in = top[["prevalence_positive", "prevalence_negative"]]
+    if (found_in < 1).any(axis=None):
+        for name, side in zip(run.outcome.names, found_in, strict=True):
+            columns[f"found in {name}"] = in_per_cent(top[side])
+    return columns | {"own AUROC": top["auroc"].map("{:.2f}".format, "ignore")}
+
+
+def marker_table(run: Run, own_columns: Columns, count: int = LISTED) -> Table:
+    """Show each top marker's association with the outcome, and its use in the model."""
     table = run.tables.markers
-    positive, negative = run.outcome.names
-    rows = []
     top = shown_markers(table).head(count)
-    ways = direction_columns(top, f"in {positive}")
-    for i, row in top.iterrows():
-        shown = {"marker": row["name"], **ways.loc[i]}
-        if pd.notna(row["inclusion_probability"]):
-            shown["evidence"] = f"{row['inclusion_probability']:.2f}"
-            shown["stability"] = f"{row['stability']:.0%}"
-        if pd.notna(row["auroc"]):
-            for side, name in (("positive", positive), ("negative", negative)):
-                median = _level_text(row[f"median_{side}"], is_share(run, row))
-                shown[f"{name}: median (found in)"] = (
-                    f"{median} ({row[f'prevalence_{side}']:.0%})"
-                )
-            change = 2 ** row["log2_fold_change"]
-            shown["fold change"] = None if pd.isna(change) else rounded(change, 2)
-            shown |= {"own AUROC": f"{row['auroc']:.2f}", "FDR": row["fdr"]}
-        shown["explained by"] = row["explained_by"] or None
-        rows.append(shown)
-    view = pd.DataFrame(rows).dropna(axis=1, how="all")
+    shown = {"marker": top["name"], **own_columns(run, top)}
+    if run.record.markers_adjusted_for:
+        shown |= {"FDR, adjusted": top["fdr_adjusted"], "FDR, plain": top["fdr"]}
+    else:
+        shown["FDR"] = top["fdr"]
+    shown |= {
+        "rank in the model": top["model_rank"].map("{:.0f}".format, "ignore"),
+        "explained by": top["explained_by"].where(top["explained_by"] != ""),
+    }
+    view = pd.DataFrame(shown).dropna(axis=1, how="all")
     return Table(f"{run.name}-markers", table, view)
 
 
-def marker_note(run: Run, remark: str = "") -> Paragraph:
+def marker_note(run: Run, more: str) -> Paragraph:
     """Say how the markers were ranked, and how to read their table."""
-    table, ranking = run.tables.markers, EVIDENCE_NOTE
+    table = next(iter(run.parts.values())).tables.markers
+    order = "No model here ranks its features, so the markers' own tests order them."
     if SAME_WAY in table:
-        ranking = SAVED_MODEL_NOTE
-    elif table["effect"].isna().all():
-        ranking = (
-            "No model here ranks its features, so they are ranked by their own "
-            "p-values. "
+        order = "These are the saved model's markers, by their weight in it."
+    elif ranked := table["model_rank"].count():
+        order = (
+            "Markers that the model uses and that are clearly associated come first. "
+            f"The model ranks {ranked:,} features, and correlated ones share its "
+            "evidence."
         )
-    return Paragraph(ranking + STATISTICS_NOTE + remark, "aside")
+    rate = "FDR is the false discovery rate"
+    if names := adjusted_for(run):
+        rate += f", and the adjusted one allows for {names}"
+    text = (
+        f"{order} {rate}. {more} These statistics show no cause, and do not validate."
+    )
+    return Paragraph(" ".join(text.split()), "aside")
+
+
+def _classes(run: Run) -> pd.Series:
+    y = run.tables.samples.set_index("sample")["y"]
+    return pd.Series(pd.Categorical.from_codes(1 - y, run.outcome.names), y.index)
 
 
 def markers_section(run: Run) -> list[Element]:
@@ -280,23 +285,23 @@ def markers_section(run: Run) -> list[Element]:
         return []
     if shown_markers(run.tables.markers).empty:
         return [Heading("Markers", 3), Paragraph(NONE_CLEAR)]
-    y = run.tables.samples.set_index("sample")["y"]
-    named = pd.Categorical.from_codes(1 - y, run.outcome.names)
-    classes = pd.Series(named, y.index)
-    elements: list[Element] = [
+    return [
         Heading("Markers", 3),
-        abundance_plots(run, classes, DRAWN),
-        marker_table(run),
-        marker_note(run, remarks(run)),
+        marker_table(run, class_columns),
+        marker_note(run, FOLD_CHANGE + remarks(run)),
+        abundance_plots(run, _classes(run), DRAWN),
     ]
-    if (fixed := primary(run)) and top_values(run, MAPPED):
-        probability = (
-            fixed.rows(run.predictions).groupby("sample")["probability"].mean()
-        )
-        caption = (
-            f"Each sample's probability of {classes.cat.categories[0]}, above its rank "
-            "in each marker."
-        )
-        draw = partial(_heat_map, run, classes, probability)
-        elements.append(Plot(f"{run.name}-marker-map", caption, draw))
-    return elements
+
+
+def heat_map_section(run: Run) -> list[Element]:
+    """Draw each sample's rank in the top markers, under its predicted probability."""
+    fixed = primary(run)
+    if fixed is None or run.tables.markers.empty or not top_values(run, MAPPED):
+        return []
+    probability = fixed.rows(run.predictions).groupby("sample")["probability"].mean()
+    caption = (
+        f"Each sample's probability of {run.outcome.names[0]}, above its rank in each "
+        "marker."
+    )
+    draw = partial(_heat_map, run, _classes(run), probability)
+    return [Plot(f"{run.name}-marker-map", caption, draw)]

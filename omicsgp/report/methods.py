@@ -17,12 +17,12 @@ from omicsgp.options.settings import CONVENTIONS, Settings
 from omicsgp.preprocessing.design import VIEW
 from omicsgp.preprocessing.kinds import VIEW_KINDS
 from omicsgp.report.cached import claim_of, compare
-from omicsgp.report.document import Code, Element, Heading, Paragraph
+from omicsgp.report.document import Element, Paragraph
 from omicsgp.report.gates import MAY_BE_SIGNAL, allows
-from omicsgp.report.invocation import invocation
 from omicsgp.results.markers import TEST
 from omicsgp.results.run import Run
-from omicsgp.wording.findings import done_for
+from omicsgp.wording.findings import CHECKED_FOR, done_for
+from omicsgp.wording.followups import adjusted_for
 
 GP_PAPER = (
     "“Structured Gaussian Processes for Uncertainty-Aware Classification of "
@@ -115,7 +115,8 @@ SAMPLERS = {
 RULES = {
     "0.5": "a probability of 0.5",
     "adaptive": (
-        "the threshold with the best {threshold_metric} in held-out training samples"
+        "the threshold with the best {threshold_metric} in training subjects that were "
+        "left out in turn"
     ),
     "confusion-matrix": (
         "the threshold for costs of {cost_fp:g} (false positive) and {cost_fn:g} "
@@ -124,18 +125,6 @@ RULES = {
     ),
 }
 CITED_BASELINES = ("random-forest", "lasso", "elastic-net", "pls")
-CHECK_NAMES = {
-    "depth": "differences in read depth",
-    "filter": "differences in the filtering of small counts",
-    "copies": "copied samples",
-    "subjects": "undeclared repeated subjects",
-    "dilution": "differences in dilution",
-    "missing": "differences in missing values",
-    "batch": "technical columns of the metadata",
-    "background": "its background columns",
-    "views": "differences in which samples lacked a view",
-    "feature": "features that merely record the label",
-}
 
 
 @dataclass(frozen=True)
@@ -243,6 +232,16 @@ def _preparation(run: Run, models: list[str], phrases: Phrases) -> Iterator[str]
     )
     if not all(map(is_raw, models)):
         yield f"Features that varied{common} were kept."
+    if covariates := (run.validated and run.validated.covariates) or settings.adjust:
+        yield (
+            f"Further inputs were {in_words(covariates)}, with missing values at the "
+            "training mean."
+        )
+    if run.dataset.network:
+        yield f"A known network was used: {run.dataset.network}."
+
+
+def _transforms(models: list[str], settings: Settings) -> Iterator[str]:
     transformed = [
         model
         for model in models
@@ -252,17 +251,11 @@ def _preparation(run: Run, models: list[str], phrases: Phrases) -> Iterator[str]
     ]
     if transformed:
         yield (
-            f"For {in_words(transformed)}, they were {TRANSFORMS[settings.transform]}."
+            f"For {in_words(transformed)}, the features were "
+            f"{TRANSFORMS[settings.transform]}."
         )
     if raw := list(filter(is_raw, models)):
         yield f"{in_words(raw)} got the values unfiltered and untransformed."
-    if covariates := (run.validated and run.validated.covariates) or settings.adjust:
-        yield (
-            f"Further inputs were {in_words(covariates)}, with missing values at the "
-            "training mean."
-        )
-    if run.dataset.network:
-        yield f"A known network was used: {run.dataset.network}."
 
 
 def _stack(run: Run, phrases: Phrases) -> Iterator[str]:
@@ -281,6 +274,7 @@ def _models(
     run: Run, rows: list[Configuration], models: list[str], phrases: Phrases
 ) -> Iterator[str]:
     settings = run.settings
+    yield from _transforms(models, settings)
     learners = {name for model in models for name in MODELS.get(model, ())}
     if "gp-stack" in learners:
         yield from _stack(run, phrases)
@@ -291,7 +285,7 @@ def _models(
             f"{settings.prior} priors and {settings.inference} inference{points}."
         )
     if graphs := dict.fromkeys(
-        GRAPHS[row.graph] for row in rows if row.graph in GRAPHS
+        GRAPHS[row.graph] for row in rows if row.graph in GRAPHS and row.model in models
     ):
         yield (
             f"Graphs came from {in_words(graphs)}, with {settings.steps} diffusion "
@@ -331,8 +325,8 @@ def probability_steps(run: Run, rows: list[Configuration]) -> Iterator[str]:
         yield f"Where a row names it, the smaller class was oversampled by {cited}."
     if settings.recalibrate != "none":
         yield (
-            f"Probabilities had {settings.recalibrate} recalibration, on held-out "
-            "training samples."
+            f"Probabilities had {settings.recalibrate} recalibration, on training "
+            "subjects that were left out in turn."
         )
     if policy.get("prevalence"):
         yield (
@@ -367,18 +361,18 @@ def residual_steps(run: Run, rows: list[Configuration]) -> Iterator[str]:
 def _checks(run: Run, phrases: Phrases) -> Iterator[str]:
     findings = run.findings()
     made = {finding.check for finding in findings}
-    if checked := [text for name, text in CHECK_NAMES.items() if name in made]:
+    if checked := [text for name, text in CHECKED_FOR.items() if name in made]:
         yield f"The result was checked for {in_words(checked)}."
     # Findings that were saved as sentences are from before there were derived columns.
     seen = {fact.kind for finding in findings for fact in finding.facts}
     if seen and Seen.NO_CHECKS not in seen:
         yield (
-            "The order of the rows, the numbers and prefixes in the IDs, any crossed "
-            "technical columns and any blanks in the metadata were checked too."
+            "Row order, parts of the IDs, crossed technical columns and blanks in the "
+            "metadata were checked too."
         )
     if len(run.tables.confounders):
         yield (
-            f"Where a column was associated with {run.outcome.called}, the score was "
+            f"Where a column was associated with the outcome, the score was "
             f"computed again, adjusted for it by {phrases.adjustment} or with a remedy."
         )
 
@@ -442,6 +436,16 @@ def _scoring(run: Run, phrases: Phrases) -> Iterator[str]:
         yield (
             f"Markers were described by {phrases.marker_tests(part)}, with the false "
             "discovery rate [@fdr]."
+        )
+    if not part.tables.markers.empty and (names := adjusted_for(run)):
+        yield (
+            f"Adjusted tests regressed {names} out of both the outcome and a marker's "
+            "normal scores."
+        )
+    if len(part.tables.compared):
+        yield (
+            f"The comparison with {in_words(settings.compare)} used the same resamples "
+            "for both scores."
         )
     if not part.tables.study_markers.empty:
         yield "Their effects were pooled over studies by random effects [@pooling]."
@@ -514,25 +518,18 @@ def _opening(run: Run, models: list[str], phrases: Phrases) -> str:
     return text
 
 
-def _number_citations(text: str) -> tuple[str, list[str]]:
-    """Return the text with numbered citations, and the references in that order."""
-    keys = list(dict.fromkeys(_CITATION.findall(text)))
-    cited = _CITATION.sub(lambda found: f"[{keys.index(found[1]) + 1}]", text)
-    return cited, [f"[{k}] {SOURCES[key]}" for k, key in enumerate(keys, 1)]
-
-
-def methods_section(run: Run, phrases: Phrases) -> list[Element]:
-    settings = run.settings
+def _paragraphs(run: Run, phrases: Phrases) -> list[str]:
+    """Return the methods of the primary model, and those of the others."""
     rows = [
         row
-        for row in configurations_in(build_grid(settings))
+        for row in configurations_in(build_grid(run.settings))
         if row.model not in REFERENCES
     ]
     models = list(dict.fromkeys(row.model for row in rows))
     sentences = [
         _opening(run, models, phrases),
         *_preparation(run, models, phrases),
-        *_models(run, rows, models, phrases),
+        *_models(run, rows, [run.primary.model], phrases),
         *(sentence for steps in phrases.decisions for sentence in steps(run, rows)),
         "Every step was fitted on training samples only.",
         *_scoring(run, phrases),
@@ -541,15 +538,36 @@ def methods_section(run: Run, phrases: Phrases) -> list[Element]:
         sentences.append(
             f"The data are from doi:{doi}, as curated by Muller et al. [@collection]."
         )
-    software = ", ".join(
-        f"{name} {version}" for name, version in run.record.versions.items()
-    )
-    text, references = _number_citations(
-        " ".join([*sentences, f"Software: {software}."])
-    )
-    return [
-        Heading("Methods", 3),
-        Paragraph(text),
-        *(Paragraph(reference, "aside") for reference in references),
-        Code(invocation(run)),
+    versions = [f"{name} {version}" for name, version in run.record.versions.items()]
+    others = [model for model in models if model != run.primary.model]
+    further = [
+        *(
+            text
+            for text in _models(run, rows, others, phrases)
+            if text not in sentences
+        ),
+        f"Software: {', '.join(versions)}.",
     ]
+    sentences.append(f"The software was omicsgp {run.record.versions['omicsgp']}.")
+    return [" ".join(sentences), " ".join(further)]
+
+
+def _with_citations(run: Run, phrases: Phrases) -> list[str]:
+    """Return both paragraphs with numbered citations, and then each reference."""
+    texts = _paragraphs(run, phrases)
+    keys = list(dict.fromkeys(_CITATION.findall(" ".join(texts))))
+    cited = [
+        _CITATION.sub(lambda found: f"[{keys.index(found[1]) + 1}]", text)
+        for text in texts
+    ]
+    return [*cited, *(f"[{k}] {SOURCES[key]}" for k, key in enumerate(keys, 1))]
+
+
+def methods_section(run: Run, phrases: Phrases) -> list[Element]:
+    return [Paragraph(_with_citations(run, phrases)[0])]
+
+
+def supplement(run: Run, phrases: Phrases) -> list[Element]:
+    """Describe the models besides the primary one, and list the references."""
+    _, further, *references = _with_citations(run, phrases)
+    return [Paragraph(further), *(Paragraph(text, "aside") for text in references)]

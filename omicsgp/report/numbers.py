@@ -10,27 +10,35 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from omicsgp.errors import rounded
-from omicsgp.report.accuracy import calibration_line, calibration_note, use_table
+from omicsgp.report.accuracy import calibration_line, calibration_note, estimates_table
 from omicsgp.report.cached import primary
 from omicsgp.report.document import Element, Heading, Paragraph, Plot, Table, interval
+from omicsgp.report.gates import MAY_BE_SIGNAL, allows
 from omicsgp.report.markers import (
     DRAWN,
     NONE_CLEAR,
-    SAVED_MODEL_NOTE,
     direction_columns,
+    in_per_cent,
     is_share,
+    marker_note,
+    marker_table,
     remarks,
     scaled_heights,
     top_values,
 )
-from omicsgp.report.plotting import GUIDE, class_style, log_axis, new_figure, wrapped
-from omicsgp.results.markers import SAME_WAY, shown_markers
+from omicsgp.report.plotting import (
+    GUIDE,
+    class_style,
+    distinct_labels,
+    log_axis,
+    new_figure,
+    wrapped,
+)
 from omicsgp.results.run import Run
 from omicsgp.results.selection import by_repeat
 from omicsgp.stats.clinical import linear_calibration
 from omicsgp.stats.intervals import Estimate
 from omicsgp.stats.splits import as_classes
-from omicsgp.wording.followups import LISTED
 from omicsgp.wording.phrases import METRIC_NAMES, means_over_studies
 
 METRIC_TITLES = {
@@ -43,16 +51,6 @@ METRIC_TITLES = {
 }
 
 ACROSS = 4
-RANKING_NOTE = (
-    "Markers are ranked by their correlation with the outcome and by their weight "
-    "in the model. Stability is the share of folds with a marker among their ten "
-    "largest weights. "
-)
-STATISTICS_NOTE = (
-    "The correlation and the false discovery rate (FDR) use all "
-    "samples: they describe the markers and do not validate them, and they show no "
-    "cause."
-)
 
 
 def outcome_range(run: Run) -> str:
@@ -66,8 +64,8 @@ def outcome_range(run: Run) -> str:
 def halves(run: Run) -> Iterator[tuple[str, pd.DataFrame]]:
     """Yield the samples with the higher and with the lower values of the outcome."""
     is_upper = as_classes(run.outcome.y) == 1
-    yield "upper half", run.tables.samples[is_upper]
-    yield "lower half", run.tables.samples[~is_upper]
+    yield f"high {run.outcome.label}", run.tables.samples[is_upper]
+    yield f"low {run.outcome.label}", run.tables.samples[~is_upper]
 
 
 def _outcome_axis(axes: Axes, run: Run, axis: str) -> None:
@@ -75,7 +73,7 @@ def _outcome_axis(axes: Axes, run: Run, axis: str) -> None:
     if run.outcome.is_logged:
         log_axis(axes, axis)
     if words := run.outcome.labelling().order:
-        labels = [wrapped(word, 12) for word in words]
+        labels = distinct_labels(words, 12)
         axes.set(**{f"{axis}ticks": range(len(words)), f"{axis}ticklabels": labels})
 
 
@@ -122,19 +120,28 @@ def _metric_text(row: pd.Series, metric: str) -> str:
     return interval(row, metric)
 
 
-def agreement_section(run: Run, has_intervals: bool = True) -> list[Element]:
-    """Show the predictions and their errors, and maybe how their intervals cover."""
-    fixed = primary(run)
+def agreement_section(run: Run) -> list[Element]:
+    """Draw the predictions and their errors, and with signal their intervals."""
+    fixed, has_intervals = primary(run), allows(run, MAY_BE_SIGNAL)
     if fixed is None:
         return []
     rows = fixed.rows(run.predictions).query("repeat == 0")
     intervals = ", with its 90% interval in grey" if has_intervals else ""
     caption = (
         f"Each sample's prediction by {fixed.label}, which never trained on "
-        f"it{intervals}; and the residuals. Dashes are a perfect prediction."
+        f"it{intervals}; and its error. The dashes are a perfect prediction."
     )
     if run.predictions["repeat"].any():
         caption += " It shows the first repeat."
+    draw = partial(_agreement_figure, run, rows, has_intervals)
+    return [Plot(f"{run.name}-predicted", caption, draw)]
+
+
+def errors_section(run: Run) -> list[Element]:
+    """Tabulate the errors, and with signal how the intervals cover."""
+    fixed, has_intervals = primary(run), allows(run, MAY_BE_SIGNAL)
+    if fixed is None:
+        return []
     row, guessed = fixed.rows(run.summary).iloc[0], run.summary.iloc[-1]
     view = pd.DataFrame(
         [
@@ -148,20 +155,18 @@ def agreement_section(run: Run, has_intervals: bool = True) -> list[Element]:
         ],
         columns=["measure", "value (95% interval)", "guessing the mean"],
     )
-    meaning = "Concordance is the chance of ranking two samples in the right order."
+    meaning = "The errors are in the outcome's own unit."
     meaning += means_over_studies(run, "The table's figures")
     if repeats := run.predictions["repeat"].max():
         meaning += f" The table's figures are means over {repeats + 1} repeats."
-    draw = partial(_agreement_figure, run, rows, has_intervals)
     return [
-        Plot(f"{run.name}-predicted", caption, draw),
         Table(f"{run.name}-errors", view),
         Paragraph(meaning, "aside"),
     ]
 
 
-def number_use_section(run: Run, prevalence: float | None) -> list[Element]:
-    """Show the calibration of a number, or of its log. It has no `prevalence`."""
+def calibration_section(run: Run) -> list[Element]:
+    """Show the calibration of a number, or of its log."""
     fixed = primary(run)
     if fixed is None:
         return []
@@ -171,8 +176,8 @@ def number_use_section(run: Run, prevalence: float | None) -> list[Element]:
             repeats = np.log(repeats)
     found = calibration_line(run, linear_calibration, run.outcome.target, repeats)
     return [
-        Heading(f"{fixed.label} in use", 3),
-        use_table(run, found),
+        Heading("Calibration", 3),
+        estimates_table(f"{run.name}-calibration-line", found),
         Paragraph(calibration_note(run), "aside"),
     ]
 
@@ -185,9 +190,12 @@ def number_grid_section(run: Run) -> list[Element]:
     view = view.join(summary.filter(["paired_pooled", "p_value", "p_value_adjusted"]))
     text = (
         "Each metric with its 95% interval. The row mean always predicts the training "
-        "mean, and has the errors to beat. It can rank below chance, as a fold that "
-        "tests high values trains on lower ones."
+        "mean, and has the errors to beat."
     ) + means_over_studies(run)
+    if not run.validated:
+        text += (
+            " It can rank below chance, as a fold of high values trains on lower ones."
+        )
     return [
         Heading("Every model", 4),
         Paragraph(text),
@@ -207,27 +215,17 @@ def _markers_figure(run: Run) -> Figure:
             y[heights.index], heights, size, alpha=0.6, linewidths=0, **class_style(1)
         )
         _outcome_axis(axes, run, "x")
-        axes.set_title(wrapped(marker["name"], 24, 2), fontsize=8.5)
+        axes.set_title(marker["title"], fontsize=8.5)
         axes.tick_params(labelsize=7.5)
     figure.supxlabel(wrapped(run.outcome.label, 60), fontsize=9)
     return figure
 
 
-def _marker_table(run: Run) -> Table:
-    table = run.tables.markers
-    top = shown_markers(table).head(LISTED)
-    shown = {
-        "marker": top["name"],
-        **direction_columns(top, f"at {run.outcome.names[0]}"),
+def _marker_columns(run: Run, top: pd.DataFrame) -> dict[str, pd.Series]:
+    return direction_columns(top, f"at {run.outcome.names[0]}") | {
         "rank correlation": top["spearman"].map("{:.2f}".format, "ignore"),
-        "FDR": top["fdr"],
-        "stability": top["stability"].map("{:.0%}".format, "ignore"),
-        "found in": top["prevalence"].map("{:.0%}".format, "ignore"),
-        "explained by": top["explained_by"].where(top["explained_by"] != ""),
+        "found in": in_per_cent(top["prevalence"]),
     }
-    return Table(
-        f"{run.name}-markers", table, pd.DataFrame(shown).dropna(axis=1, how="all")
-    )
 
 
 def number_markers_section(run: Run) -> list[Element]:
@@ -235,11 +233,10 @@ def number_markers_section(run: Run) -> list[Element]:
         return []
     if not top_values(run, DRAWN):
         return [Heading("Markers", 3), Paragraph(NONE_CLEAR)]
-    ranking = SAVED_MODEL_NOTE if SAME_WAY in run.tables.markers else RANKING_NOTE
-    caption = "The top markers against the outcome. A point is a sample."
+    caption = "The first markers against the outcome, with a point for each sample."
     return [
         Heading("Markers", 3),
+        marker_table(run, _marker_columns),
+        marker_note(run, remarks(run)),
         Plot(f"{run.name}-abundance", caption, partial(_markers_figure, run)),
-        _marker_table(run),
-        Paragraph(ranking + STATISTICS_NOTE + remarks(run), "aside"),
     ]

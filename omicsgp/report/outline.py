@@ -1,16 +1,17 @@
-"""Put a report in order: the answer first, and the detail last or folded away."""
+"""Put a report in order: page one, what a paper needs, the commands, and the rest."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
-from omicsgp.errors import in_words
-from omicsgp.preprocessing.kinds import VIEW_KINDS
+from omicsgp.report import confounders, existing_tests, inputs, ordination, scores
+from omicsgp.report.accuracy import use_section
 from omicsgp.report.audits import audit_section
 from omicsgp.report.cached import claim_of
 from omicsgp.report.classes import class_runs
-from omicsgp.report.confounders import confounders_section
-from omicsgp.report.document import Element, Group, Heading, Paragraph, Table
+from omicsgp.report.document import Element, Group, Heading, Paragraph
 from omicsgp.report.estimate import confirmed_section, corrected_section
+from omicsgp.report.first_page import first_page, headline, question
 from omicsgp.report.gates import (
     MAY_BE_SIGNAL,
     NO_DOUBT,
@@ -19,75 +20,62 @@ from omicsgp.report.gates import (
     gated,
     withheld_section,
 )
-from omicsgp.report.inputs import (
-    cohort_line,
-    input_section,
-    quality_section,
-)
-from omicsgp.report.kinds import elements_of, kind_of
-from omicsgp.report.methods import methods_section, splitting
+from omicsgp.report.invocation import analyst_section
+from omicsgp.report.kinds import elements_of, folded, kind_of
+from omicsgp.report.methods import methods_section, supplement
 from omicsgp.report.papers import structured_paper_section, variational_paper_section
 from omicsgp.results.audits import Audit
 from omicsgp.results.run import Run
 from omicsgp.results.selection import title
-from omicsgp.wording.answer import answer
+from omicsgp.wording.answer import account
 from omicsgp.wording.opening import opening
 
 
-def _question(run: Run) -> str:
-    data = run.dataset
-    source = in_words(view.name for view in data.views)
-    if run.validated:
-        source = "the saved model"
-    elif any(view.read_as for view in data.views) and not data.doi:
-        kinds = [view.noun or VIEW_KINDS[view.kind].noun for view in data.views]
-        source = f"these {in_words(dict.fromkeys(kinds))}"  # a file's name says little
-    question = f"Can {source} {run.outcome.wording.task}"
-    if run.settings.adjust:
-        question += f", beyond {in_words(run.settings.adjust)}"
-    return f"{question}?"
+def _under(heading: Heading, elements: Sequence[Element]) -> list[Element]:
+    return [heading, *elements] if elements else []
 
 
-def _answer(run: Run, is_repeated: bool = False) -> list[Element]:
-    """Give the answer. Only its first telling has the score from before any remedy."""
-    claim = claim_of(run)
-    first, *rest = answer(run, replace(claim, unchecked=None) if is_repeated else claim)
-    style = "doubt" if claim.is_doubtful else "lead"
-    return [Paragraph(first, style), *map(Paragraph, rest)]
-
-
-def _scores(run: Run) -> list[Element]:
-    return elements_of(
-        run, (corrected_section, *kind_of(run).scores, confirmed_section)
+def _score_figures(run: Run) -> list[list[Element]]:
+    """Return the figures of the score. The first is that of page one."""
+    sections = (
+        corrected_section,
+        gated(NO_DOUBT, existing_tests.curves_section),
+        gated(NO_DOUBT, kind_of(run).figure),
     )
+    return [figure for section in sections if (figure := section(run))] or [[]]
 
 
-def _first_page(run: Run) -> list[Element]:
+def _repeated_headline(run: Run) -> Paragraph:
+    """Give the answer again. Only its first telling has the score before a remedy."""
+    claim = replace(claim_of(run), unchecked=None)
+    return headline(account(run, claim), claim)
+
+
+def _accuracy(run: Run, figures: Sequence[list[Element]]) -> list[Element]:
+    drawn = [element for figure in figures for element in figure]
+    return [*drawn, *elements_of(run, kind_of(run).accuracy)]
+
+
+def _clinical_use(run: Run, prevalence: float | None) -> list[Element]:
+    return gated(MAY_BE_SIGNAL, partial(use_section, stated=prevalence))(run)
+
+
+def _for_a_paper(run: Run, prevalence: float | None) -> Iterator[Element]:
+    """Yield the results in a paper's order: the data, the scores, then the markers."""
     kind = kind_of(run)
-    return [
-        Heading(_question(run), short=title(run)),
-        *_answer(run),
-        cohort_line(run, kind.cohort(run), splitting(run, kind.phrases.folds)),
-        *_scores(run),
-        *withheld_section(run),
-        *gated(SIGNAL, kind.markers)(run),
-    ]
-
-
-def _on_one_sheet(elements: list[Element]) -> list[Element]:
-    """Group all before the table of markers, which print sets small on one sheet."""
-    heading, *rest = elements
-    is_listing = (isinstance(e, Table) and e.name.endswith("-markers") for e in rest)
-    end = next((k for k, found in enumerate(is_listing) if found), len(rest))
-    return [heading, Group("sheet", rest[:end]), *rest[end:]]
-
-
-def _follow_ups(run: Run, prevalence: float | None) -> list[Element]:
-    kind = kind_of(run)
-    elements = elements_of(run, kind.follow_ups)
-    if in_use := kind.in_use:
-        elements += gated(MAY_BE_SIGNAL, lambda run: in_use(run, prevalence))(run)
-    return elements
+    yield from withheld_section(run)
+    yield from kind.flow(run)
+    yield from ordination.ordination_section(run, kind.subsets)
+    yield from gated(NO_DOUBT, scores.covariates_section)(run)
+    yield from inputs.quality_section(run)
+    yield from _under(Heading("Accuracy", 3), _accuracy(run, _score_figures(run)[1:]))
+    yield from scores.models_section(run)
+    yield from elements_of(run, kind.calibration)
+    if prevalence:  # a study's own share of cases says little of a clinic
+        yield from _under(Heading("Clinical use", 3), _clinical_use(run, prevalence))
+    yield from confounders.confounders_section(run)
+    yield from elements_of(run, kind.follow_ups)
+    yield from gated(SIGNAL, kind.markers)(run)
 
 
 def _against_the_rest(run: Run, part: Run) -> list[Element]:
@@ -95,18 +83,48 @@ def _against_the_rest(run: Run, part: Run) -> list[Element]:
     if not allows(run, NO_DOUBT):
         text = opening(part, claim_of(part), says_remedies=False)
         return [Paragraph(text), *corrected_section(part)]
-    return [*_answer(part, is_repeated=True), *_scores(part), *_follow_ups(part, None)]
+    return [
+        _repeated_headline(part),
+        *_accuracy(part, _score_figures(part)),
+        *elements_of(part, kind_of(part).calibration),
+        *_clinical_use(part, None),
+        *gated(NO_DOUBT, scores.covariates_section)(part),
+        *elements_of(part, kind_of(part).follow_ups),
+    ]
 
 
-def _detail(run: Run, prevalence: float | None) -> Iterator[Element]:
+def _appendix(run: Run, prevalence: float | None) -> Iterator[Element]:
     kind = kind_of(run)
-    yield from confounders_section(run)
-    yield from _follow_ups(run, prevalence)
-    yield from kind.flow(run)
-    yield from elements_of(run, (quality_section, input_section, *kind.models))
+    yield Group(
+        "fold", supplement(run, kind.phrases), "Further methods, and references"
+    )
+    yield from folded(
+        "The input and its checks",
+        confounders.checks_section,
+        confirmed_section,
+        partial(inputs.depth_section, subsets=kind.subsets),
+        inputs.input_section,
+    )(run)
+    if not prevalence and (use := _clinical_use(run, None)):
+        yield Group("fold", use, "Clinical use")
+    yield from elements_of(run, kind.appendix)
     for name, part in class_runs(run).items():
         yield Group("fold", _against_the_rest(run, part), f"{name} against the rest")
-    yield from methods_section(run, kind.phrases)
+
+
+def _page_one(run: Run, short: str) -> list[Element]:
+    sheet = Group("sheet", first_page(run, _score_figures(run)[0]))
+    return [Heading(question(run), short=short), sheet]
+
+
+def _after_page_one(
+    run: Run, prevalence: float | None, level: int
+) -> Iterator[Element]:
+    """Yield the rest of a run's report, under headings of this `level`."""
+    yield from (Heading("Results", level), *_for_a_paper(run, prevalence))
+    yield from (Heading("Methods", level), *methods_section(run, kind_of(run).phrases))
+    yield from (Heading("For the analyst", level), *analyst_section(run, prevalence))
+    yield from (Heading("Appendix", level), *_appendix(run, prevalence))
 
 
 def report_elements(
@@ -123,16 +141,17 @@ def report_elements(
     ]
     yield Heading("omicsgp report", 1)
     if len(runs) == 1:
-        yield from _on_one_sheet(_first_page(runs[0]))
-        if papers:
-            yield from (*papers, Heading(f"{title(runs[0])} in detail"))
-        yield from _detail(runs[0], prevalence)
+        yield from (*_page_one(runs[0], "Summary"), *papers)
+        yield from _after_page_one(runs[0], prevalence, 2)
     elif runs:
         yield Heading("Verdict")
         for run in runs:
-            yield from (Heading(title(run), 3), _answer(run, is_repeated=True)[0])
+            yield from (Heading(title(run), 3), _repeated_headline(run))
         yield from papers
         for run in runs:
-            yield from (*_first_page(run), *_detail(run, prevalence))
+            yield from (
+                *_page_one(run, title(run)),
+                *_after_page_one(run, prevalence, 3),
+            )
     for audit in audits:
         yield from audit_section(audit)

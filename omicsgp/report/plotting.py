@@ -3,6 +3,7 @@
 import re
 import textwrap
 import warnings
+from collections.abc import Iterable
 from contextlib import suppress
 from io import BytesIO, StringIO
 from pathlib import Path
@@ -49,6 +50,7 @@ STYLE: dict[Any, Any] = {
     "svg.hashsalt": "omicsgp",
 }
 DPI = 300
+LONGEST = 20  # lines of a label
 # XML allows these nowhere, and matplotlib copies them from a label into the SVG.
 NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
@@ -61,12 +63,28 @@ def class_style(k: int) -> dict[str, Any]:
 
 
 def wrapped(name: str, width: int, lines: int = 1) -> str:
-    """Wrap a name for a label, and cut it where it would not fit."""
-    parts = textwrap.wrap(name.replace("_", " "), width)
+    """Wrap a name for a label. One that would not fit loses its middle.
+
+    The end is kept, since that is where an ID stands.
+    """
+    text = name.replace("_", " ")
+    parts = textwrap.wrap(text, width)
     if len(parts) > lines:
-        rest = " ".join(parts[lines - 1 :])
-        parts = [*parts[: lines - 1], rest[: width - 1] + "…"]
+        rest, tail = " ".join(parts[lines - 1 :]), width // 2
+        cut = f"{rest[: width - tail - 1]}…{rest[-tail:]}"
+        parts = [*parts[: lines - 1], cut if len(rest) > width else rest]
     return "\n".join(parts)
+
+
+def distinct_labels(names: Iterable[str], width: int, lines: int = 1) -> list[str]:
+    """Wrap names for one figure, with as much more room as keeps them different."""
+    names = list(names)
+    while True:
+        labels = [wrapped(name, width, lines) for name in names]
+        is_whole = all(len(name) <= width for name in names) or lines > LONGEST
+        if is_whole or len(set(labels)) == len(set(names)):
+            return labels
+        width, lines = (width + 4, lines) if lines == 1 else (width, lines + 1)
 
 
 def annotated_grid(

@@ -17,10 +17,10 @@ from omicsgp.report.cached import (
 from omicsgp.report.document import Element, Heading, Paragraph, Plot, Table, interval
 from omicsgp.report.plotting import GUIDE, annotated_grid, new_figure
 from omicsgp.results.run import Run
-from omicsgp.results.selection import distinguishing
+from omicsgp.results.selection import distinguishing, is_one_fit
 from omicsgp.utils.arrays import Array
-from omicsgp.wording.answer import on_the_models
 from omicsgp.wording.phrases import BELOW_CHANCE, METRIC_NAMES, means_over_studies
+from omicsgp.wording.trust import on_the_models
 
 GRID_METRICS = ("auprc", "recall", "specificity", "f1", "accuracy", "mcc", "brier")
 DARKEST = {"auroc": 0.5, "f1": 0.0}  # where each heat map's colours start
@@ -63,8 +63,10 @@ def grid_section(run: Run) -> list[Element]:
     }
     names["recall_pooled"] = "sensitivity"
     how = "pooled over the held-out predictions of each repeat"
+    if run.validated:
+        how = "those of all these samples"
     if run.dataset.studies:
-        how = "means over the studies, unlike any pooled counts on the first page"
+        how = "means over the studies, unlike any pooled counts above"
         names |= {
             column: f"mean {name}"
             for column, name in names.items()
@@ -77,7 +79,9 @@ def grid_section(run: Run) -> list[Element]:
             f"Metrics are {how}, and low and high bound a 95% interval for AUROC. "
             f"always-positive calls every sample {run.outcome.names[0]}, and "
             "has the F1 to beat. prevalence gives every sample the same probability, "
-            f"and has the accuracy and the Brier score to beat. {BELOW_CHANCE}"
+            f"and has the accuracy and the Brier score to beat."
+            + f" {BELOW_CHANCE}"
+            * (not run.validated)
         ),
         Table(f"{run.name}-grid", summary, distinguishing(summary).join(scores)),
     ]
@@ -138,7 +142,7 @@ def _curves_figure(run: Run) -> Figure:
 
 def curves_section(run: Run) -> list[Element]:
     rows = fitted_rows(run)
-    if rows.empty:
+    if rows.empty or is_one_fit(run):
         return []
     return [
         Heading("The grid at a glance", 4),
@@ -150,8 +154,8 @@ def curves_section(run: Run) -> list[Element]:
         ),
         Plot(
             f"{run.name}-curves",
-            "Each model's first configuration, over all held-out predictions. Grey "
-            "dashes are chance.",
+            "The curves of each model's first configuration. The grey dashes are "
+            "guessing.",
             partial(_curves_figure, run),
         ),
     ]
@@ -207,7 +211,7 @@ def covariates_section(run: Run) -> list[Element]:
         Heading("Covariates", 3),
         Paragraph(
             f"Each covariate in each {run.outcome.wording.side} of "
-            f"{run.outcome.called}, a test of the difference that allows for repeated "
+            f"the outcome, a test of the difference that allows for repeated "
             f"subjects, and the {run.measure.title} of a linear model of covariates "
             "alone over the same folds. Where that nears the model's, the model may be "
             "detecting them."

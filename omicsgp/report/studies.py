@@ -13,7 +13,13 @@ from omicsgp.outcomes.measure import Measure
 from omicsgp.outcomes.outcome import MarkerScore
 from omicsgp.report.cached import first_of_each_model, primary
 from omicsgp.report.document import Element, Group, Heading, Plot, Table, interval
-from omicsgp.report.plotting import COLOURS, GUIDE, annotated_grid, new_figure, wrapped
+from omicsgp.report.plotting import (
+    COLOURS,
+    GUIDE,
+    annotated_grid,
+    distinct_labels,
+    new_figure,
+)
 from omicsgp.results.markers import shown_markers
 from omicsgp.results.run import Run
 from omicsgp.stats.intervals import Z, auroc_variance, random_effects
@@ -49,9 +55,8 @@ def _forest_plot(rows: pd.DataFrame, mean: pd.Series, measure: Measure) -> Figur
         value, low, high = measure.in_row(row)
         axes.hlines(i, low, high, colour)
         axes.plot(value, i, marker, color=colour)
-    names = [
-        f"{wrapped(row.study, 26)} (n = {row.samples})" for row in rows.itertuples()
-    ]
+    sized = zip(distinct_labels(rows["study"], 26), rows["samples"], strict=True)
+    names = [f"{study} (n = {samples})" for study, samples in sized]
     axes.set_yticks(range(len(every)), [*names, "mean"])
     axes.set_ylim(len(every) - 0.5, -0.5)
     return figure
@@ -60,9 +65,8 @@ def _forest_plot(rows: pd.DataFrame, mean: pd.Series, measure: Measure) -> Figur
 def _transfer_figure(table: pd.DataFrame, across: str, down: str) -> Figure:
     figure = new_figure(3.2 + 0.5 * table.shape[1], 1.7 + 0.27 * len(table))
     axes = figure.add_subplot(xlabel=across, ylabel=down)
-    named = table.rename(
-        index=partial(wrapped, width=38), columns=partial(wrapped, width=20)
-    )
+    named = table.set_axis(distinct_labels(table.index, 38))
+    named.columns = distinct_labels(table.columns, 20)
     annotated_grid(
         axes, named, table.to_numpy(float), "{:.2f}", cmap="Blues", vmin=0.5, vmax=1
     )
@@ -158,7 +162,8 @@ def _markers_figure(
     panels = figure.subplots(
         down, across, sharex=True, sharey=True, squeeze=False
     ).ravel()
-    for axes, rows in zip(panels, markers, strict=False):
+    titles = distinct_labels((rows["name"].iloc[0] for rows in markers), 24, 2)
+    for axes, rows, title in zip(panels, markers, titles, strict=False):
         y, pooled = places.get_indexer(rows["study"]), rows.iloc[-1]
         axes.axvline(score.null, **GUIDE)
         axes.hlines(y, rows["low"], rows["high"], COLOURS[0])
@@ -170,11 +175,11 @@ def _markers_figure(
                 f"I² {pooled['i_squared']:.0%}, "
                 f"{p_text(pooled['p_value_heterogeneity'])}"
             )
-        axes.set_title(f"{wrapped(pooled['name'], 24, 2)}\n{spread}", fontsize=8)
+        axes.set_title(f"{title}\n{spread}", fontsize=8)
         axes.tick_params(labelsize=7.5)
     for unused in panels[len(markers) :]:
         unused.set_axis_off()
-    panels[0].set_yticks(range(len(places)), [wrapped(name, 24) for name in places])
+    panels[0].set_yticks(range(len(places)), distinct_labels(places, 24))
     panels[0].set_ylim(len(places) - 0.5, -0.5)
     figure.supxlabel(
         f"The marker's own {score.title}, with its 95% interval", fontsize=9

@@ -24,8 +24,10 @@ from omicsgp.report.document import (
 from omicsgp.report.inputs import flow_section
 from omicsgp.report.markers import (
     NONE_CLEAR,
-    SAVED_MODEL_NOTE,
     direction_columns,
+    in_per_cent,
+    marker_note,
+    marker_table,
     remarks,
 )
 from omicsgp.report.plotting import (
@@ -33,12 +35,13 @@ from omicsgp.report.plotting import (
     GUIDE,
     LINES,
     MARKERS,
+    distinct_labels,
     log_axis,
     new_figure,
     wrapped,
 )
 from omicsgp.report.studies import Effects
-from omicsgp.results.markers import SAME_WAY, shown_markers
+from omicsgp.results.markers import shown_markers
 from omicsgp.results.risk_groups import (
     FEWEST_AT_RISK,
     THIRDS,
@@ -56,14 +59,9 @@ STYLES: dict[str, dict[str, Any]] = {
     for third, k in zip(THIRDS, (0, 2, 1), strict=True)
 }
 ACROSS = 3
-RANKING_NOTE = (
-    "Markers are ranked by their own test and by their weight in the model. Stability "
-    "is the share of folds with a marker among their ten largest weights. "
-)
-STATISTICS_NOTE = (
+HAZARD_RATIO = (
     "A hazard ratio is that of the marker by itself, with no covariate, for one SD of "
-    "its normal scores. It and the false discovery rate (FDR) use all samples: they "
-    "describe the markers and do not validate them, and they show no cause."
+    "its normal scores."
 )
 
 # The cohort
@@ -80,7 +78,8 @@ def events_and_follow_up(run: Run) -> str:
     return f"with {data.events} events ({data.event}) and {_follow_up(run)}"
 
 
-def _by_event(run: Run) -> Iterator[tuple[str, pd.DataFrame]]:
+def by_event(run: Run) -> Iterator[tuple[str, pd.DataFrame]]:
+    """Yield the samples that had the event, and those that were censored."""
     samples = run.tables.samples
     yield "with the event", samples[samples["event"] == 1]
     yield "censored", samples[samples["event"] == 0]
@@ -88,11 +87,11 @@ def _by_event(run: Run) -> Iterator[tuple[str, pd.DataFrame]]:
 
 def event_flow_section(run: Run) -> list[Element]:
     """Count the samples and their events, and say how long they were followed."""
-    sizes = {name: len(samples) for name, samples in _by_event(run)}
+    sizes = {name: len(samples) for name, samples in by_event(run)}
     text = f"The event is {run.dataset.event}. The cohort has {_follow_up(run)}"
     if run.dataset.median_follow_up is not None:
         text += ", by the reverse Kaplan-Meier method"
-    return [*flow_section(run, _by_event, sizes), Paragraph(f"{text}.", "aside")]
+    return [*flow_section(run, sizes), Paragraph(f"{text}.", "aside")]
 
 
 # Thirds of risk
@@ -189,8 +188,7 @@ def horizons_section(run: Run) -> list[Element]:
     view.insert(1, "value (95% interval)", shown)
     view["no_model"] = view["no_model"].map("{:.2f}".format, "ignore")
     meaning = (
-        "Concordance is the chance of giving the higher risk to the earlier event. "
-        f"AUROC is that of telling who has had the event by a horizon, in "
+        "AUROC is that of telling who has had the event by a horizon, in "
         f"{run.outcome.label}. A lower Brier score is better. With no model, everyone "
         "gets the training samples' Kaplan-Meier curve."
     ) + means_over_studies(run, "The table's figures")
@@ -253,8 +251,8 @@ def _hazards(run: Run, fixed: Configuration) -> list[Element]:
     return [Table(f"{run.name}-hazards", pd.DataFrame(test)), Paragraph(text, "aside")]
 
 
-def time_use_section(run: Run, prevalence: float | None) -> list[Element]:
-    """Show the calibration of the risks, and their hazards. It has no `prevalence`."""
+def calibration_section(run: Run) -> list[Element]:
+    """Show the calibration of the risks, and their hazards."""
     fixed = primary(run)
     if fixed is None:
         return []
@@ -263,7 +261,7 @@ def time_use_section(run: Run, prevalence: float | None) -> list[Element]:
         **{
             "predicted risk": table["predicted"].map("{:.0%}".format),
             "observed (95% interval)": [
-                "{observed:.0%} ({observed_low:.0%} to {observed_high:.0%})".format(**r)
+                Estimate.in_row(r, "observed").in_per_cent()
                 if pd.notna(r["observed"])
                 else "not followed so long"
                 for r in table.to_dict("records")
@@ -275,7 +273,7 @@ def time_use_section(run: Run, prevalence: float | None) -> list[Element]:
         "interval. Dashes are perfect calibration."
     ) + _about_thirds(run)
     return [
-        Heading(f"{fixed.label} in use", 3),
+        Heading("Calibration", 3),
         Plot(name, caption, partial(_calibration_figure, table, run.outcome.label)),
         Table(name, table, view),
         *_hazards(run, fixed),
@@ -293,9 +291,16 @@ def _forest_figure(top: pd.DataFrame) -> Figure:
     axes.hlines(places, top["hazard_ratio_low"], top["hazard_ratio_high"], COLOURS[0])
     axes.plot(top["hazard_ratio"], places, "s", color=COLOURS[0])
     log_axis(axes, "x")
-    axes.set_yticks(places, [wrapped(name, 42) for name in top["name"]])
+    axes.set_yticks(places, distinct_labels(top["name"], 42))
     axes.set_ylim(len(top) - 0.5, -0.5)
     return figure
+
+
+def _marker_columns(run: Run, top: pd.DataFrame) -> dict[str, pd.Series]:
+    return direction_columns(top, "with an early event") | {
+        "hazard ratio (95% interval)": top.apply(interval, axis=1, name="hazard_ratio"),
+        "found in": in_per_cent(top["prevalence"]),
+    }
 
 
 def time_markers_section(run: Run) -> list[Element]:
@@ -305,27 +310,16 @@ def time_markers_section(run: Run) -> list[Element]:
     top = shown_markers(table).head(LISTED)
     if top.empty:
         return [Heading("Markers", 3), Paragraph(NONE_CLEAR)]
-    shown = {
-        "marker": top["name"],
-        **direction_columns(top, "with an early event"),
-        "hazard ratio (95% interval)": top.apply(interval, axis=1, name="hazard_ratio"),
-        "FDR": top["fdr"],
-        "stability": top["stability"].map("{:.0%}".format, "ignore"),
-        "found in": top["prevalence"].map("{:.0%}".format, "ignore"),
-        "explained by": top["explained_by"].where(top["explained_by"] != ""),
-    }
-    caption = "The top markers. Right of the dashes, more goes with an earlier event."
-    note = SAVED_MODEL_NOTE if SAME_WAY in table else RANKING_NOTE
+    caption = "A marker to the right of the dashes is higher with an earlier event."
     if not run.validated:
         caption += " They were chosen on these same samples, which flatters them."
     drawn = top.dropna(subset="hazard_ratio_low")
     plot = Plot(f"{run.name}-hazard-ratios", caption, partial(_forest_figure, drawn))
-    view = pd.DataFrame(shown).dropna(axis=1, how="all")
     return [
         Heading("Markers", 3),
+        marker_table(run, _marker_columns),
+        marker_note(run, HAZARD_RATIO + remarks(run)),
         *([plot] if len(drawn) else []),
-        Table(f"{run.name}-markers", table, view),
-        Paragraph(note + STATISTICS_NOTE + remarks(run), "aside"),
     ]
 
 

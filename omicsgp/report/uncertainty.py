@@ -22,7 +22,7 @@ from omicsgp.results.misclassified import (
     mean_calls,
 )
 from omicsgp.results.run import Run
-from omicsgp.results.selection import by_repeat
+from omicsgp.results.selection import by_repeat, is_one_fit
 
 MEASURES = {"latent_sd": "latent SD", "entropy": "predictive entropy (bits)"}
 COVERAGES = np.arange(20, 3, -1) / 20
@@ -107,7 +107,7 @@ def _uncertainty_figure(samples: pd.DataFrame) -> Figure:
 
 
 def _confusion(run: Run, configuration: Configuration) -> Table:
-    """Count the calls of the first page, as means over the repeats."""
+    """Count the primary model's calls, as means over the repeats."""
     bootstrap = run_bootstrap(run)
     y = bootstrap.y[bootstrap.scored]
     calls = by_repeat(run, configuration, "predicted")[:, bootstrap.scored]
@@ -153,6 +153,17 @@ def misclassified_section(run: Run) -> list[Element]:
     return [Paragraph(f"{text} They are in the run folder's {file}{place}.")]
 
 
+def _papers_test(run: Run, samples: pd.DataFrame) -> list[Element]:
+    text = "A t-test compares the uncertainty of right and of wrong predictions."
+    if run.dataset.groups:
+        text += " It counts each subject once on each side, by its mean."
+        groups = run.tables.samples.set_index("sample")["group"]
+        by_subject = samples.groupby([samples["sample"].map(groups), "right"])
+        samples = by_subject[_measures(samples)].mean().reset_index()
+    table = Table(f"{run.name}-uncertainty", right_against_wrong(samples))
+    return [Paragraph(text), table]
+
+
 def uncertainty_section(run: Run) -> list[Element]:
     configuration = primary(run)
     if configuration is None:
@@ -161,30 +172,21 @@ def uncertainty_section(run: Run) -> list[Element]:
     curve = coverage(samples)
     explanation = (
         "Entropy is high near a probability of 0.5. Latent SD is high far from the "
-        "training samples, where a prediction can still be right. The t-test compares "
-        "right with wrong predictions."
+        "training samples, where a prediction can still be right."
     )
-    tested = samples
-    if run.dataset.groups:
-        explanation += " It counts each subject once on each side, by its mean."
-        groups = run.tables.samples.set_index("sample")["group"]
-        by_subject = samples.groupby([samples["sample"].map(groups), "right"])
-        tested = by_subject[_measures(samples)].mean().reset_index()
+    if run.predictions["repeat"].any():
+        explanation += " Each sample is called once here, by its mean over repeats."
     return [
         Heading("Uncertainty", 4),
-        Paragraph(
-            f"For {configuration.label}. The first table has the counts of the first "
-            "page. In the rest, each sample is called once, by its mean over repeats."
-        ),
+        Paragraph(f"These are the calls of {configuration.label}."),
         _confusion(run, configuration),
-        Paragraph(explanation),
-        Table(f"{run.name}-uncertainty", right_against_wrong(tested)),
         Plot(
             f"{run.name}-uncertainty",
             "Uncertainty of right and wrong predictions, and accuracy as the least "
-            "certain samples are set aside.",
+            f"certain samples are set aside. {explanation}",
             partial(_uncertainty_figure, samples),
         ),
+        *([] if is_one_fit(run) else _papers_test(run, samples)),
         Table(f"{run.name}-coverage", curve, curve.iloc[:12:2]),
         *misclassified_section(run),
     ]

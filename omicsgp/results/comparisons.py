@@ -94,12 +94,13 @@ def _probabilities_of(first: Configuration) -> Configuration:
 def compare(run: Run) -> pd.DataFrame:
     """Tabulate each configuration's paired differences from its opponents.
 
-    Holm's correction is within each family and metric.
+    Holm's correction is within each family and metric. A panel of --panel is left out,
+    as panels.csv has its loss by another method.
     """
     scores = {} if run.validated else fold_scores(run)
     rows = {}
     for first in scores:
-        if first.model in REFERENCES:
+        if first.model in (*REFERENCES, *run.settings.panels):
             continue
         for family, other, metric in _planned_comparisons(run, first):
             subject = _probabilities_of(first) if metric in SMOOTH else first

@@ -23,6 +23,7 @@ from omicsgp.checks.findings import (
 from omicsgp.data.record import DatasetRecord
 from omicsgp.learners.configurations import primary_configuration
 from omicsgp.options.settings import Settings, upgraded_settings
+from omicsgp.results.markers import model_ranks, told_apart
 from omicsgp.results.record import FORMAT_VERSION
 from omicsgp.results.tables import STATISTICS
 from omicsgp.stats.intervals import Estimate
@@ -78,7 +79,10 @@ def _finding(row: pd.Series, measure: str) -> Finding:
 
 
 def _from_version_3(manifest: Manifest, tables: Frames) -> None:
-    """Give the rows of checks.csv to the record, with their sentences as they are."""
+    """Give the rows of checks.csv to the record, and add the newer columns.
+
+    The findings keep their sentences, and the markers are adjusted for nothing.
+    """
     dataset = manifest["dataset"]
     dataset["borrowed_panel"] = dataset.get("borrowed", "").startswith("a panel")
     if "checks" in tables and "class_folders" not in manifest:
@@ -88,6 +92,13 @@ def _from_version_3(manifest: Manifest, tables: Frames) -> None:
         manifest["findings"] = msgspec.to_builtins(findings, enc_hook=float)
     if "confounders" in tables:
         tables["confounders"]["restates_outcome"] = 0
+    if (markers := tables.get("markers")) is not None:
+        markers[["p_value_adjusted", "fdr_adjusted"]] = markers[["p_value", "fdr"]]
+        markers["z_adjusted"] = np.nan
+        markers["model_rank"] = model_ranks(markers)
+        markers["name"] = told_apart(markers)
+    if "subgroups" in tables:
+        tables["subgroups"]["against"] = ""
     manifest["baseline_is_best"] = False
     if "added_value" in tables:
         tables["added_value"]["baseline"] = pd.Series(["a model of the covariates"])

@@ -76,6 +76,8 @@ class Record:
         The score and any gain before the remedies that the run's data have had.
     pairs_subjects : bool
         Whether the markers' tests compared a subject with both classes with itself.
+    markers_adjusted_for : list of str
+        The columns and properties that the markers' adjusted p-values allow for.
     baseline_is_best : bool
         Whether the covariates' baseline was the best of a model, a column and guessing.
     tables : dict
@@ -106,6 +108,7 @@ class Record:
     findings: tuple[Finding, ...] = ()
     unchecked: Evidence | None = None
     pairs_subjects: bool = True
+    markers_adjusted_for: list[str] = field(default_factory=list)
     baseline_is_best: bool = True
     tables: dict[str, int] = field(default_factory=dict)
     class_folders: dict[str, str] = field(default_factory=dict)

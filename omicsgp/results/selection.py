@@ -76,3 +76,11 @@ def by_repeat(run: Run, configuration: Configuration, column: str) -> Array:
     table = np.zeros((repeat.max() + 1, len(samples)), values.dtype)
     table[repeat, samples.get_indexer(held_out["sample"])] = values
     return table
+
+
+def is_one_fit(run: Run) -> bool:
+    """Tell whether a run has one model and no sampler, and is not the papers' grid."""
+    settings = run.settings
+    is_one = len(settings.models) == len(settings.graphs) == 1
+    is_papers = settings.preset == "paper" and not run.validated
+    return is_one and settings.samplers == ("none",) and not is_papers

@@ -17,6 +17,8 @@ SCORE = ("auroc", "auroc_low", "auroc_high")
 POOLED = ("auroc_pooled", "auroc_low", "auroc_high")
 GAIN = ("gain", "gain_low", "gain_high")
 INJECTION = ("view", "injection", "role", "batch")
+ADJUSTED = ("p_value_adjusted", "fdr_adjusted", "z_adjusted")
+OMICS, BOTH = "omics", "both"  # rows of compared.csv, beside each test's own
 TOGETHER = "(all together)"  # the row of covariates.csv for all the covariates
 
 
@@ -58,6 +60,10 @@ class Tables(Mapping[str, pd.DataFrame]):
         Each covariate's association with the outcome, overall and by study.
     added_value, borrowing, views : DataFrame
         The scores with and without the omics, a borrowed model, or each view.
+    compared, compared_curves : DataFrame
+        The scores and ROC curves of each existing test, of the omics, and of both.
+    ordination : DataFrame
+        Each sample's first two principal components, and its diversity.
     studies, transfer, subgroups : DataFrame
         The scores in each study, from one study to another, and in each subgroup.
     learning_curve : DataFrame
@@ -100,16 +106,26 @@ class Tables(Mapping[str, pd.DataFrame]):
     )
     added_value: pd.DataFrame = declared("inputs", *SCORE, "brier", *GAIN)
     borrowing: pd.DataFrame = declared("inputs", *SCORE, "brier", *GAIN)
+    compared: pd.DataFrame = declared(
+        *("inputs", *SCORE, *GAIN, "test", "samples"),
+        *("direction", "positive_result", "baseline"),
+    )
+    compared_curves: pd.DataFrame = declared(
+        "test", "inputs", "false_positive_rate", "sensitivity"
+    )
+    ordination: pd.DataFrame = declared(
+        "sample", "view", "pc1", "pc2", "share1", "share2", "diversity", "column"
+    )
     studies: pd.DataFrame = declared(
         *CONFIGURATION, "study", "samples", "positives", *SCORE, "brier"
     )
     transfer: pd.DataFrame = declared("train", "test", "auroc")
     study_covariates: pd.DataFrame = declared("covariate", "study", "missing")
     markers: pd.DataFrame = declared(
-        *(*MARKER, "inclusion_probability", "effect", "stability"),
+        *(*MARKER, "inclusion_probability", "effect", "stability", "model_rank"),
         *("median_positive", "median_negative"),
         *("prevalence_positive", "prevalence_negative"),
-        *("log2_fold_change", "auroc", "p_value", "fdr", "explained_by"),
+        *("log2_fold_change", "auroc", "p_value", "fdr", *ADJUSTED, "explained_by"),
     )
     marker_values: pd.DataFrame = declared("rank", "name", "sample", "value")
     study_markers: pd.DataFrame = declared("rank", "name", "study", "auroc", "p_value")
@@ -121,7 +137,7 @@ class Tables(Mapping[str, pd.DataFrame]):
     matching: pd.DataFrame = declared("model_feature", "new_feature", "how", "view")
     views: pd.DataFrame = declared("inputs", *SCORE, *GAIN)
     subgroups: pd.DataFrame = declared(
-        "column", "value", "samples", "positives", *SCORE
+        "column", "value", "samples", "positives", *SCORE, "against"
     )
     quality: pd.DataFrame = declared(
         "view", "feature", "rsd_before", "rsd_after", "blank_ratio", "kept", "reason"
@@ -176,8 +192,8 @@ COLUMNS: dict[str, dict[str, Sequence[str]]] = {
         "predictions": (*PLACE, "sample", "y", "predicted", "low", "high"),
         "features": ("feature", "view", "effect", "stability"),
         "markers": (
-            *(*MARKER, "effect", "stability", "median", "prevalence"),
-            *("spearman", "p_value", "fdr", "explained_by"),
+            *(*MARKER, "effect", "stability", "model_rank", "median", "prevalence"),
+            *("spearman", "p_value", "fdr", *ADJUSTED, "explained_by"),
         ),
         "study_markers": ("rank", "name", "study", "spearman", "p_value"),
     },
@@ -197,9 +213,9 @@ COLUMNS["time"] = {
         *COLUMNS["number"]["subgroups"][3:],
     ),
     "markers": (
-        *(*MARKER, "effect", "stability", "median", "prevalence"),
+        *(*MARKER, "effect", "stability", "model_rank", "median", "prevalence"),
         *("hazard_ratio", "hazard_ratio_low", "hazard_ratio_high", "log_hazard_ratio"),
-        *("p_value", "fdr", "explained_by"),
+        *("p_value", "fdr", *ADJUSTED, "explained_by"),
     ),
     "study_markers": ("rank", "name", "study", "log_hazard_ratio", "p_value"),
     "predictions": (*PLACE, "sample", "time", "event", "score"),

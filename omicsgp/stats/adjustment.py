@@ -129,12 +129,22 @@ class Balance:
         """A lead that noise stays under 19 times in 20."""
         return 1.96 / np.sqrt(6 * self.pairs)
 
+    @property
+    def rank(self) -> int:
+        """The number of independent columns in the basis, within cells."""
+        centred = self.within_cells(self.basis)[self.weights > 0]
+        return int(np.linalg.matrix_rank(centred, 1e-8)) if centred.size else 0
+
+    def within_cells(self, x: Array) -> Array:
+        """Return each row less the weighted mean of its cell."""
+        return x - _cell_means(x, self.weights, self.cells)
+
     def weighted(self, bootstrap: Bootstrap) -> Bootstrap:
         return replace(bootstrap, weights=self.weights)
 
     def residuals(self, scores: Array) -> Array:
         """Return the scores less their weighted regression on the basis."""
-        centred = self.basis - _cell_means(self.basis, self.weights, self.cells)
+        centred = self.within_cells(self.basis)
         root = np.sqrt(self.weights)
         level = self.weights @ scores / max(self.pairs, 1e-300)
         slopes = np.linalg.lstsq(
@@ -147,7 +157,7 @@ class Balance:
         """Return the weighted AUROC, less 0.5, of each column's residuals."""
         residuals = self.residuals(scores)
         if self.cells.any():
-            residuals -= _cell_means(residuals, self.weights, self.cells)
+            residuals = self.within_cells(residuals)
         weights = self.weights[None]
         return np.array([weighted_auroc(y, x, weights)[0] for x in residuals.T]) - 0.5
 
@@ -192,7 +202,7 @@ class NumberBalance(Balance):
     def leads(self, scores: Array, y: Array) -> Array:
         """Return the lead in concordance that their partial correlation implies."""
         left = self.residuals(np.column_stack([normal_scores(y), scores]))
-        left -= _cell_means(left, self.weights, self.cells)
+        left = self.within_cells(left)
         norms = np.sqrt(self.weights @ left**2)
         products = (self.weights * left[:, 0]) @ left[:, 1:]
         correlation = products / np.maximum(norms[0] * norms[1:], 1e-300)

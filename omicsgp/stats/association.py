@@ -39,7 +39,8 @@ def centred_ranks(x: Array, weights: Array) -> Array:
     return (ends / below[-1] - 1) / 2
 
 
-def _sums_by(x: Array, codes: Array) -> Array:
+def sums_by(x: Array, codes: Array) -> Array:
+    """Return the sum of the rows that have each code."""
     sums = np.zeros((codes.max() + 1, *x.shape[1:]))
     np.add.at(sums, codes, x)
     return sums
@@ -63,18 +64,18 @@ class _Cell(NamedTuple):
         codes = np.unique(subjects, return_inverse=True)[1]
         sizes = np.bincount(codes)
         ranks = centred_ranks(np.column_stack([y, x]), weights)
-        means = _sums_by(weights[:, None] * ranks, codes)
+        means = sums_by(weights[:, None] * ranks, codes)
         means /= np.bincount(codes, weights)[:, None]
         outcome, ranks = ranks[:, 0] - means[codes, 0], ranks[:, 1:]
-        plain_means = _sums_by(ranks, codes) / sizes[:, None]
-        squares = _sums_by((ranks - plain_means[codes]) ** 2, codes)
+        plain_means = sums_by(ranks, codes) / sizes[:, None]
+        squares = sums_by((ranks - plain_means[codes]) ** 2, codes)
         spread = squares / np.maximum(sizes - 1, 1)[:, None]
         contrast = weights * outcome
         between_z, between_weight = _between_subjects(means, sizes, squares.sum(axis=0))
         return cls(
             between_z,
             between_weight,
-            _sums_by(contrast[:, None] * ranks, codes),
+            sums_by(contrast[:, None] * ranks, codes),
             np.bincount(codes, contrast**2) @ spread,
             float(contrast @ outcome),
         )

@@ -57,6 +57,10 @@ class Estimate(NamedTuple):
         value, low, high = (round(end, 2) + 0 for end in self)
         return f"{value:.2f} ({before_ends}{low:.2f} to {high:.2f})"
 
+    def in_per_cent(self) -> str:
+        """Format a share, as in 85% (74% to 93%)."""
+        return f"{self.value:.0%} ({self.low:.0%} to {self.high:.0%})"
+
     def is_above(self, null: float, tests: int = 1) -> bool:
         """Tell whether the interval lies above `null`.
 
@@ -143,7 +147,12 @@ class Bootstrap:
         if self.studies is None and self.pairs is None:
             return [np.arange(len(self.y))]  # one class still has some metrics
         studies = with_both_classes(self.y, self.studies)
-        return [rows for rows in studies if self.cells(rows)]
+        scored = [rows for rows in studies if self.cells(rows)]
+        if self.weights is None:
+            return scored
+        # An adjustment gives no weight to a study that did not record its column.
+        counts = self.weights > 0
+        return [r for r in scored if self.cells(r[counts[r]])] or scored
 
     @property
     def scored(self) -> Array:

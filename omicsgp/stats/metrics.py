@@ -135,10 +135,14 @@ def score(y: Array, probability: Array, predicted: Array) -> dict[str, float]:
 def sensitivities(
     y: Array, probability: Array, weights: Array, false_rates: Array
 ) -> Array:
-    """Return the ROC curve at these false positive rates, as (rates, weightings)."""
+    """Return the ROC curve at these false positive rates, as (rates, weightings).
+
+    The rates may have a row for each weighting.
+    """
     positive, negative = _by_probability(y, probability, weights)
     tp, fp = (
         np.pad(side.cumsum(axis=1), ((0, 0), (1, 0))) for side in (positive, negative)
     )
-    curves = zip(_ratio(fp, fp[:, -1:]), _ratio(tp, tp[:, -1:]), strict=True)
-    return np.transpose([np.interp(false_rates + 1e-12, *curve) for curve in curves])
+    rates = np.broadcast_to(false_rates + 1e-12, (len(weights), false_rates.shape[-1]))
+    curves = zip(rates, _ratio(fp, fp[:, -1:]), _ratio(tp, tp[:, -1:]), strict=True)
+    return np.transpose([np.interp(*curve) for curve in curves])

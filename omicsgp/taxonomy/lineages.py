@@ -28,6 +28,7 @@ _UNNAMED = re.compile(
     r"|(unclassified|unassigned|unknown|unidentified|uncultured|ambiguous)([_ ].*)?",
     re.IGNORECASE,
 )
+_UNIT = re.compile(r"(?<![a-z])(otu|asv|zotu)_?\d+(?=[;|]?$)", re.IGNORECASE)
 _CONFIDENCE = re.compile(r"\([\d.]+\)$")
 # [Ruminococcus] is not Ruminococcus, and a phage is not the genus of its host.
 _BINOMIAL = re.compile(
@@ -121,6 +122,8 @@ def taxon(lineage: str) -> str:
     """Shorten a standard lineage for display, as `Blautia` or `Lachnospiraceae (f)`."""
     *above, last = lineage.split(";")
     letter, name = last[0], last[3:]
+    if letter == "t" and above:  # a strain's code says nothing by itself
+        return f"{taxon(';'.join(above))} [{name}]"
     if letter == "s" and name[0].islower() and above and above[-1][0] == "g":
         return f"{above[-1][3:]} {name}"
     return name if letter in "gs" else f"{name} ({letter})"
@@ -134,7 +137,8 @@ def mostly_lineages(names: Sequence[str]) -> bool:
 def short_name(feature: str, lineage: str = "") -> str:
     """Name a feature for display: by its taxon if it has one, with any short ID."""
     if named_lineage := of_name(feature):
-        return taxon(named_lineage)
+        unit = _UNIT.search(feature)
+        return taxon(named_lineage) + (f" [{unit[0]}]" if unit else "")
     if not lineage or (name := taxon(lineage)).startswith(feature):
         return feature
     return name if len(feature) >= LONG_ID else f"{name} [{feature}]"

@@ -32,6 +32,7 @@ TEXT_COLUMNS = (
     *("study", "train", "test", "probabilities", "name", "kind"),
     *("reason", "injection", "role", "batch", "stage"),
     *("model_feature", "new_feature", "how"),
+    *("direction", "positive_result", "baseline", "against", "level"),
 )
 
 # Windows has no file of such a name.

@@ -1,7 +1,6 @@
 """Word the verdict on three or more classes, from each one's against the rest."""
 
 from collections import defaultdict
-from collections.abc import Callable
 
 import pandas as pd
 
@@ -91,26 +90,16 @@ def overall(run: Run, claim: Claim) -> str:
     return " ".join(filter(None, sentences))
 
 
-def answer(
-    run: Run, claim: Claim, further: Callable[[Run, Claim], list[str]]
-) -> list[str]:
-    """Return the paragraphs of the answer for several classes.
-
-    `further` gives a two-class run's paragraphs after its first.
-    """
-    parts = [(run.parts[name], part) for name, part in claim.parts.items()]
+def openings(run: Run, claim: Claim) -> list[str]:
+    """Return the answer for all classes, for each corrected one, and for each pair."""
     paragraphs = [overall(run, claim)]
     paragraphs += [
-        opening(part_run, part, says_remedies=False)
-        for part_run, part in parts
+        opening(run.parts[name], part, says_remedies=False)
+        for name, part in claim.parts.items()
         if part.obstacle or part.correction
     ]
     if claim.configuration:
         paragraphs.append(with_caveat(_by_pair(run, claim), claim.caveat))
-    for part_run, part in parts:
-        if texts := further(part_run, part):
-            name = part_run.outcome.names[0]
-            paragraphs.append(f"For {name}: {' '.join(texts)}")
     return list(dict.fromkeys(filter(None, paragraphs)))
 
 

@@ -1,11 +1,10 @@
 """Render what the checks found, from the fields of each `Finding`."""
 
-import shlex
 from collections.abc import Callable, Iterable, Sequence
 from itertools import chain
+from textwrap import shorten
 
 from omicsgp.checks.findings import (
-    Advice,
     Fact,
     Finding,
     Remedy,
@@ -14,7 +13,6 @@ from omicsgp.checks.findings import (
     Sentences,
     Source,
     Status,
-    Step,
     Variable,
 )
 from omicsgp.checks.held_out import Evidence
@@ -22,6 +20,7 @@ from omicsgp.errors import in_words, rounded
 from omicsgp.outcomes.outcome import Association, Outcome
 from omicsgp.results.claim import Claim
 from omicsgp.results.run import Run
+from omicsgp.wording.advice import advice_in_words
 
 VARIABLES = {
     Source.COLUMN: "{name!r}",
@@ -54,8 +53,8 @@ CONDITIONS = {
     Remedy.EQUAL_DEPTH: "at equal depth",
     Remedy.NORMALISED: "with dilution taken out",
     Remedy.EVEN_GAPS: "with the missing values evened out",
-    Remedy.COPIES_TOGETHER: "with copies kept in one fold",
-    Remedy.SUBJECTS_WHOLE: "with related samples kept in one fold",
+    Remedy.COPIES_TOGETHER: "with copies kept together",
+    Remedy.SUBJECTS_WHOLE: "with related samples kept together",
     Remedy.WITHOUT_FEATURE: "without {names}",
     Remedy.COMPLETE_CASES: "without the samples that lack a covariate",
     Remedy.ALL_AT_ONCE: "allowing for all that the checks found",
@@ -70,60 +69,21 @@ DONE = {
     Remedy.SUBJECTS_WHOLE: "grouped the samples by {variables}",
     Remedy.WITHOUT_FEATURE: "left out {names}",
 }
-# An {option} is the advice's names as a shell would need them.
-ADVICE = {
-    Step.RAREFY: "Use --rarefy {option}.",
-    Step.RAREFY_RAW_COUNTS: "Give the table of raw counts, and use --rarefy {option}.",
-    Step.GIVE_COUNTS: "Give the table of raw counts, which tells depth from diversity.",
-    Step.DEPTHS_APART: (
-        "The classes hardly overlap in depth, so --rarefy cannot mend that."
-    ),
-    Step.ONE_PIPELINE: (
-        "Process all samples in one pipeline, with one filter of small counts."
-    ),
-    Step.NORMALISE: "Use --normalise pqn.",
-    Step.FILL_GAPS: (
-        "Fill in missing values from the raw spectra, or keep features that have none."
-    ),
-    Step.COMPLETE_VIEWS: (
-        "Leave --partial-views out, or choose --views that every sample has."
-    ),
-    Step.FILL_COVARIATES: "Fill in the covariates if you can.",
-    Step.DROP: "Use --drop {option}.",
-    Step.REMOVE_COPIES: (
-        "Remove the copies, or name them alike in a column and use --group."
-    ),
-    Step.KEEP_GROUPS: "Leave --no-groups out.",
-    Step.GROUP: "Use --group {option}.",
-    Step.ADD_SUBJECTS: "Add a column of subjects, and use --group.",
-    Step.FEW_GROUPS: "So few cannot show more than their own differences.",
-    Step.FEW_SUBJECTS: "Too few subjects are left.",
-    Step.SPELL_CODES: (
-        "If the numbers in {option} are codes, write them as words for --adjust."
-    ),
-    Step.MEASURE_ALIKE: (
-        "No option mends that: measure samples that are alike in it, but not in what "
-        "you predict."
-    ),
-    Step.COMPARE_ALIKE: "Compare samples that are alike in that.",
-    Step.COMPARE_ALIKE_IN_ALL: "Compare samples that are alike in all of these.",
-    Step.STUDY: "--study {option} scores each of its values by itself.",
-    Step.ADJUST: "--adjust {option} tests what the omics add to it.",
-    Step.NOT_CONFOUNDER: (
-        "If it only follows from {outcome}, give --not-confounders {option}."
-    ),
-    Step.MAY_BE_CONSEQUENCE: "A consequence of {outcome} would do that too.",
-    Step.CONFOUNDER: (
-        "If it could be a cause, or comes from the lab, --confounders {option} makes "
-        "it count."
-    ),
-    Step.REPEAT: "Repeat the command: {names}.",
-    Step.RECORD_HANDLING: (
-        "Find out how the handling of the samples changed with it, and add that to the "
-        "metadata."
-    ),
-    Step.NOT_THE_OUTCOME: "If it is not, give --confounders {option}.",
+# What each check looks for. Others only remark on what these found.
+CHECKED_FOR = {
+    "depth": "read depth",
+    "filter": "the filtering of small counts",
+    "copies": "copied samples",
+    "subjects": "undeclared repeated subjects",
+    "dilution": "dilution",
+    "missing": "missing values",
+    "batch": "technical columns",
+    "background": "background columns",
+    "views": "missing views",
+    "feature": "features that merely record the outcome",
+    "covariates": "missing covariates",
 }
+LINE = 80  # characters
 
 
 def title_of(variable: Variable) -> str:
@@ -173,12 +133,12 @@ def _how(found: Association | None, outcome: Outcome) -> str:
 def _associated(fact: Fact, outcome: Outcome) -> str:
     verb = "are" if len(fact.variables) > 1 else "is"
     how = _how(fact.association, outcome)
-    return f"{_titles(fact.variables)} {verb} associated with {outcome.called}{how}"
+    return f"{_titles(fact.variables)} {verb} associated with the outcome{how}"
 
 
-def _not_associated(variables: Sequence[Variable], outcome: Outcome) -> str:
+def _not_associated(variables: Sequence[Variable]) -> str:
     subject = f"{_titles(variables)} {'are' if len(variables) > 1 else 'is'}"
-    return f"{subject} not clearly associated with {outcome.called}"
+    return f"{subject} not clearly associated with the outcome"
 
 
 def _explains(fact: Fact, outcome: Outcome) -> str:
@@ -206,26 +166,26 @@ def _repeats(fact: Fact, outcome: Outcome) -> str:
 
 FACTS: dict[Seen, Callable[[Fact, Outcome], str]] = {
     Seen.ASSOCIATED: _associated,
-    Seen.NOT_ASSOCIATED: lambda fact, outcome: _not_associated(fact.variables, outcome),
+    Seen.NOT_ASSOCIATED: lambda fact, _: _not_associated(fact.variables),
     Seen.UNTESTABLE: lambda fact, _: (
         f"{_titles(fact.variables)} could not be tested, as too few values repeat"
     ),
     Seen.NOTHING: lambda fact, _: NOTHING_FOUND[fact.names[0]],
     Seen.STRONGEST: lambda fact, outcome: (
         f"{_associated(fact, outcome)}"
-        + f", most strongly of the {fact.figures[0]:.0f} in confounders.csv"
+        + f", most strongly of the {fact.figures[0]:.0f} variables that are"
         * (fact.figures[0] > 1)
     ),
     Seen.IS_THE_OUTCOME: lambda fact, outcome: (
         f"{_titles(fact.variables)} has one value for each class, so it is taken to be "
-        f"{outcome.called} under another name"
+        f"the outcome under another name"
     ),
     Seen.COPIES: lambda fact, _: (
         f"{fact.figures[0]:.0f} samples are copies of others, or nearly"
     ),
     Seen.SPLIT_GROUPS: lambda fact, _: (
-        f"--no-groups let the samples of one {fact.names[0]} fall in both training and "
-        "test folds"
+        f"the run was told to let the samples of one {fact.names[0]} fall in both "
+        "training and test folds"
     ),
     Seen.NAMED_SUBJECTS: _repeats,
     Seen.NEIGHBOURS_SHARE: _repeats,
@@ -250,21 +210,15 @@ def facts_in_words(facts: Iterable[Fact], outcome: Outcome) -> str:
     return ", and ".join(FACTS[fact.kind](fact, outcome) for fact in facts)
 
 
-def advice_in_words(advice: Iterable[Advice], outcome: Outcome) -> str:
-    return " ".join(
-        ADVICE[one.step].format(
-            names=",".join(one.names),
-            option=shlex.quote(",".join(one.names)),
-            outcome=outcome.called,
-        )
-        for one in advice
-    )
+def subject_of(finding: Finding) -> str:
+    """Return the words for the variables that a finding is about, if there are any."""
+    return _titles(variable for fact in finding.facts for variable in fact.variables)
 
 
 def _filled(phrase: str, finding: Finding) -> str:
     facts = finding.facts
     return phrase.format(
-        variables=_titles(variable for fact in facts for variable in fact.variables),
+        variables=subject_of(finding),
         names=in_words(repr(name) for fact in facts for name in fact.names),
         figures=[figure for fact in facts for figure in fact.figures],
     )
@@ -286,14 +240,12 @@ def done_for(finding: Finding) -> str:
     return condition_of(finding)
 
 
-def in_sentences(
-    finding: Finding, outcome: Outcome, given: Sequence[Advice] = ()
-) -> Sentences:
-    """Render a finding, without the advice that has been `given` already."""
+def in_sentences(finding: Finding, outcome: Outcome) -> Sentences:
+    """Render a finding as the columns of checks.csv."""
     return finding.sentences or Sentences(
         facts_in_words(finding.facts, outcome),
         condition_of(finding) if finding.remedy else "",
-        advice_in_words((one for one in finding.advice if one not in given), outcome),
+        " ".join(advice_in_words(finding.advice, subject_of(finding))),
     )
 
 
@@ -304,16 +256,8 @@ def figure_of(run: Run, evidence: Evidence) -> str:
     return f"{run.measure.title} is {evidence.estimate.value:.2f}"
 
 
-def _undoing(applied: Sequence[Finding]) -> str:
-    mended = [f.check for f in applied if not any(fact.is_leak for fact in f.facts)]
-    options = ["--no-groups"] * (len(mended) < len(applied))
-    if mended:
-        options.append(f"--not-confounders {','.join(dict.fromkeys(mended))}")
-    return " ".join(options)
-
-
 def what_was_done(run: Run, claim: Claim) -> str:
-    """Say which remedies the run's data have had, why, and how to undo them."""
+    """Say which remedies the run's data have had, and why."""
     if not claim.applied:
         return ""
     facts = (fact for finding in claim.applied for fact in finding.facts)
@@ -324,7 +268,7 @@ def what_was_done(run: Run, claim: Claim) -> str:
     if claim.unchecked is not claim.tabled and claim.unchecked:
         text += f"; without that {figure_of(run, claim.unchecked)}"
         text += ", as other tools would show" * claim.is_doubtful
-    return f"{text} ({_undoing(claim.applied)} undoes it)."
+    return f"{text}."
 
 
 def what_was_corrected(run: Run, claim: Claim) -> str:
@@ -333,7 +277,7 @@ def what_was_corrected(run: Run, claim: Claim) -> str:
         return ""
     words = in_sentences(claim.correction, run.outcome)
     plain = f"{claim.caveat.capitalize()}, {figure_of(run, claim.tabled)}"
-    return f"{plain}, but {words.detail}. {words.advice}".strip()
+    return f"{plain}, but {words.detail}."
 
 
 def _reading(run: Run, claim: Claim, finding: Finding, condition: str) -> str:
@@ -349,36 +293,49 @@ def _reading(run: Run, claim: Claim, finding: Finding, condition: str) -> str:
     return f" The signal {reading}: {condition}, {figure}."
 
 
-def notes(run: Run, claim: Claim) -> list[str]:
-    """Return a paragraph for each finding that the opening has not told.
+def untold(run: Run, claim: Claim) -> list[Finding]:
+    """Return what the checks found, beyond what the opening of a verdict tells."""
+    return [
+        finding
+        for finding in (*run.findings(Status.FAILED), *run.findings(Status.NOTED))
+        if finding is not claim.correction
+        and finding.role is not Role.APPLIED
+        and finding.check != "together"
+    ]
 
-    No advice is given twice.
-    """
-    paragraphs, given = [], list(claim.correction.advice if claim.correction else ())
-    for finding in (*run.findings(Status.FAILED), *run.findings(Status.NOTED)):
-        is_told = finding is claim.correction or finding.role is Role.APPLIED
-        if is_told or finding.check == "together":
-            continue
-        words = in_sentences(finding, run.outcome, given)
-        start = "Besides," if finding.status is Status.FAILED else "Noted:"
+
+def notes(run: Run, claim: Claim) -> list[str]:
+    """Return a paragraph for each finding that the opening has not told."""
+    paragraphs = []
+    for finding in untold(run, claim):
+        words = in_sentences(finding, run.outcome)
+        start = (
+            "The checks also found that"
+            if finding.status is Status.FAILED
+            else "The checks noted that"
+        )
         reading = _reading(run, claim, finding, words.condition)
-        paragraphs.append(f"{start} {words.detail}.{reading} {words.advice}".strip())
-        given += finding.advice
+        paragraphs.append(f"{start} {words.detail}.{reading}")
     return paragraphs
 
 
-def all_clear(run: Run) -> str:
-    """Return one line on the checks that passed, in every part of the outcome."""
+def _passed(run: Run) -> list[str]:
+    """Return the checks that passed, in every part of the outcome."""
     fired = {finding.check for finding in run.findings(Status.NOTED, Status.FAILED)}
-    passed = [
-        found for found in run.findings(Status.PASSED) if found.check not in fired
-    ]
-    unrelated, details = list[Variable](), []
-    for finding in passed:
-        if finding.facts and finding.facts[0].kind is Seen.NOT_ASSOCIATED:
-            unrelated += finding.facts[0].variables
-        else:
-            details.append(in_sentences(finding, run.outcome).detail)
-    if unrelated:
-        details.insert(0, _not_associated(list(dict.fromkeys(unrelated)), run.outcome))
-    return f"Checks passed: {'; '.join(dict.fromkeys(details))}." if passed else ""
+    passed = (found.check for found in run.findings(Status.PASSED))
+    return [check for check in dict.fromkeys(passed) if check not in fired]
+
+
+def all_clear(run: Run) -> str:
+    """Return one line on the checks that passed, under their names in checks.csv."""
+    if not (passed := _passed(run)):
+        return ""
+    return shorten(
+        f"Checks passed: {', '.join(passed)}.", LINE, placeholder=" and more."
+    )
+
+
+def nothing_found(run: Run) -> str:
+    """Return a sentence on the checks that passed, by what they look for."""
+    names = [CHECKED_FOR[check] for check in _passed(run) if check in CHECKED_FOR]
+    return f"The checks of {in_words(names)} found nothing." if names else ""

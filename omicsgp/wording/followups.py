@@ -9,10 +9,12 @@ from omicsgp.errors import in_words
 from omicsgp.learners.configurations import Configuration
 from omicsgp.results.claim import LEVEL, Answer, Claim
 from omicsgp.results.markers import (
+    CLEAR,
     EXPLAINED,
     SAME_WAY,
     directions,
     is_mixed,
+    is_used_and_clear,
     shown_markers,
 )
 from omicsgp.results.run import Run
@@ -21,9 +23,9 @@ from omicsgp.stats.intervals import FEWEST, Estimate
 from omicsgp.stats.splits import smaller_class
 from omicsgp.utils.lazy import scipy
 from omicsgp.wording.opening import also_reads
-from omicsgp.wording.phrases import AS_WELL, with_interval
+from omicsgp.wording.phrases import AS_WELL, Remark, with_interval
 
-NAMED = 3  # markers in a sentence
+NAMED = 5  # markers in a sentence
 LISTED = 10  # markers in a table
 
 FAR_APART = 0.1  # of prevalence
@@ -34,28 +36,30 @@ def _replication(markers: pd.DataFrame) -> str:
     top = markers.head(LISTED)
     same = top[SAME_WAY].fillna(0) == 1
     text = (
-        f" Of the model's top {len(top)} markers, {same.sum()} point the same way "
-        f"here, {(same & (top['fdr'] < LEVEL)).sum()} of them clearly"
+        f"Of the model's top {len(top)} markers, {same.sum()} point the same way "
+        f"here, {(same & (top['fdr_adjusted'] < CLEAR)).sum()} of them clearly"
     )
     if absent := top[SAME_WAY].isna().sum():
         text += f", and {absent} {'is' if absent == 1 else 'are'} absent"
     return f"{text}."
 
 
-def top_markers(run: Run, claim: Claim) -> str:
-    """Name the strongest markers, if the answer is yes.
+def _named_markers(table: pd.DataFrame) -> pd.DataFrame:
+    """Return the markers to name. A clade gives way to an earlier namesake."""
+    top = table[is_used_and_clear(table) & ~is_mixed(table) & (table[EXPLAINED] == "")]
+    top = top[top.index.isin(shown_markers(table).index)]
+    taxa = top["name"].str.replace(r" [\[(].*", "", regex=True)
+    return top[~((top["kind"] == "clade") & taxa.duplicated())].head(NAMED)
 
-    Without a model's evidence, a marker needs a lower FDR.
-    """
+
+def top_markers(run: Run, claim: Claim) -> str:
+    """Name the markers that the model uses and that are clearly associated."""
     table = run.tables.markers
     if table.empty or claim.answer is not Answer.YES:
         return ""
     if SAME_WAY in table:
         return _replication(table)
-    table = shown_markers(table)
-    table = table[~is_mixed(table) & (table[EXPLAINED] == "")]
-    top = table[~(table["fdr"] >= np.where(table["effect"].notna(), 2 * LEVEL, LEVEL))]
-    top = top[~top["name"].str.removeprefix("all ").duplicated()].head(NAMED)
+    top = _named_markers(table)
     direction = directions(top)
     parts = [
         f"{way} {in_words(top.loc[rows, 'name'])}"
@@ -66,8 +70,28 @@ def top_markers(run: Run, claim: Claim) -> str:
         return ""
     beyond = ", beyond the borrowed model," if run.dataset.borrowed else ""
     return (
-        f" The strongest markers of {run.outcome.names[0]}{beyond} are "
+        f"The strongest markers of {run.outcome.names[0]}{beyond} are "
         f"{', and '.join(parts)}."
+    )
+
+
+def adjusted_for(run: Run) -> str:
+    """Return the words for all that the markers' adjusted tests allow for."""
+    names = (n for part in run.parts.values() for n in part.record.markers_adjusted_for)
+    return in_words(dict.fromkeys(names))
+
+
+def basis_of_markers(run: Run) -> str:
+    """Say why those markers were named."""
+    markers = next(iter(run.parts.values())).tables.markers
+    if SAME_WAY in markers:
+        return ""
+    uses = "is used by the model, and " * bool(markers["model_rank"].count())
+    allowing = f" after adjusting for {names}" if (names := adjusted_for(run)) else ""
+    each = "Each single feature" if markers["fdr"].isna().any() else "Each"
+    return (
+        f"{each} {uses}is associated with the outcome{allowing}, at a false discovery "
+        f"rate under {CLEAR:.0%}."
     )
 
 
@@ -145,10 +169,10 @@ def smallest_panel(run: Run, claim: Claim) -> str:
     return text
 
 
-def by_study(run: Run, configuration: Configuration) -> str:
+def by_study(run: Run, configuration: Configuration) -> Remark:
     """Say in which studies the signature holds, with an interval above 0.5."""
     if run.tables.studies.empty:
-        return ""
+        return Remark()
     rows = configuration.rows(run.tables.studies)
     bootstrap = run_bootstrap(run)
     y, groups, studies = bootstrap.y, bootstrap.groups, bootstrap.studies
@@ -167,16 +191,17 @@ def by_study(run: Run, configuration: Configuration) -> str:
     text = f"{subject} in {holds.sum()} of {len(rows)} studies"
     if holds.all():
         lowest, highest = scores.min(), scores.max()
-        return f"{text}, with {measure.title} from {lowest:.2f} to {highest:.2f}."
+        return Remark(
+            f"{text}, with {measure.title} from {lowest:.2f} to {highest:.2f}."
+        )
     others = [f"{name} ({scores[name]:.2f})" for name in rows["study"][~holds]]
     text += f". {measure.heading} is not clearly above 0.5 in {in_words(others)}."
     if small := list(rows["study"][np.array(subjects) < FEWEST]):
         text += (
             f" With under {FEWEST} subjects in a class, the score in {in_words(small)} "
-            "is mostly noise, yet counts in the mean like any other; --where leaves a "
-            "study out."
+            "is mostly noise, yet counts in the mean like any other."
         )
-    return text
+    return Remark(text, "--where leaves a small study out." if small else "")
 
 
 def borrowing(run: Run) -> str:
@@ -197,10 +222,10 @@ def borrowing(run: Run) -> str:
     )
 
 
-def other_prevalence(run: Run, claim: Claim) -> str:
+def other_prevalence(run: Run, claim: Claim) -> Remark:
     """Say that the prevalence differs, and advise --prevalence only if it helps."""
     if run.tables.prevalence.empty or not run.outcome.supports("prevalence"):
-        return ""
+        return Remark()
     rows = run.tables.prevalence.set_index("probabilities")
     trained, corrected = rows.loc["as trained"], rows.loc["corrected"]
     counts = run.dataset.positives, run.dataset.samples
@@ -214,13 +239,13 @@ def other_prevalence(run: Run, claim: Claim) -> str:
         return f"from {trained[name]:.2f} to {corrected[name]:.2f}"
 
     if suits(trained["prevalence"]):
-        return ""
+        return Remark()
     text = (
         f"The prevalence differs: {run.outcome.names[0]} is {share:.0%} of "
         f"these samples, and the model assumes {trained['prevalence']:.0%}."
     )
     if not claim.is_yes:
-        return f"{text} Correcting for that would leave AUROC as it is."
+        return Remark(f"{text} Correcting for that would leave AUROC as it is.")
     pooled = ", over all studies' samples together," if run.dataset.studies else ""
     text += (
         f" Correcting for that{pooled} takes the Brier score {change('brier')}, "
@@ -228,14 +253,17 @@ def other_prevalence(run: Run, claim: Claim) -> str:
         f"{change('specificity')}, and leaves AUROC as it is."
     )
     if corrected["brier"] > (1 - CLEARLY_LOWER) * trained["brier"]:
-        return f"{text} So the correction does not help."
+        return Remark(f"{text} So the correction does not help.")
     if corrected["brier"] >= share * (1 - share):
-        return f"{text} That is still no better than always stating the prevalence."
+        return Remark(
+            f"{text} That is still no better than always stating the prevalence."
+        )
     stated = run.record.policy["prevalence"]
     if stated and suits(stated):
-        return text
+        return Remark(text)
     digits = max(2, 1 - math.floor(math.log10(min(share, 1 - share))))
-    return f"{text} To predict with it, use --prevalence {share:.{digits}f}."
+    advice = f"To predict at this prevalence, use --prevalence {share:.{digits}f}."
+    return Remark(text, advice)
 
 
 def unfamiliar_samples(run: Run) -> str:
@@ -248,4 +276,38 @@ def unfamiliar_samples(run: Run) -> str:
     return (
         f"{share:.0%} of these samples are unlike any that the model was trained on. "
         "Check that their units and their processing are those of training."
+    )
+
+
+def more_samples(run: Run) -> str:
+    """Say whether more samples would help, from the learning curve's last doubling."""
+    if run.tables.learning_curve.empty:
+        return ""
+    curve = run.tables.learning_curve.sort_values("training_samples")
+    if len(curve) < 2:
+        return "There are too few subjects for a learning curve."
+    whole = curve.iloc[-1]
+    away = (curve["training_samples"] - whole["training_samples"] / 2).abs()
+    half = curve.loc[away.iloc[:-1].idxmin()]
+    text = (
+        f"Going from {half['training_samples']:.0f} to {whole['training_samples']:.0f} "
+        f"training samples changed {run.measure.title} by "
+        f"{with_interval(half, 'gain')}."
+    )
+    if half["gain_low"] > 0:
+        reading = "More samples may well help still; the curve cannot say how much."
+    elif half["gain_high"] < AS_WELL:
+        reading = "Over these sizes, the curve has levelled off."
+    else:
+        reading = "That leaves open whether more samples would help."
+    return f"{text} {reading}"
+
+
+def covariates_baseline(run: Run) -> str:
+    """Say where the score of the covariates alone comes from."""
+    if run.tables.added_value.empty:
+        return ""
+    source = run.tables.added_value["baseline"].iloc[0]
+    return (
+        f"The baseline, the covariates' own {run.measure.title}, is that of {source}."
     )

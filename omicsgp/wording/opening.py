@@ -18,7 +18,7 @@ NO_SCORES = {
 
 
 def on_unseen(run: Run, fixed: Configuration) -> str:
-    model = fixed.label
+    model = f"the model {fixed.label}"
     if trained := run.validated:
         model = f"the model of {trained.samples} samples of {trained.name}"
         if trained.panel:
@@ -119,9 +119,8 @@ def _against_covariates(run: Run, claim: Claim) -> str:
             f"omics, and {alone['covariates']:.2f} from {covariates} alone: a gain of "
             f"{claim.tabled.gain}. The omics alone reach {alone['omics']:.2f}."
         )
-    evidence += f" The baseline is {table.loc['covariates', 'baseline']}."
     if alone["covariates"] < run.measure.guessing:
-        evidence += " It is below chance, which flatters that gain."
+        evidence += " The covariates score below chance, which flatters that gain."
     if claim.is_yes:
         return f"{there_is_signal(claim)}: the omics add to the covariates. {evidence}"
     return (

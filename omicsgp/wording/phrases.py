@@ -1,5 +1,7 @@
 """The wording that the verdict and the report share."""
 
+from typing import NamedTuple
+
 import pandas as pd
 
 from omicsgp.results.run import Run
@@ -36,6 +38,13 @@ MIXED_GROUPS = (
     " Some groups hold both labels and are shuffled only within themselves, so "
     "differences between those groups survive a shuffle."
 )
+
+
+class Remark(NamedTuple):
+    """A paragraph, and apart from it any sentence that names an option."""
+
+    text: str = ""
+    advice: str = ""
 
 
 def p_text(p_value: float) -> str:

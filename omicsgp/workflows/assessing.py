@@ -26,7 +26,8 @@ from omicsgp.stats.intervals import Bootstrap, Estimate
 from omicsgp.utils.arrays import single_threaded
 from omicsgp.wording.findings import in_sentences, name_of
 from omicsgp.workflows.tables.followups import subgroups
-from omicsgp.workflows.tables.markers import marker_tables
+from omicsgp.workflows.tables.markers import Adjustment, marker_tables
+from omicsgp.workflows.tables.ordination import ordination_table
 
 Frames = dict[str, pd.DataFrame]
 
@@ -128,6 +129,19 @@ def _checked(
     return run.with_tables(checks).with_record(findings=tuple(findings)), trials
 
 
+def _described(run: Run, scoring: Scoring, trials: Trials) -> Run:
+    """Add the markers and the ordination, which describe the data and prove nothing."""
+    values, evidence = scoring.marker_evidence(run)
+    confounders = trials.confounders
+    tables = marker_tables(values, evidence, confounders)
+    points = ordination_table(scoring.dataset, trials.found.suspects, confounders)
+    if len(points):
+        declared = columns_for(values.outcome)["ordination"]
+        tables["ordination"] = with_columns(points.reset_index(drop=True), declared)
+    allowed_for = Adjustment.of(values, confounders).names
+    return run.with_tables(tables).with_record(markers_adjusted_for=allowed_for)
+
+
 def assess(
     run: Run, scoring: Scoring, remedied: Remedied, part: str, describes: bool = True
 ) -> Run:
@@ -149,8 +163,7 @@ def assess(
             run = run.with_tables({"subgroups": table})
         run, trials = _checked(run, scoring, remedied, part)
         if describes:
-            evidence = scoring.marker_evidence(run)
-            run = run.with_tables(marker_tables(*evidence, trials.confounders))
+            run = _described(run, scoring, trials)
     return run.finished(scoring.failures)
 
 

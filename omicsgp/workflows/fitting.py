@@ -118,7 +118,7 @@ def _checked(dataset: Dataset, settings: Settings) -> tuple[Dataset, Settings, V
 
     Return the data and settings that the remedies leave, and the verdict's headline.
     """
-    brief = replace(settings, permutations=0, covariates=(), by=())
+    brief = replace(settings, permutations=0, covariates=(), by=(), compare=())
     if not can_be_scored(dataset, brief):
         return dataset, settings, too_few_for_a_verdict(settings)
     plan = RunPlan.with_fewer_folds(dataset, brief)

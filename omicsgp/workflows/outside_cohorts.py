@@ -123,7 +123,9 @@ def _as_dataset(
         )
     covariates, schema = None, metadata.model.covariates
     if (columns := metadata.covariates(adjust, unfamiliar)) is not None and schema:
-        covariates = View(schema.name, "other", schema.features, columns[used])
+        covariates = View(
+            schema.name, "other", schema.features, columns[used], recipe=schema.recipe
+        )
     groups = metadata.groups()[used] if metadata.group else None
     was_paired = metadata.model.dataset.paired and not metadata.asked.group
     return Dataset(

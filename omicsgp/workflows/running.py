@@ -43,6 +43,7 @@ from omicsgp.workflows.run_folder import (
 )
 from omicsgp.workflows.tables.followups import (
     added_value,
+    beside_existing_tests,
     borrowing,
     by_view,
     learning_curve,
@@ -109,6 +110,8 @@ class CrossValidation:
     def _further(self, reruns: Reruns) -> Frames:
         plan, configuration = self.plan, reruns.configuration
         tables = panel_tables(plan, self.saved.load, configuration)
+        if plan.settings.compare:
+            tables |= beside_existing_tests(plan, reruns)
         if len(plan.dataset.views) > 1:
             tables["views"] = by_view(plan, reruns)
         if plan.settings.borrow:

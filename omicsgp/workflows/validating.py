@@ -56,6 +56,7 @@ from omicsgp.workflows.run_folder import (
     run_parts,
     with_class_folders,
 )
+from omicsgp.workflows.tables.existing_tests import compared_tables
 from omicsgp.workflows.tables.scores import Finished, score_tables
 
 
@@ -181,6 +182,10 @@ class SavedModel:
 
     def follow_ups(self, configuration: Configuration, describes: bool) -> Frames:
         tables = {"matching": self.cohort.matching}
+        if names := self.settings.compare:
+            scored = _scored(self.model, self.dataset, self.policy)
+            scores = scored[self.dataset.outcome.score_columns[0]].to_numpy()
+            tables |= compared_tables(self.dataset, self.bootstrap, names, [scores])
         if self.dataset.outcome.sides:
             tables["prevalence"] = _prevalence_table(
                 self.model, self.dataset, self.policy
@@ -253,6 +258,7 @@ def validate(
     blank: str | None = None,
     injection: str | None = None,
     by: Sequence[str] = (),
+    compare: Sequence[str] = (),
     unfamiliar: str = "score",
     study_list: str | Path | Sequence[Entry] | None = None,
     store: Store | None = None,
@@ -278,6 +284,8 @@ def validate(
         The columns of the model's covariates, if they have other names here.
     batch, study, rarefy, confounders, not_confounders, qc, blank, injection, by
         As in `Settings`, for these samples.
+    compare : list of str
+        Metadata columns with the results of existing tests, to set the model beside.
     unfamiliar : {"score", "align", "refuse"}
         What a table on another scale gets, as in `predict`. The verdict says so.
     study_list : path, optional
@@ -313,6 +321,7 @@ def validate(
         borrow=None,
         learning_curve=False,
         by=names_in(by),
+        compare=names_in(compare),
         batch=batch,
         injection=injection or model.about["settings"].get("injection"),
         study=study,

@@ -20,6 +20,7 @@ from omicsgp import (
     open_run,
     predict,
     save_model,
+    simulate,
     validate,
 )
 from omicsgp.checks.search import search
@@ -273,3 +274,15 @@ def test_studies_of_unequal_size_may_each_number_their_subjects():
     cohort.y = ROWS % 2
     data = cohort.dataset(subject=names, study=ROWS >= 76)
     assert run_on(data, study="study").verdict.remedies == []
+
+
+def test_a_column_that_one_study_lacks_is_adjusted_for_in_the_others():
+    data = simulate(150, taxa=12, metabolites=8, metabolite_shift=2)
+    ages = np.random.default_rng(0).normal(50 + 8 * data.y, 8).round().astype(str)
+    study = np.arange(150) % 3
+    columns = {"cohort": study.astype(str), "age": np.where(study, ages, "")}
+    metadata = pd.DataFrame(columns, data.samples)
+    run = run_on(replace(data, metadata=metadata), study="cohort")
+    adjusted = run.tables.confounders.set_index("column").loc["age", "auroc"]
+    assert adjusted == pytest.approx(run.verdict.unchecked, abs=0.05)
+    assert run.verdict.signal == "yes"

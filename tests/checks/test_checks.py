@@ -28,17 +28,17 @@ from simulations.traps import Cohort
 QUICK = Settings.of("recommended", models="gp-stack", rules="0.5", folds=3, repeats=1)
 # Each trap, the check that must stop it, and a part of what the verdict says.
 STRONG = [
-    (traps.depth, "depth", "--not-confounders depth undoes it"),
+    (traps.depth, "depth", "--not-confounders depth undoes what"),
     (traps.depth_in_spread, "depth", "rarefied to"),
     (traps.depth_plus_one, "depth", "raw counts"),
     (traps.depth_in_log_ratios, "depth", "raw counts"),
     (traps.small_counts_dropped, "filter", "one pipeline"),
     (traps.delay, "batch", "days from 'drawn' to 'frozen'"),
-    (traps.dilution, "dilution", "--not-confounders dilution undoes it"),
+    (traps.dilution, "dilution", "--not-confounders dilution undoes what"),
     (traps.gaps_at_random, "missing", "Fill in missing"),
     (traps.detection_limit, "missing", "Fill in missing"),
-    (traps.copies, "copies", "--no-groups undoes it"),
-    (traps.subjects, "subjects", "--no-groups undoes it"),
+    (traps.copies, "copies", "--no-groups undoes what"),
+    (traps.subjects, "subjects", "--no-groups undoes what"),
     (traps.subjects_in_ids, "subjects", "by a part of their IDs"),
     (traps.feature, "feature", "left out 'a'"),
     (traps.drift_in_rows, "rows", "the order of the rows"),
@@ -115,7 +115,7 @@ def test_advice_on_a_column_can_be_followed():
     drifting = named(traps.drift(Cohort(1, effect=False), 2), "injection")
     for data, option in ((batched("plate", 0.85), "study"), (drifting, "adjust")):
         (name,) = data.metadata
-        assert f"--{option} {name}" in verdict(run_on(data, batch=name)).sentences[0]
+        assert f"--{option} {name}" in str(verdict(run_on(data, batch=name)))
         assert verdict(run_on(data, **{option: name})).signal != "yes"
 
 
@@ -214,7 +214,7 @@ def test_two_threats_cannot_cover_for_each_other():
     cohort.reads *= np.where(cohort.y, 5, 1)
     run = run_on(traps.subjects(cohort, 0.7))
     assert [statuses(run)[name] for name in ("depth", "subjects")] == ["failed"] * 2
-    assert "--no-groups --not-confounders depth undoes it" in str(run.verdict)
+    assert "--no-groups --not-confounders depth undoes what" in str(run.verdict)
     run = run_on(traps.subjects(cohort, 0.7), use_groups=False)
     assert run.verdict.low < 0.5
     assert verdict(run).signal == "doubtful"
@@ -248,7 +248,7 @@ def test_subjects_are_found_by_name_by_id_and_under_no_groups():
     assert not fired(declared)
     split = run_on(declared, use_groups=False)
     assert verdict(split).signal == "doubtful"
-    assert "Leave --no-groups out" in verdict(split).sentences[0]
+    assert "Leave --no-groups out" in str(verdict(split))
 
 
 def test_a_few_cages_are_a_threat_only_if_they_follow_the_label():
@@ -350,13 +350,13 @@ def test_a_check_whose_fits_fail_does_not_pass(monkeypatch):
     monkeypatch.setitem(LEARNERS, "gp-stack", replace(honest, fits={"binary": flaky}))
     run = run_on(traps.depth(Cohort(0, effect=True), 5))
     assert verdict(run).signal == "doubtful"
-    assert "a fit failed" in verdict(run).sentences[0]
+    assert "a fit failed" in str(verdict(run))
     assert run.failures[0].startswith("a check: gp-stack")
 
 
 def test_fit_warns(caplog):
     fit_model(traps.depth(Cohort(0, effect=False), 5))
-    assert "read depth is associated with the label" in caplog.text
+    assert "read depth is associated with the outcome" in caplog.text
 
 
 @pytest.mark.usefixtures("undrawn")

@@ -263,4 +263,4 @@ def test_a_validated_model_with_covariates_has_a_report():
     outside = validate(model, [table], metadata)
     page = as_markdown(report_elements([outside], []))
     assert "There is signal" in page
-    assert "the model's own markers" in page
+    assert "the saved model's markers" in page

@@ -274,7 +274,7 @@ def test_an_asv_is_shown_as_its_taxon():
     top = run.tables["features"].iloc[0]
     assert (top["feature"], top["lineage"][-8:]) == (ASVS[0], "g__Dorea")
     page = write_report(["run"], "report")[0].read_text()
-    assert "| Dorea |" in page
+    assert "| Dorea \\[" in page
     assert ASVS[0] not in page
 
 

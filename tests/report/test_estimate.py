@@ -90,7 +90,7 @@ def report_of(case):
 
 
 def methods_of(run):
-    return methods_section(run, kind_of(run).phrases)[1].text
+    return methods_section(run, kind_of(run).phrases)[0].text
 
 
 def names_in(axes):
@@ -138,8 +138,16 @@ def test_without_signal_the_predictions_are_not_judged(case, signal, figures):
     text, tables, plots = report_of(case)
     assert run_of(case).verdict.signal == signal
     assert not re.findall(UNSUPPORTED, text)
-    assert set(plots) - {"features"} == figures
-    assert set(tables) <= {"confounders", "flow", "reads", "features", "grid", "errors"}
+    assert set(plots) - {"features", "ordination"} == figures
+    assert set(tables) <= {
+        "checks",
+        "confounders",
+        "flow",
+        "reads",
+        "features",
+        "grid",
+        "errors",
+    }
     assert "This report leaves out" in text
     run = run_of(case)
     scores = tables["grid"].view[run.measure.title]
@@ -169,7 +177,7 @@ def test_a_released_run_keeps_the_same_rules(folder):
     assert all(
         f"| {name} |" in text for name in run.tables.confounders.get("column", ())
     )
-    assert "The order of the rows" not in methods_of(run)
+    assert "Row order" not in methods_of(run)
 
 
 @pytest.mark.parametrize(
@@ -177,12 +185,14 @@ def test_a_released_run_keeps_the_same_rules(folder):
 )
 def test_a_caveat_goes_wherever_the_tables_scores_do(case, caveat):
     _, tables, plots = report_of(case)
+    plots = dict(plots)
     assert run_of(case).verdict.signal == "yes"
     assert {"sensitivity", "in-use", "grid", "comparisons"} <= set(tables)
-    for name in set(tables) - {"flow", "reads", "confounders"}:
+    for name in set(tables) - {"flow", "reads", "checks", "confounders"}:
         assert set(tables[name].data["caveat"]) <= {caveat}
         assert "caveat" not in tables[name].cells()[0]
         assert tables[name].data.empty or caveat in as_markdown([tables[name]])
+    del plots["ordination"]  # it shows no score
     assert all(caveat in plot.caption for plot in plots.values())
     assert plots["roc"].draw().axes[0].get_title().endswith(caveat)
 
@@ -194,13 +204,13 @@ def test_every_association_is_listed_and_the_strongest_first(case):
     saved = saved.sort_values("p_value", kind="stable", ignore_index=True)
     pd.testing.assert_frame_equal(listed.data, saved, check_dtype=False)
     assert as_markdown([listed]) in text
-    fates = listed.view.groupby("column")["the signal"].first()
+    fates = listed.view.groupby("variable")["the signal"].first()
     assert fates["plate"] == ("remains" if case == "adjusted" else "is lost")
 
 
 def test_a_column_that_restates_the_outcome_is_not_drawn():
     _, tables, plots = report_of("adjusted")
-    fates = tables["confounders"].view.set_index("column")["the signal"]
+    fates = tables["confounders"].view.set_index("variable")["the signal"]
     assert "restates the outcome" in fates["stage"]
     drawn = names_in(plots["confounders"].draw().axes[0])
     assert drawn[:3] == ["checked score", "unadjusted", "plate"]
@@ -215,7 +225,7 @@ def test_a_column_that_restates_the_outcome_is_not_drawn():
         ("grouped", "omicsgp grouped the samples by 'patient'"),
         ("copies", "50 groups of related samples whole.*omicsgp grouped the copies"),
         ("rarefied", r"omicsgp rarefied to \d+ reads"),
-        ("null", "The order of the rows, .* IDs, .* crossed .* blanks"),
+        ("null", "Row order, .* IDs, crossed .* blanks"),
     ],
 )
 def test_the_methods_give_the_remedies_and_the_checks(case, said):

@@ -7,6 +7,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import entropy
+from sklearn.decomposition import PCA
 from sklearn.dummy import DummyClassifier
 from sklearn.metrics import precision_recall_curve, roc_curve
 from toys import FIXTURES, SMALL
@@ -26,6 +28,7 @@ from omicsgp.cli.summary import say_run
 from omicsgp.outcomes.classes import Classes
 from omicsgp.report.document import Plot, Table, flattened
 from omicsgp.report.outline import report_elements
+from omicsgp.report.plotting import distinct_labels
 from omicsgp.report.rendering import as_markdown
 from omicsgp.results.misclassified import confidently_wrong
 from omicsgp.stats.metrics import sensitivities
@@ -66,11 +69,17 @@ def test_the_page_opens_with_the_question_the_answer_and_the_markers(clear):
     order = [
         "tell case from control?",
         "There is signal",
-        "Checks passed",
         "simulated-roc",
+        "What could still explain it",
+        "The strongest markers",
+        "What to do next",
+        "## Results",
+        "simulated-ordination",
         "Specificity at probability 0.5",
-        "### Markers",
         "do not validate",
+        "## Methods",
+        "## For the analyst",
+        "## Appendix",
         "Every configuration",
     ]
     assert sorted(order, key=text.index) == order
@@ -107,6 +116,7 @@ def test_the_weighted_roc_curve_is_scikit_learns():
 def test_the_drawn_curves_are_scikit_learns(clear):
     tied = clear.predictions.round({"probability": 1})
     run = clear.with_tables({"predictions": tied})
+    run = run.with_record(settings=run.record.settings | {"preset": "paper"})
     held_out = run.primary.rows(tied)
     scored = held_out["y"], held_out["probability"]
     roc, precision_recall = (a.lines[0] for a in page(run)[2]["curves"].draw().axes)
@@ -134,14 +144,12 @@ def test_with_no_signal_no_marker_is_shown_but_the_released_files_are_written():
     assert "features" in tables.keys() & plots.keys()
 
 
-def test_a_version_1_folder_gives_every_released_file_and_a_first_page():
+def test_a_version_1_folder_gives_its_tables_and_figures():
     text, tables, plots = page(open_run(FIXTURES / "v1/run"))
     assert "made before omicsgp had checks" in text
     assert set(plots) >= {
         "roc",
-        "heatmap",
-        "curves",
-        "reliability",
+        "calibration-curve",
         "uncertainty",
         "features",
         "elbo",
@@ -155,7 +163,7 @@ def test_a_version_1_folder_gives_every_released_file_and_a_first_page():
             "calibration",
             "confusion",
         ),
-        *("uncertainty", "coverage", "features", "kernel-shares"),
+        *("coverage", "features", "kernel-shares"),
     }
 
 
@@ -302,3 +310,82 @@ def test_prevalence_is_advised_only_for_a_model_that_it_helps():
     assert "--prevalence" not in page(useless)[0]
     assert "use --prevalence 0.10" in str(verdict(useful))
     assert "against 0.090 for always stating these samples'" in str(verdict(useful))
+
+
+def first_sheet(run):
+    elements = report_elements([run], [])
+    return next(e for e in elements if getattr(e, "style", "") == "sheet").parts
+
+
+@pytest.mark.parametrize("kind", ["plate", "copies"])
+def test_page_one_has_one_figure_and_leaves_the_options_to_the_analyst(kind):
+    data = simulate(**CLEAR)
+    if kind == "plate":
+        plates = np.where(data.y != (np.arange(60) % 10 == 0), "A", "B")
+        data = simulate(**SMALL, taxon_shift=0, metabolite_shift=0, regrouped=0)
+        values = data.views[1].values * np.where(plates == "A", 9, 1)[:, None]
+        data = replace(
+            data,
+            views=(data.views[0], replace(data.views[1], values=values)),
+            metadata=data.metadata.assign(plate=plates),
+        )
+    else:
+        rows = np.where(np.arange(60) < 50, np.arange(60), np.arange(60) - 50)
+        views = tuple(view.take(rows) for view in data.views)
+        data = replace(data.with_y(data.y[rows]), views=views, metadata=None)
+    run = cross_validate(data, QUICK)
+    sheet = first_sheet(run)
+    assert sum(isinstance(element, Plot) for element in sheet) == 1
+    results, closing = page(run)[0].split("## For the analyst")
+    assert not re.findall(r"--[a-z]", results)
+    assert re.search("--no", closing)
+    assert "What to do next" in as_markdown(sheet)
+
+
+def test_a_validation_is_never_said_to_have_folds():
+    text = page(validated(np.copy))[0]
+    assert "applied unchanged" in text
+    assert not re.findall(r"(?i)cross-validat|held.out|\bfolds?\b(?! change)", text)
+
+
+def test_one_model_has_no_grid_at_a_glance_and_no_t_test(clear):
+    _, tables, plots = page(clear)
+    assert "heatmap" not in plots
+    assert "uncertainty" in plots.keys() - tables.keys()
+
+
+def test_a_panels_loss_stands_in_one_table():
+    run = cross_validate(simulate(**CLEAR), replace(QUICK, panel=3))
+    tables = page(run)[1]
+    assert len(tables["panels"].data) == 1
+    assert set(tables["comparisons"].data["model"]) == {"gp-stack"}
+
+
+def test_the_ordination_is_scikit_learns_and_names_no_rare_level():
+    data = simulate(**CLEAR)
+    plates = ["north", "south"] * 29 + ["tube 17"] * 2
+    data = replace(data, metadata=data.metadata.assign(plate=plates))
+    taxa = data.views[0].values * np.where(np.arange(60) % 2, 9, 1)[:, None] ** (
+        np.arange(20) < 10
+    )
+    taxa /= taxa.sum(axis=1, keepdims=True)
+    taxa = np.random.default_rng(0).multinomial(2000, taxa) / 2000
+    data = replace(data, views=(replace(data.views[0], values=taxa),))
+    run = cross_validate(data, QUICK)
+    points, pca = run.tables.ordination, PCA(2).fit(np.sqrt(taxa))
+    np.testing.assert_allclose(
+        points[["pc1", "pc2"]].abs(), abs(pca.transform(np.sqrt(taxa))), atol=1e-9
+    )
+    assert points["share2"][0] == pytest.approx(pca.explained_variance_ratio_[1])
+    np.testing.assert_allclose(points["diversity"], entropy(taxa, axis=1))
+    words = {text.strip() for text in drawn_text(page(run)[2]["ordination"])}
+    assert {"By plate", "north", "(others)", "Shannon diversity", "case"} <= words
+    assert "tube 17" not in words
+
+
+@pytest.mark.parametrize("lines", [1, 2])
+def test_labels_are_never_cut_so_that_two_look_alike(lines):
+    start, end = "unclassified Lachnospiraceae group " * 2, " of the gut microbiome" * 2
+    names = [f"{start}A{end}", f"{start}B{end}", f"{start}[Otu1]", f"{start}[Otu2]"]
+    assert len(set(distinct_labels(names, 20, lines))) == 4
+    assert distinct_labels(names[2:], 20) == [f"unclassif…oup [Otu{k}]" for k in (1, 2)]

@@ -47,6 +47,7 @@ def test_the_page_works_alone_in_a_browser(tmp_path):
             "[...document.querySelectorAll('.table')].every(t => t.scrollWidth <= "
             "t.clientWidth)"
         )
+        page.get_by_text("More on the markers").click()
         for descending in (False, True):
             page.locator("#run-features th").nth(3).click()
             effects = list(
@@ -60,6 +61,6 @@ def test_the_page_works_alone_in_a_browser(tmp_path):
         page.set_viewport_size(A4_WITHIN_MARGINS)
         sheet = page.locator(".sheet").bounding_box()
         assert sheet["y"] + sheet["height"] < A4_WITHIN_MARGINS["height"]
-        assert page.locator(".sheet #figure-run-abundance").count() == 1
+        assert page.locator(".sheet figure").count() == 1
     assert errors == []
     assert [url for url in requests if not url.startswith("data:")] == [alone]

@@ -32,8 +32,8 @@ from omicsgp import (
 )
 from omicsgp.report.document import Plot
 from omicsgp.report.kinds import kind_of
-from omicsgp.report.markers import marker_table, remarks
-from omicsgp.report.methods import methods_section
+from omicsgp.report.markers import class_columns, marker_table, remarks
+from omicsgp.report.methods import methods_section, supplement
 from omicsgp.report.outline import report_elements
 from omicsgp.report.plotting import STYLE, new_figure, save
 from omicsgp.report.rendering import as_markdown
@@ -92,7 +92,10 @@ def test_the_reviewers_figures_agree_with_independent_ones(reported):
     )
     intercept = brentq(lambda a: (expit(a + logit(p)) - y).sum(), -5, 5)
     expected = [slope, intercept, tp / (tp + fp), tn / (tn + fn)]
-    assert list(table("in-use")["value"]) == pytest.approx(expected, abs=1e-4)
+    assert [
+        *table("calibration-line")["value"],
+        *table("in-use")["value"],
+    ] == pytest.approx(expected, abs=1e-4)
     acts = expit(logit(p) - logit(y.mean()) + logit(0.05)) > 0.1
     benefit = 0.05 * acts[y == 1].mean() - 0.95 * acts[y == 0].mean() / 9
     assert table("decision-curve")["net_benefit"].iloc[9] == pytest.approx(benefit)
@@ -121,19 +124,24 @@ def test_genera_lead_and_a_clade_must_say_more_than_its_members():
     run = cross_validate(load_tables(TABLE, METADATA, Labelling("dx", "1")), QUICK)
     markers = run.tables["markers"]
     assert set(markers["kind"][:5]) == {"feature"}
-    shown = list(marker_table(run).view["marker"])
+    shown = list(marker_table(run, class_columns).view["marker"])
     assert shown[0] == "G0"
     assert "F2 (whole family)" in shown  # three weak genera
     assert "F0 (whole family)" not in shown  # one strong genus, and two idle ones
-    assert marker_table(run).view["FDR"].max() < 0.25
+    assert (
+        marker_table(run, class_columns).view.filter(like="FDR").iloc[:, 0].max() < 0.25
+    )
 
     odd = markers.assign(
-        fdr=[0.01, 0.9, *markers["fdr"][2:]],
+        fdr_adjusted=[0.01, 0.9, *markers["fdr_adjusted"][2:]],
         log2_fold_change=-markers["log2_fold_change"],
     )
     run = run.with_tables({"markers": odd})
-    assert marker_table(run).view.iloc[0, 1] == "mixed"
-    assert "left out" in remarks(run)
+    assert marker_table(run, class_columns).view.iloc[0, 1] == "mixed"
+    assert markers["name"][1] not in set(
+        marker_table(run, class_columns).view["marker"]
+    )
+    assert "A mixed marker" in remarks(run)
     assert "G0" not in verdict(run).sentences[0]
 
 
@@ -157,7 +165,8 @@ def test_genera_lead_and_a_clade_must_say_more_than_its_members():
                 "steps": 2,
                 "min_prevalence": 0.125,
             },
-            "45 groups|matern32|For gp, they were turned into centred|Chawla|Kuijjer|2 "
+            "45 groups|matern32|For gp, the features were turned into centred|"
+            "Chawla|Kuijjer|2 "
             "diffusion|12.5% of",
             "gp-stack|smaller class's share",
         ),
@@ -189,9 +198,8 @@ def test_the_methods_state_what_was_done_and_nothing_else(
         "quick", **{"models": "gp-stack", "folds": 2, "repeats": 1} | settings
     )
     run = cross_validate(load_tables(TABLE, METADATA, labelling), settings)
-    text = " ".join(
-        element.text for element in methods_section(run, kind_of(run).phrases)[:-1]
-    )
+    parts = (part(run, kind_of(run).phrases) for part in (methods_section, supplement))
+    text = " ".join(element.text for part in parts for element in part)
     assert [phrase for phrase in said.split("|") if phrase not in text] == []
     assert not re.findall(f"{unsaid}|\\[@", text)
 
@@ -203,7 +211,7 @@ def test_the_methods_of_a_validation_have_no_folds():
         )
     )
     run = validate(model, COUNTS[50:], METADATA[50:], by="sex")
-    text = methods_section(run, kind_of(run).phrases)[1].text
+    text = methods_section(run, kind_of(run).phrases)[0].text
     assert "Of its 18 features, 18 were found under the same name" in text
     assert "rank of genus" in text
     assert not re.findall("folds|√2|t-test", text)

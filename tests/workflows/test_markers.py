@@ -26,7 +26,8 @@ from omicsgp.learners.training import TrainingSet
 from omicsgp.utils.files import read_csv
 from omicsgp.workflows.plan import RunPlan
 from omicsgp.workflows.tables.followups import SHARES, thinned
-from omicsgp.workflows.tables.markers import marker_tables
+from omicsgp.workflows.tables.markers import feature_names, marker_tables
+from simulations.comparisons import confounded_markers
 
 QUICK = Settings.of("recommended", models="gp-stack", rules="0.5", folds=3, repeats=1)
 PLANTED = {"markers": 1, "taxon_shift": 0, "metabolite_shift": 4, "regrouped": 0}
@@ -41,7 +42,9 @@ def frames(data):
 def test_marker_statistics_are_scipys():
     data = simulate(**SMALL, reads=200)
     table = cross_validate(data, QUICK).tables["markers"]
-    assert table["inclusion_probability"].is_monotonic_decreasing
+    assert table.sort_values("model_rank")[
+        "inclusion_probability"
+    ].is_monotonic_decreasing
     values = pd.concat(frames(data), axis=1)[table["feature"]]
     cases, controls = values[data.y == 1], values[data.y == 0]
     p_value = stats.mannwhitneyu(cases, controls, method="asymptotic").pvalue
@@ -249,3 +252,44 @@ def test_an_early_answer_changes_no_table():
     assert list(run.tables) == list(plain.tables)
     for name in set(run.tables) - {"fits"}:  # which has timings
         assert run.tables[name].equals(plain.tables[name]), name
+
+
+@pytest.mark.parametrize("confounder", ["age", "plate"])
+def test_markers_of_a_confounder_give_way_to_the_true_ones(confounder):
+    data = confounded_markers(0, "classes", confounder, 2)
+    settings = replace(QUICK, folds=2, adjust="age" if confounder == "age" else ())
+    run = cross_validate(data, settings)
+    markers = run.tables.markers
+    is_true = markers["feature"].str.removeprefix("compound_").astype(int) >= 190
+    assert (markers["fdr"][~is_true] < 0.05).sum() > 20
+    assert (markers["fdr_adjusted"][~is_true] < 0.05).sum() <= 1
+    assert is_true[:8].all()
+    assert confounder in run.record.markers_adjusted_for
+
+
+def test_a_clear_marker_leads_one_that_only_the_model_favours():
+    data = simulate(**SMALL, **PLANTED)
+    names = data.views[1].features
+    evidence = pd.DataFrame({"feature": names, "view": "metabolites", "effect": 1.0})
+    evidence["inclusion_probability"] = np.linspace(0.1, 0.9, len(names))
+    markers = marker_tables(data, evidence)["markers"]
+    assert list(markers[["feature", "model_rank"]].iloc[0]) == [names[0], len(names)]
+
+
+def test_no_two_markers_share_a_name_and_an_otu_shows_its_genus():
+    data = simulate(**SMALL)
+    blautia = "k__Bacteria;f__Lachnospiraceae;g__Blautia"
+    features = [
+        "Bacteria;Firmicutes;Clostridia;Clostridiales;Lachnospiraceae;Blautia;Otu0007",
+        "Otu0008",
+        *("TACG" * 10 + end for end in "AC"),
+        f"{blautia};s__Blautia_obeum;t__SGB4810",
+    ]
+    lineages = [blautia] * 4 + features[4:]
+    view = replace(data.views[0], features=features, lineages=lineages)
+    view = replace(view, values=view.values[:, :5])
+    names = list(feature_names(replace(data, views=(view,)))["name"])
+    assert names[:2] == ["Blautia [Otu0007]", "Blautia [Otu0008]"]
+    assert names[4] == "Blautia_obeum [SGB4810]"
+    assert len(set(names)) == 5
+    assert all(name.startswith("Blautia") for name in names)

@@ -24,7 +24,8 @@ from omicsgp.learners.configurations import Configuration
 from omicsgp.results.comparisons import compare
 from omicsgp.stats.intervals import Bootstrap
 from omicsgp.stats.significance import corrected_t_test, holm, p_values, shuffle_labels
-from omicsgp.wording.answer import chance_ece, verdict
+from omicsgp.wording.answer import verdict
+from omicsgp.wording.trust import chance_ece
 from omicsgp.workflows.plan import RunPlan
 from simulations.null_cohorts import SMALL_GRID, null_trial
 

@@ -9,19 +9,20 @@ from scipy.special import expit
 
 from omicsgp.data.columns import subgroups_of
 from omicsgp.data.dataset import Dataset
+from omicsgp.data.existing_tests import ExistingTest
 from omicsgp.errors import InputError
 from omicsgp.learners.configurations import Configuration, FitKey
 from omicsgp.learners.registry import panel_size
 from omicsgp.learners.tasks import Task, TaskResult
 from omicsgp.learners.training_rows import groups_of
-from omicsgp.preprocessing.recipe import with_symbol
 from omicsgp.results.tables import columns_for
 from omicsgp.stats.intervals import Bootstrap
 from omicsgp.stats.splits import Split, apart, as_classes, can_train, scored_studies
-from omicsgp.taxonomy.lineages import short_name
 from omicsgp.utils.arrays import Array, derive_seed
 from omicsgp.workflows.plan import RunPlan
 from omicsgp.workflows.reruns import Reruns, best_of_covariates, splits_that_fit
+from omicsgp.workflows.tables.existing_tests import compared_tables
+from omicsgp.workflows.tables.markers import feature_names
 from omicsgp.workflows.tables.scores import Finished, by_repeat
 
 SHARES = (0.25, 0.5, 0.75, 1)
@@ -63,6 +64,21 @@ def added_value(plan: RunPlan, reruns: Reruns) -> pd.DataFrame:
     second = dataset.outcome.second_score(plan.bootstrap, model.repeats)
     table.loc[0, list(second)] = list(second.values())
     return table.assign(baseline=pd.Series([best.source]))
+
+
+def beside_existing_tests(plan: RunPlan, reruns: Reruns) -> dict[str, pd.DataFrame]:
+    """Compare the omics, without any covariates, with each test of --compare."""
+    dataset, splits = replace(plan.dataset, covariates=None), plan.splits
+
+    def combine(test: ExistingTest) -> tuple[list[Array], list[Array]]:
+        joined = replace(dataset, covariates=test.as_covariate())
+        both = reruns.held_out(joined, splits, f"omics and {test.name}")
+        return both, reruns.of_covariates(joined, splits).repeats
+
+    omics = reruns.held_out(dataset, splits, "omics alone")
+    return compared_tables(
+        dataset, plan.bootstrap, plan.settings.compare, omics, combine
+    )
 
 
 def borrowing(plan: RunPlan, reruns: Reruns) -> pd.DataFrame:
@@ -163,17 +179,7 @@ def _panel_features(plan: RunPlan, finished: Finished, key: FitKey) -> pd.DataFr
 
     `chosen` is the share of folds with a feature, and `weight` its mean in those.
     """
-    features = [
-        (
-            with_symbol(
-                short_name(name, view.lineages[j] if view.lineages else ""), view
-            ),
-            name,
-            view.name,
-        )
-        for view in plan.dataset.views
-        for j, name in enumerate(view.features)
-    ]
+    features = list(feature_names(plan.dataset).itertuples(index=False))
     rows = [
         (panel_size(key.model), *features[j], weight)
         for found in (result[key].arrays for _, result in finished)
@@ -212,23 +218,36 @@ def panel_tables(
     return {"panels": pd.DataFrame(rows), "panel_features": pd.concat(choices)}
 
 
+def _against_the_other_class(dataset: Dataset, is_in: Array) -> tuple[Array, str]:
+    """Join a subgroup's commoner class with all of the other, and name the latter."""
+    sides = dataset.outcome.sides
+    own, other = sorted(sides, key=lambda name: -(sides[name] & is_in).sum())
+    return (sides[own] & is_in) | sides[other], other
+
+
 def subgroups(
     dataset: Dataset,
     bootstrap: Bootstrap,
     repeats: Sequence[Array],
     columns: Sequence[str],
 ) -> pd.DataFrame:
+    """Score each subgroup. One that lacks a class is scored `against` all of it."""
     rows = []
     for column in (subgroups_of(dataset, name) for name in columns):
         for value in sorted(set(column)):
             is_in = (column == value).to_numpy()
             row = {"column": column.name, "value": value, "samples": is_in.sum()}
             row |= dataset.outcome.counts(is_in)
+            against = ""
+            if dataset.outcome.sides and bootstrap.among(is_in).subjects < FEWEST:
+                is_in, against = _against_the_other_class(dataset, is_in)
             within = bootstrap.among(is_in)
             if len(repeats) and within.subjects >= FEWEST:
                 row |= dataset.measure.columns(within, [p[is_in] for p in repeats])
+                row["against"] = against
             rows.append(row)
-    return pd.DataFrame(rows, columns=columns_for(dataset.outcome)["subgroups"])
+    table = pd.DataFrame(rows, columns=columns_for(dataset.outcome)["subgroups"])
+    return table.fillna({"against": ""})
 
 
 def _transfer_splits(plan: RunPlan, study: str) -> list[Split]:

@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import accumulate, chain, product
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -27,10 +28,20 @@ from omicsgp.results.markers import (
     TEST,
     TOP,
     directions,
+    is_used_and_clear,
+    model_ranks,
     ranked_features,
+    told_apart,
 )
 from omicsgp.results.tables import columns_for
-from omicsgp.stats.adjustment import FEWEST_PAIRS, KEPT_LEAD, normal_scores
+from omicsgp.stats.adjusted_tests import adjusted_test
+from omicsgp.stats.adjustment import (
+    FEWEST_PAIRS,
+    KEPT_LEAD,
+    category_basis,
+    normal_scores,
+    number_basis,
+)
 from omicsgp.stats.splits import scored_studies
 from omicsgp.taxonomy.lineages import marker_name, rank_of
 from omicsgp.utils.arrays import Array
@@ -174,8 +185,40 @@ def _explained_by(
     return names
 
 
+class Adjustment(NamedTuple):
+    """Everything that the markers' adjusted tests allow for."""
+
+    names: list[str]
+    basis: Array
+    clusters: Array  # within which samples may depend on each other
+
+    @classmethod
+    def of(cls, dataset: Dataset, confounders: Sequence[Associate]) -> "Adjustment":
+        """Take the covariates, and the confounders that the checks found.
+
+        A column such as a cage, whose values each hold one class, cannot be adjusted
+        for. Its values are the independent units instead.
+        """
+        names, bases = list[str](), [np.empty((len(dataset.y), 0))]
+        clusters = dataset.subjects
+        if view := dataset.covariates:
+            names += view.features
+            for x, levels in zip(view.values.T, view.recipe["levels"], strict=True):
+                bases.append(category_basis(x, clusters) if levels else number_basis(x))
+        for suspect, balances in confounders:
+            names.append(name_of(suspect.variable))
+            if suspect.threat and not suspect.check and suspect.values is not None:
+                clusters = suspect.values.astype(str)
+            else:
+                bases += [balance.basis for balance in balances]
+        return cls(list(dict.fromkeys(names)), np.hstack(bases), clusters)
+
+    def take(self, rows: Array) -> "Adjustment":
+        return Adjustment(self.names, self.basis[rows], self.clusters[rows])
+
+
 def _column_statistics(
-    raw: Array, offset: Array | None, dataset: Dataset
+    raw: Array, offset: Array | None, dataset: Dataset, adjustment: Adjustment
 ) -> pd.DataFrame:
     """Return each column's plain statistics.
 
@@ -191,13 +234,19 @@ def _column_statistics(
         logs = np.log2(x + offset)
         columns |= outcome.fold_changes(logs, _weights(dataset), dataset.studies)
     columns |= outcome.marker_columns(*_association(x, dataset))
-    return table.assign(**columns)
+    z, p_values = np.full(x.shape[1], np.nan), columns["p_value"]
+    if adjustment.names:
+        left = outcome.unexplained(adjustment.basis, dataset.subjects, dataset.cells)
+        z, p_values = adjusted_test(x, left, adjustment.clusters)
+    return table.assign(**columns, p_value_adjusted=p_values, z_adjusted=z)
 
 
 def _view_statistics(
     view: View, kind: str, dataset: Dataset, confounders: Sequence[Associate]
 ) -> pd.DataFrame:
+    adjustment = Adjustment.of(dataset, confounders)
     if not (is_measured := view.is_measured).all():
+        adjustment = adjustment.take(is_measured)
         view, dataset = view.take(is_measured), dataset.take(is_measured)
         confounders = ()  # their weights are those of all samples
         if dataset.outcome.absent():
@@ -208,7 +257,10 @@ def _view_statistics(
     blocks = [slice(j, j + BLOCK) for j in range(0, len(view.features), BLOCK)]
     parts = [
         _column_statistics(
-            view.values[:, block], None if offset is None else offset[block], dataset
+            view.values[:, block],
+            None if offset is None else offset[block],
+            dataset,
+            adjustment,
         )
         for block in blocks
     ]
@@ -244,38 +296,62 @@ def _is_redundant(table: pd.DataFrame, dataset: Dataset) -> pd.Series:
     return is_redundant
 
 
-def _ranked(table: pd.DataFrame, dataset: Dataset) -> pd.DataFrame:
-    """Rank markers by the model's evidence, or else by p-value.
+def _names(table: pd.DataFrame, dataset: Dataset) -> pd.Series:
+    """Return a name for each row that a reader knows, and that no other row has."""
+    plain = map(marker_name, table["feature"], table["lineage"], table["kind"])
+    names = pd.Series(list(plain), table.index)
+    for view in dataset.views:
+        is_own = table["view"] == view.name
+        names[is_own] = [with_symbol(name, view) for name in names[is_own]]
+        # A feature above the view's rank is no clade.
+        finest = max(map(rank_of, view.lineages or [""]))
+        is_above = table["lineage"].map(rank_of).between(0, finest - 1)
+        is_above &= is_own & (table["kind"] == "feature")
+        names[is_above] = names.str.replace(
+            r"(.+) \([kpcof]\)", r"unclassified \1", regex=True
+        )
+    return told_apart(table.assign(name=names))
 
-    A redundant clade goes last.
+
+def feature_names(dataset: Dataset) -> pd.DataFrame:
+    """Tabulate the `name`, `feature` and `view` of each feature, view after view."""
+    table = pd.concat(
+        [
+            pd.DataFrame({"feature": view.features, "view": view.name}).assign(
+                lineage=view.lineages or "", kind="feature"
+            )
+            for view in dataset.views
+        ],
+        ignore_index=True,
+    )
+    return table.assign(name=_names(table, dataset))[["name", "feature", "view"]]
+
+
+def _ranked(table: pd.DataFrame, dataset: Dataset) -> pd.DataFrame:
+    """Put first the markers that the model uses and that are clearly associated.
+
+    Those are in the order of their adjusted p-values. The rest follow by the product of
+    their ranks in the model and in that test, and a redundant clade goes last. A saved
+    model's markers keep the order of their weights.
     """
-    weakness = -table["inclusion_probability"]
+    table = table.assign(model_rank=model_ranks(table))
+    in_model = table["model_rank"]
+    in_test = table["p_value_adjusted"].rank().fillna(in_model)
+    leads = is_used_and_clear(table)
+    weakness = in_test.where(leads, in_test * in_model.fillna(len(table)))
     if "trend" in table:
-        weakness = -table["effect"].abs()
-    elif weakness.isna().all():  # a dense model's weights alone would favour noise
-        weakness = table["p_value"].rank() + table["effect"].abs().rank(ascending=False)
-    table = table.assign(last=_is_redundant(table, dataset), weakness=weakness)
-    table = table.sort_values(["last", "weakness", "p_value"], ignore_index=True)
+        leads, weakness = in_model.notna(), in_model
+    table = table.assign(
+        last=_is_redundant(table, dataset), follows=~leads, weakness=weakness
+    )
+    table = table.sort_values(
+        ["last", "follows", "weakness", "p_value"], ignore_index=True
+    )
     if any(view.recipe.get("rank") for view in dataset.views):
         leading = table[table["kind"] != "clade"].head(LEADING)
         table = pd.concat([leading, table.drop(leading.index)], ignore_index=True)
-    names = map(
-        marker_name, table["feature"], table["lineage"].fillna(""), table["kind"]
-    )
-    table = table.assign(rank=table.index + 1, name=list(names))
-    for view in dataset.views:
-        is_own = table["view"] == view.name
-        table.loc[is_own, "name"] = [
-            with_symbol(name, view) for name in table.loc[is_own, "name"]
-        ]
-        # A feature above the view's rank is no clade.
-        finest = max(map(rank_of, view.lineages or [""]))
-        is_above = table["lineage"].fillna("").map(rank_of).between(0, finest - 1)
-        is_above &= is_own & (table["kind"] == "feature")
-        table.loc[is_above, "name"] = table["name"].str.replace(
-            r"(.+) \([kpcof]\)", r"unclassified \1", regex=True
-        )
-    return table
+    names = _names(table.fillna({"lineage": ""}), dataset)
+    return table.assign(rank=table.index + 1, name=names)
 
 
 def marker_tables(
@@ -301,7 +377,10 @@ def marker_tables(
         ignore_index=True,
     )
     table = table[table["varies"]]
-    table = table.assign(fdr=scipy.stats.false_discovery_control(table["p_value"]))
+    table = table.assign(
+        fdr=scipy.stats.false_discovery_control(table["p_value"]),
+        fdr_adjusted=scipy.stats.false_discovery_control(table["p_value_adjusted"]),
+    )
     # A network's set, or a saved model's marker, may have evidence but no values.
     table = table.merge(evidence, on=KEY, how="outer")
     table = table[
