@@ -7,7 +7,7 @@ REGRESSION ?= simulated kim kostic sinha
 # Room for the rounding of another CPU or BLAS.
 TOLERANCE ?= 0.005
 
-.PHONY: demo test test-slow test-floors lint paper regression reference picture
+.PHONY: demo test test-slow test-floors lint paper regression reference manual
 .PHONY: benchmark benchmark-stack benchmark-growth benchmark-variational benchmark-accuracy benchmark-null benchmark-wide benchmark-messy
 .PHONY: benchmark-comparisons benchmark-commands benchmark-summaries benchmark-scales benchmark-views benchmark-peaks benchmark-studies benchmark-classes benchmark-survival
 
@@ -44,8 +44,10 @@ paper: $(VENV)/.product
 	$(OMICSGP) audit --dataset kostic
 	$(OMICSGP) report
 
-picture: $(VENV)/.dev
-	$(BIN)/python -m benchmarks.first_page
+manual: $(VENV)/.dev
+	$(BIN)/python -m manual.api_reference
+	$(BIN)/python -m manual.layouts
+	$(BIN)/python -m manual.first_page
 
 benchmark: $(VENV)/.product
 	$(BIN)/python -m benchmarks.speed

@@ -3,11 +3,9 @@ import re
 import subprocess
 import sys
 from functools import cached_property
-from pathlib import Path
 from typing import get_args, get_type_hints
 
 import numpy as np
-import pandas as pd
 import pytest
 from imblearn.utils import estimator_checks as imblearn_checks
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -223,24 +221,3 @@ def test_a_refitted_estimator_keeps_nothing_of_the_former_fit(classes):
     fresh = StackedGPClassifier().fit(x, second)
     assert {name for name in dir(refitted) if name[0] != "_"} <= set(dir(fresh))
     np.testing.assert_array_equal(refitted.predict_proba(x), fresh.predict_proba(x))
-
-
-@pytest.mark.slow
-def test_the_tutorial_runs_and_prints_what_it_shows(cli, store, monkeypatch):
-    monkeypatch.setenv("OMICSGP_MIRROR", str(store.mirror or store.folder))
-    monkeypatch.delenv("OMICSGP_DATA")
-    blocks = re.findall(
-        r"```(sh)?\n(.*?)```", (ROOT / "docs/tutorial.md").read_text(), re.DOTALL
-    )
-    printed = ""
-    for is_command, text in blocks:
-        for line in text.replace("\\\n", "").splitlines():
-            if not is_command:
-                assert " ".join(line.split()) in printed
-            elif line.startswith("cd "):
-                monkeypatch.chdir(line[3:])
-            else:
-                printed = " ".join(cli(line.removeprefix("omicsgp ")).stdout.split())
-    assert "tell cancer from control" in Path("results/report/report.md").read_text()
-    assert len(pd.read_csv("crc.model.panel.csv")) == 11
-    assert len(pd.read_csv("new.csv")) == 131

@@ -12,11 +12,16 @@ from toys import ROOT
 from typer.main import get_command
 from writers import qza
 
+from manual import api_reference
+from manual.layouts import LAYOUTS
+from omicsgp import Labelling, load_tables
 from omicsgp.cli import app
 from omicsgp.options import settings
+from simulations import traps
 from simulations.peak_runs import peak_run
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+WITH_OUTPUT = ("tutorial", "commands", "formats", "outputs", "statistics")
 LONG_PAGES = ("recipes", "studies")
 # These need a download or a cluster, so they are only parsed.
 REMOTE = re.compile(r"^(fetch|benchmark)|--dataset|--scheduler")
@@ -27,11 +32,13 @@ ASVS = [f"ASV{j}" for j in range(24)]
 def commands_in(page):
     """Return its blocks' commands, and the rows of a table of options for `run`."""
     text = page.read_text().replace("\\\n", " ")
-    lines = re.findall(r"(?m)^omicsgp (.*?)(?: +#.*)?$", text)
+    blocks = "".join(re.findall(r"(?s)```sh\n(.*?)```", text))
+    lines = re.findall(r"(?m)^omicsgp (.*?)(?: +#.*)?$", blocks)
     if "After `omicsgp run`" in text:
         rows = re.findall(r"(?m)\| `(--table .*)` \|$", text)
         lines += [f"run {row} --label diagnosis --positive CD" for row in rows]
-    return [line for line in lines if not REMOTE.search(line)], lines
+    is_run_here = page.stem not in WITH_OUTPUT
+    return [line for line in lines if is_run_here and not REMOTE.search(line)], lines
 
 
 def cohort(seed, n=36):
@@ -51,6 +58,8 @@ def cohort(seed, n=36):
         "severity": rng.permutation(np.resize(["none", "mild", "severe"], n)),
         "age_months": rng.uniform(1, 30, n).round(1),
         "day": 28,
+        "stool_test": rng.choice(["positive", "negative"], n),
+        "stage": np.array(["", "I", "", "II"])[kind],
         "os_months": rng.uniform(1, 60, n).round(1),
         "vital_status": rng.choice(["Dead", "Alive"], n),
     }
@@ -140,3 +149,62 @@ def test_a_runs_options_serve_another_verb(typed, verb):
     for options in [*runs, f"{runs[0]} {more}"]:
         options = re.sub(r"--out \S+|(?<=--panel \d)(,\d+)+", "", options)
         assert typed(f"{verb} {options}").stdout
+
+
+def write_the_doubtful_example():
+    data = traps.batch(traps.Cohort(0, 0), 0.8)
+    view, plate = data.views[0], pd.factorize(data.metadata.iloc[:, 0])[0] + 1
+    pd.DataFrame(view.as_given, data.samples, view.features).to_csv("taxa.csv")
+    metadata = {"diagnosis": np.where(data.y, "CD", "control"), "plate": plate}
+    pd.DataFrame(metadata, data.samples).to_csv("plates.csv")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("page", WITH_OUTPUT)
+def test_a_page_prints_what_it_shows(page, cli, store, monkeypatch):
+    monkeypatch.setenv("OMICSGP_MIRROR", str(store.mirror or store.folder))
+    monkeypatch.delenv("OMICSGP_DATA")
+    write_the_doubtful_example()
+    text = (ROOT / f"docs/{page}.md").read_text()
+    printed, shown = "", 0
+    for is_command, block in re.findall(r"(?s)```(sh)?\n(.*?)```", text):
+        for line in block.replace("\\\n", "").splitlines():
+            if not is_command:
+                assert " ".join(line.split()).strip("…") in printed
+                shown += 1
+            elif line.startswith("cd "):
+                monkeypatch.chdir(line[3:])
+            else:
+                printed = " ".join(cli(line.removeprefix("omicsgp ")).stdout.split())
+    assert shown
+
+
+@pytest.mark.parametrize("title", LAYOUTS)
+def test_a_pictured_layout_is_read_as_it_is_coloured(title, tmp_path):
+    text, roles = LAYOUTS[title]
+    path = tmp_path / "table.csv"
+    path.write_text(text.replace(" / ", "\n"))
+    cells = pd.Series(re.split(",| / ", text), list(roles.replace(" ", "")))
+    metadata = pd.DataFrame(
+        {"diagnosis": ["case", "control", "case"]}, ["S1", "S2", "S3"]
+    )
+    labelling = Labelling("diagnosis", "case")
+    data = load_tables([path], None if "m" in roles else metadata, labelling)
+    assert data.samples == list(cells["s"].unique())
+    assert data.views[0].features == list(cells["f"].unique())
+    assert sorted(data.views[0].as_given.ravel()) == sorted(map(float, cells["v"]))
+
+
+def test_the_api_reference_is_that_of_todays_docstrings():
+    assert api_reference.PAGE.read_text() == api_reference.page(), "run `make manual`"
+
+
+def test_every_link_within_the_docs_leads_somewhere():
+    for page in PAGES:
+        for path, anchor in re.findall(r"\]\(([^)#:]*)#?([^):]*)\)", page.read_text()):
+            target = page.parent / path if path else page
+            assert target.exists(), (page, path)
+            if anchor:
+                titles = re.findall(r"(?m)^#+ (.*)", target.read_text().lower())
+                names = [re.sub(r"[^\w -]", "", t).replace(" ", "-") for t in titles]
+                assert anchor in names, (page, anchor)

@@ -289,6 +289,12 @@ def _reading(run: Run, claim: Claim, finding: Finding, condition: str) -> str:
     figure = f"{run.measure.title} is {finding.estimate}"
     if finding.gain:
         figure = f"the gain over the covariates is {finding.gain}"
+    is_clear = run.measure.shows_signal(finding.estimate, finding.gain)
+    if claim.is_yes and not is_clear:
+        return (
+            f" Allowing for that, {figure}, which is too imprecise to count against "
+            "the signal."
+        )
     reading = "remains" if claim.is_yes else "is lost"
     return f" The signal {reading}: {condition}, {figure}."
 

@@ -1,6 +1,4 @@
-"""The README's picture: a report's first page, on the sinha cohort. It needs
-Chromium.
-"""
+"""Draw the README's picture: page one of a report on sinha. It needs Chromium."""
 
 import shutil
 from pathlib import Path
@@ -21,7 +19,7 @@ def main() -> None:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page(viewport={"width": 1060, "height": 800})
         page.goto(html.as_uri())
-        last = page.locator("#figure-sinha-abundance").bounding_box()
+        last = page.locator(".sheet").bounding_box()
         assert last is not None
         bottom = last["y"] + last["height"] + 10
         page.set_viewport_size({"width": 1060, "height": int(bottom)})

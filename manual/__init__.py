@@ -1,0 +1,1 @@
+"""The scripts that make the docs' pictures and the reference of the Python API."""
