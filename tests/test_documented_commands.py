@@ -58,6 +58,7 @@ def cohort(seed, n=36):
         "severity": rng.permutation(np.resize(["none", "mild", "severe"], n)),
         "age_months": rng.uniform(1, 30, n).round(1),
         "day": 28,
+        "half": np.repeat(["first", "second"], n // 2),
         "stool_test": rng.choice(["positive", "negative"], n),
         "stage": np.array(["", "I", "", "II"])[kind],
         "os_months": rng.uniform(1, 60, n).round(1),
@@ -133,7 +134,7 @@ def test_a_pages_commands_run_in_order(typed, small_run, page):
         verb, *rest = shlex.split(line)
         get_command(app).commands[verb].make_context(verb, rest)
     if any("ibd.model" in line for line in runnable):
-        qiime = next(line for line in runnable if "--taxonomy taxonomy.qza" in line)
+        qiime = next(line for line in runnable if re.match("run .*taxonomy.qza", line))
         typed(f"{qiime.replace('run', 'fit', 1)} --out ibd.model")
     shutil.copytree(small_run, "results/gut")  # in place of what a download would give
     for line in runnable:

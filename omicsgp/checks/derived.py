@@ -9,12 +9,13 @@ classes too.
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from omicsgp.checks.columns import MOSTLY, Column, id_pieces
-from omicsgp.checks.findings import Advice, Source, Step, Variable
+from omicsgp.checks.columns import MOSTLY, Column, id_pieces, pieces_of
+from omicsgp.checks.findings import Advice, IdPart, Source, Step, Variable
 from omicsgp.checks.suspects import Suspect, Tier
 from omicsgp.data.dataset import Dataset
 from omicsgp.data.vocabulary import SEQUENTIAL, TECHNICAL
@@ -61,6 +62,18 @@ def _style(text: str) -> str:
     return re.sub("[a-z]+", "a", re.sub("[A-Z]+", "A", text))
 
 
+def _kind_of_part(ids: Sequence[str], parts: Sequence[str]) -> IdPart:
+    """Tell where in the IDs these parts stand."""
+    pairs = [
+        (" ".join(pieces_of(name)), part) for name, part in zip(ids, parts, strict=True)
+    ]
+    at_start = sum(name.startswith(part) for name, part in pairs if part)
+    at_end = sum(name.endswith(part) for name, part in pairs if part)
+    if max(at_start, at_end) < MOSTLY * sum(map(bool, parts)):
+        return IdPart.MIDDLE
+    return IdPart.START if at_start >= at_end else IdPart.END
+
+
 def _cycles(column: Column) -> Iterator[Array]:
     """Yield a date's season, weekday and time of day, or an order's turns."""
     is_technical = column.is_date or words(column.name) & SEQUENTIAL & TECHNICAL
@@ -91,6 +104,7 @@ class _Derived:
             np.zeros(len(dataset.y)) if dataset.studies is None else dataset.studies
         )
         self.seen: set[bytes] = set()
+        self.parts: dict[int, str] = {}  # by the id of a basis that is a part of IDs
 
     def _is_new(self, values: Array) -> bool:
         known = len(self.seen)
@@ -128,11 +142,19 @@ class _Derived:
         orders = self.as_orders([*numbers, _sorted_places(ids)])
         yield Variable(Source.ID_NUMBER, column), orders
         starts = (start for x in numbers for start in _leading_digits(x))
-        parts = self.as_categories([*id_pieces(ids), *starts])
-        yield (
-            Variable(Source.ID_PREFIX, column),
-            parts + self.as_categories([list(map(_style, ids))]),
-        )
+        named: list[tuple[IdPart, Any]] = [
+            (_kind_of_part(ids, piece), piece) for piece in id_pieces(ids)
+        ]
+        bases = []
+        for part, values in (
+            *named,
+            *((IdPart.LEADING_DIGITS, start) for start in starts),
+            (IdPart.FORM, list(map(_style, ids))),
+        ):
+            for basis in self.as_categories([values]):
+                self.parts[id(basis)] = part
+                bases.append(basis)
+        yield Variable(Source.ID_PREFIX, column), bases
 
     def of_column(self, column: Column) -> Iterator[tuple[Variable, list[Array]]]:
         """Yield a column's cycles, and its spellings, which differ between clerks."""
@@ -195,4 +217,7 @@ def derived_suspects(
     for variable, tier, bases in (*found, *_crossings(derived, columns, settings)):
         if bases := [basis for basis in bases if basis.size]:
             advice = (Advice(Step.RECORD_HANDLING),)
-            yield Suspect(variable, tier, bases, None, advice, is_gated=True)
+            parts = tuple(derived.parts.get(id(basis), "") for basis in bases)
+            yield Suspect(
+                variable, tier, bases, None, advice, is_gated=True, parts=parts
+            )

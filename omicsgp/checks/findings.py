@@ -31,6 +31,16 @@ class Source(StrEnum):
     HAVING_VIEW = auto()
 
 
+class IdPart(StrEnum):
+    """The part of the IDs that a `Source.ID_PREFIX` stands for."""
+
+    START = auto()
+    MIDDLE = auto()
+    END = auto()
+    LEADING_DIGITS = auto()
+    FORM = auto()  # their case, padding and separators
+
+
 OF_COLUMNS = (
     Source.COLUMN,
     Source.DELAY,
@@ -48,6 +58,7 @@ class Variable:
     source: Source
     name: str = ""  # of the column, or of the view where there are several
     other: str = ""  # the column that a delay starts from, or that this is crossed with
+    part: str = ""  # an IdPart, once the scores have shown which one matters
 
     @property
     def columns(self) -> tuple[str, ...]:

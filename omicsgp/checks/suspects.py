@@ -93,6 +93,7 @@ class Suspect:
     is_gated: bool = False  # it counts only if the scores follow it within classes
     restates: bool = False  # it determines the outcome, or only one class has it
     is_dismissed: bool = False  # by --not-confounders, or by its gate
+    parts: tuple[str, ...] = ()  # for each basis, any part of the IDs that it reads
     reasons: tuple[Fact, ...] = ()  # for taking it as harmless, if those must be said
 
     @property

@@ -132,6 +132,14 @@ class Trials:
                 < level
             ]
             if followed:
+                closest = min(
+                    followed, key=lambda one: scores.p_within_classes(one.basis)
+                )
+                for basis, part in zip(suspect.bases, suspect.parts, strict=False):
+                    if basis is closest.basis:
+                        suspect = replace(
+                            suspect, variable=replace(suspect.variable, part=part)
+                        )
                 return Associate(replace(suspect, restates=False), followed)
         if suspect.variable.source is Source.COLUMN and associate.p_value < LEVEL:
             harmless = replace(suspect, tier=Tier.OTHER, is_dismissed=True)

@@ -10,6 +10,7 @@ from omicsgp.data.columns import COVARIATES, categories, column_of
 from omicsgp.data.dataset import Dataset
 from omicsgp.errors import InputError, listing
 from omicsgp.preprocessing.views import View
+from omicsgp.stats.intervals import FEWEST
 from omicsgp.utils.arrays import Array
 from omicsgp.utils.cells import ambiguous_mark, has_no_class, is_unstated, parse_number
 
@@ -46,13 +47,17 @@ def _measurements(cells: pd.Series) -> pd.Series:
     return (numbers + sides * step).fillna(ends + 2 * sides * step)
 
 
-def _read(column: pd.Series) -> ExistingTest:
+def read_test(dataset: Dataset, name: str) -> ExistingTest:
+    """Read a column of --compare, as numbers or as two words."""
+    column = column_of(dataset, name, "--compare")
     name, cells = str(column.name), pd.Series(categories(column), name=column.name)
     stated = cells[~cells.map(has_no_class)]
     numbers = _measurements(stated)
     if numbers.notna().all():
         spelt = stated.groupby(numbers).first()
-        results = tuple(spelt) if len(spelt) == 2 else ()
+        # A rare number is some sample's own value, which a report must not show.
+        is_yes_or_no = len(spelt) == 2 and numbers.value_counts().min() >= FEWEST
+        results = tuple(spelt) if is_yes_or_no else ()
         return ExistingTest(name, numbers.reindex(cells.index).to_numpy(), results)
     if stated.nunique() == 1:  # a dash is then the other result, as beside a plus
         stated = cells[~cells.map(is_unstated)]
@@ -68,18 +73,23 @@ def _read(column: pd.Series) -> ExistingTest:
     return ExistingTest(name, codes.to_numpy(float), words)
 
 
-def existing_test(dataset: Dataset, name: str) -> ExistingTest:
-    """Read a column of --compare, and refuse one that cannot be scored."""
-    test = _read(column_of(dataset, name, "--compare"))
+def check_test(dataset: Dataset, name: str) -> None:
+    """Refuse a column of --compare that cannot be scored."""
+    test = read_test(dataset, name)
     is_recorded = ~np.isnan(test.values)
     if len(np.unique(test.values[is_recorded])) < 2:
         raise InputError(
             f"The column {test.name!r} has fewer than two different results among the "
             "samples, so --compare cannot score it."
         )
-    if absent := dataset.outcome.take(is_recorded).absent():
+    recorded = dataset.outcome.take(is_recorded)
+    if absent := recorded.absent():
         raise InputError(
             f"The column {test.name!r} has a result for no {absent[0]} sample, so "
             "--compare cannot score it. To score its subgroups, use --by."
         )
-    return test
+    if recorded.fewest_subjects(dataset.subjects[is_recorded]) < FEWEST:
+        raise InputError(
+            f"The column {test.name!r} has too few results for --compare, which needs "
+            f"{FEWEST} subjects with one in each {dataset.outcome.wording.side}."
+        )

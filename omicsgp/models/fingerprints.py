@@ -7,7 +7,7 @@ bits that they confirm an overlap of many subjects, and identify none.
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from hashlib import blake2b
-from itertools import product
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,7 @@ from omicsgp.utils.arrays import COPY, Array, Standardizer, has_values, nearest,
 MOST_FEATURES, FEWEST_NUMBERS = 128, 8
 FEATURES_FOR_A_NUMBER = 4  # of a projection, so that no value can be rebuilt
 RARE_SHARE = 0.005  # of a taxon, below which another draw of reads changes its log much
+DOMINANT = 2  # taxa
 FARTHEST = 3  # SDs
 BUCKETS_FOR_A_NAME, TAGS = 16, 8
 LEVEL, LEAST_SHARE = 1e-4, 0.25
@@ -49,6 +50,20 @@ def _row_hashes(x: Array) -> Array:
 
 def _is_beyond_chance(hits: int, tries: int, chance: float) -> bool:
     return bool(hits and bdtrc(hits - 1, tries, chance) < LEVEL)
+
+
+def are_copies(distances: Array, is_exact: Array, view: View) -> Array:
+    """Tell which samples lie so near to a training sample that they are copies of it.
+
+    Samples that one or two taxa dominate resemble each other, whoever gave them. They
+    count only if the table has other copies that were processed anew.
+    """
+    is_near = distances[:, 0] < COPY * distances[:, -1]
+    if view.kind != "taxa":
+        return is_near | is_exact
+    is_plain = (view.values > RARE_SHARE).sum(axis=1) <= DOMINANT
+    has_reworked = (is_near & ~is_exact & ~is_plain).any() or is_plain.all()
+    return (is_near & (has_reworked | ~is_plain)) | is_exact
 
 
 @dataclass(frozen=True)
@@ -148,31 +163,36 @@ class Fingerprints:
 
     def seen(
         self,
-        values: Sequence[Array],
+        views: Sequence[View],
         are_present: Sequence[Array],
         read: Array,
         names: Sequence[Sequence[str]],
     ) -> Array:
         """Tell which samples it knows, or knows the subject of.
 
-        Names count only if their samples also lie nearest to their namesakes, since
-        many studies have an S1.
+        The `views` have the model's features. Names count only if their samples also
+        lie nearest to their namesakes, since many studies have an S1.
         """
-        seen = np.isin(_row_hashes(read), self.rows)
-        for sketch, x, is_present in zip(
-            self.sketches, values, are_present, strict=True
+        is_exact = np.isin(_row_hashes(read), self.rows)
+        seen = is_exact.copy()
+        for sketch, view, is_present in zip(
+            self.sketches, views, are_present, strict=True
         ):
-            found = sketch and sketch.neighbours(x, is_present)
+            found = sketch and sketch.neighbours(view.values, is_present)
             if not (sketch and found):
                 continue
             rows, distances = found
-            seen |= distances[:, 0] < COPY * distances[:, -1]
-            for some, tags in product(names, sketch.tags.T):
-                is_known = self.overlap(some)
-                hits = int((tags[rows[:, 0]] == _tags(some))[is_known].sum())
+            seen |= are_copies(distances, is_exact, view)
+            # That copies have their own IDs says nothing of the other samples' IDs.
+            open_to = ~seen, np.ones(len(seen), bool)
+            for some, among in zip(names, open_to, strict=False):
+                is_known = np.zeros(len(seen), bool)
+                is_known[among] = self.overlap(compress(some, among))
                 tries = int(is_known.sum())
-                if hits >= LEAST_SHARE * tries and _is_beyond_chance(
-                    hits, tries, 1 / TAGS
-                ):
-                    seen |= is_known
+                for tags in sketch.tags.T:
+                    hits = int((tags[rows[:, 0]] == _tags(some))[is_known].sum())
+                    if hits >= LEAST_SHARE * tries and _is_beyond_chance(
+                        hits, tries, 1 / TAGS
+                    ):
+                        seen |= is_known
         return seen

@@ -146,12 +146,20 @@ class NewMetadata:
         """
         if not self.group:
             return new.seen
-        groups = self.groups()
+        groups, rows = self.groups(), self.chosen
         known = [value if isinstance(value, int | float) else np.nan for value in y]
-        same, namesakes = declared_subjects(self.model, groups, np.array(known, float))
-        seen = new.seen | same | seen_by(self.model, new.views, new.samples, groups)
-        if (namesakes := namesakes & ~seen).any():
-            self.warnings.append(namesakes_warning(groups[namesakes]))
+        # Names are judged among the chosen samples, as the rest may be training's.
+        same, namesakes = declared_subjects(
+            self.model, groups[rows], np.array(known, float)[rows]
+        )
+        views = [view.take(rows) for view in new.views]
+        same = same | seen_by(
+            self.model, views, np.array(new.samples)[rows], groups[rows]
+        )
+        seen = np.isin(groups, groups[new.seen])
+        seen[rows] |= same
+        if (namesakes := namesakes & ~seen[rows]).any():
+            self.warnings.append(namesakes_warning(groups[rows][namesakes]))
         return seen
 
     def groups(self) -> Array:

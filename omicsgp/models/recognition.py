@@ -16,11 +16,11 @@ from scipy.special import pdtrc
 from omicsgp.data.vocabulary import SAMPLE_ID, SUBJECT
 from omicsgp.errors import listing
 from omicsgp.models.alignment import aligned, positions
-from omicsgp.models.fingerprints import Fingerprints, bare
+from omicsgp.models.fingerprints import Fingerprints, are_copies, bare
 from omicsgp.models.model import Model
 from omicsgp.models.scoring import restored, training_blocks, values_for, views_for
 from omicsgp.preprocessing.views import View
-from omicsgp.utils.arrays import COPY, FEWEST_FEATURES, NEIGHBOURS, Array, nearest
+from omicsgp.utils.arrays import FEWEST_FEATURES, NEIGHBOURS, Array, nearest
 
 SAME = 1e-5  # a distance that is rounding error
 ABUNDANT = 20  # a sample's top taxa, which another draw of reads hardly changes
@@ -58,8 +58,10 @@ def _by_abundant_taxa(known: Array, x: Array) -> Neighbours:
     return rows, distances
 
 
-def _nearest_training_rows(model: Model, views: Sequence[View]) -> Iterator[Neighbours]:
-    """Yield the nearest training rows in each view that has enough features.
+def _nearest_training_rows(
+    model: Model, views: Sequence[View]
+) -> Iterator[tuple[View, Array, Array]]:
+    """Yield each view that has enough features, with its nearest training rows.
 
     If no view has, an exact match is sought in all of them together.
     """
@@ -80,12 +82,16 @@ def _nearest_training_rows(model: Model, views: Sequence[View]) -> Iterator[Neig
             abundances = restored(scaler, block)[known], scaler.select(values)
             found.append(_by_abundant_taxa(*(x[:, present] for x in abundances)))
         for rows, distances in found:
-            yield known[rows], np.where(view.is_measured[:, None], distances, np.inf)
+            yield (
+                view,
+                known[rows],
+                np.where(view.is_measured[:, None], distances, np.inf),
+            )
     if len(narrow) == len(views):
         known, x = map(np.hstack, zip(*narrow, strict=True))
         if len(np.unique(known, axis=0)) == len(known):  # or strangers would match too
             rows, distances = nearest(known, x)
-            yield rows[:, :1], distances[:, :1]
+            yield views[0], rows[:, :1], distances[:, :1]
 
 
 def _namesakes(new_names: Array, known: Array, closest: Array) -> Array:
@@ -118,13 +124,17 @@ def _by_fingerprints(
     pairs = zip(views, model.views, strict=True)
     are_present = [positions(view.features, schema) >= 0 for view, schema in pairs]
     read = np.hstack([x[:, s.kept] for x, s in zip(values, scalers, strict=True)])
-    return prints.seen(values, are_present, read, names)
+    as_read = [
+        View(schema.name, schema.kind, schema.features, x)
+        for schema, x in zip(model.views, values, strict=True)
+    ]
+    return prints.seen(as_read, are_present, read, names)
 
 
 def _by_rows(model: Model, views: Sequence[View], names: Sequence[list[str]]) -> Array:
     seen = np.zeros(len(views[0].values), dtype=bool)
-    for rows, distances in _nearest_training_rows(model, views):
-        seen |= distances[:, 0] < np.maximum(COPY * distances[:, -1], SAME)
+    for view, rows, distances in _nearest_training_rows(model, views):
+        seen |= are_copies(distances, distances[:, 0] < SAME, view)
         for new_names, known in product(map(checksums, names), model.names):
             seen |= _namesakes(new_names, known, rows[:, 0])
     return seen

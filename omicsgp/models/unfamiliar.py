@@ -165,8 +165,14 @@ def on_the_models_scale(
         if scale is not None and len(rows):
             table = measured(views[k], schema, scalers[k], new.may_be_logs[k])
             is_unfamiliar[rows] |= scale.judge(table.take(rows)).is_odd
-    # Another scale must not hide the samples that the model was trained on.
-    seen = new.seen | seen_by(model, as_aligned, new.samples) if notes else new.seen
+    # The chosen samples are recognised by themselves, as the rest may be training's.
+    # Another scale must not hide those that the model was trained on.
+    rows = np.ones(len(samples), bool) if chosen is None else chosen
+    seen = new.seen.copy()
+    if rows.any() and not rows.all():
+        seen[rows] = seen_by(model, [v.take(rows) for v in new.views], samples[rows])
+    if notes:
+        seen[rows] |= seen_by(model, [v.take(rows) for v in as_aligned], samples[rows])
     return replace(
         new,
         views=views,

@@ -134,13 +134,18 @@ class Binary(Outcome):
         warnings = []
         if others := {v for v in column if key(v) not in known and not has_no_class(v)}:
             warnings.append(
-                f"The model knows no label {listing(sorted(others))}; name the classes "
-                "with --positive and --negative."
+                f"The model knows no label {listing(sorted(others))}, so those samples "
+                "are in neither class. To include them, give --positive and --negative."
             )
         names = () if asked.negative else self.class_names
         return Reading(
             Binary(column.name, np.empty(0, int), class_names=names),
-            [known.get(key(value), "no label") for value in column],
+            [
+                known.get(
+                    key(value), "in neither class" if value in others else "no label"
+                )
+                for value in column
+            ],
             warnings,
         )
 

@@ -303,6 +303,7 @@ class Outcome(ABC):
             replace(balance, weights=shares * variances),
             (2 * self.y - 1) * balance.weights,
             shares**2 * variances,
+            self.y,
         )
 
     def marker_columns(self, scores: Array, p_values: Array) -> dict[str, Array]:

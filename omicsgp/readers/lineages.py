@@ -213,6 +213,11 @@ def lineages_of(roles: Roles) -> tuple[list[str] | None, bool]:
     return in_table or _look_up(roles, lines, evidence.former_taxonomy), False
 
 
+def has_own_lineages(roles: Roles) -> bool:
+    """Tell whether the table itself gives its features' lineages."""
+    return bool(_own_lineages(roles, roles.features))
+
+
 def drop_by_lineage(roles: Roles, patterns: Sequence[str]) -> None:
     if patterns and roles.features and (found := lineages_of(roles)[0]):
         dropped = wildcard(patterns)

@@ -14,7 +14,12 @@ from omicsgp.preprocessing.views import FeatureTable
 from omicsgp.readers import vendors
 from omicsgp.readers.formats.options import ReadOptions
 from omicsgp.readers.formats.sheets import TextCells
-from omicsgp.readers.lineages import drop_by_lineage, keep_one_rank, lineages_of
+from omicsgp.readers.lineages import (
+    drop_by_lineage,
+    has_own_lineages,
+    keep_one_rank,
+    lineages_of,
+)
 from omicsgp.readers.molecules import (
     FEW_READS,
     GENES,
@@ -316,11 +321,19 @@ def _twins(names: Sequence[str], features: Sequence[str]) -> dict[str, list[str]
 
 
 def _metadata(roles: Roles) -> pd.DataFrame:
-    """Return the table's own metadata, as text."""
+    """Return the table's own metadata, as text.
+
+    Where the sample IDs cross an annotation, its title is no name of theirs.
+    """
+    titles = {line.title for line in roles.annotations.all}
     lines = [
         j
         for j, reason in sorted(roles.reasons.items())
-        if reason.role in (Role.IDS, Role.METADATA) and roles.names[j]
+        if roles.names[j]
+        and (
+            reason.role is Role.METADATA
+            or (reason.role is Role.IDS and roles.names[j] not in titles)
+        )
     ]
     names = [roles.names[j].split("  ")[0] for j in lines]
     cells = np.array([roles.cells(j) for j in lines], dtype=object)
@@ -342,11 +355,13 @@ def _warnings(roles: Roles, table: FeatureTable) -> Iterator[str]:
     if unknown and (table.has_taxonomy or is_by_former):
         yield (
             f"{unknown} features of {table.source} have no lineage, and count as "
-            "unassigned at any rank; --taxonomy gives lineages."
+            "unassigned at any rank"
+            + ("." if table.has_taxonomy else "; --taxonomy gives lineages.")
         )
     first, former = table.features[0], roles.evidence.former_taxonomy
     is_taken_over = table.lineages and former.get(first) == table.lineages[0]
-    if is_taken_over and not table.has_taxonomy and NUMBERED.fullmatch(plain(first)):
+    is_numbered = is_taken_over and NUMBERED.fullmatch(plain(first))
+    if is_numbered and not (table.has_taxonomy or has_own_lineages(roles)):
         raise InputError(
             f"{table.source} numbers its taxa, as in {first!r}, and each run of a "
             "pipeline numbers them anew. Give their --taxonomy: that of the training "

@@ -33,11 +33,10 @@ from omicsgp.results.run import Run
 from omicsgp.results.selection import by_repeat, configurations
 from omicsgp.stats import clinical
 from omicsgp.stats.intervals import Estimate, averaged, wilson
-from omicsgp.stats.roc import FALSE_RATES, roc_band
+from omicsgp.stats.roc import AT_90, FALSE_RATES, roc_band
 from omicsgp.utils.arrays import Array
 from omicsgp.wording.phrases import means_over_studies, with_caveat
 
-AT_90 = 10  # the position in a ROC curve of 90% specificity
 RULE_PHRASES = {
     "0.5": "at probability 0.5",
     "adaptive": "at a threshold set in training",
@@ -165,15 +164,28 @@ def roc_section(run: Run) -> list[Element]:
 
 
 def in_practice_section(run: Run) -> list[Element]:
-    """State the primary model's sensitivity at 90% specificity."""
-    if primary(run) is None:
+    """State a saved model's calls, or else the sensitivity at 90% specificity.
+
+    Beside an existing test, the comparison states that.
+    """
+    fixed, (positive, negative) = primary(run), run.outcome.names
+    if fixed is None or not (run.validated or run.tables.compared.empty):
         return []
-    positive, negative = run.outcome.names
-    reads = " of the omics and covariates" if run.settings.adjust else ""
-    text = (
-        f"Set to wrongly flag 10% of the samples of {negative}, the model{reads} finds "
-        f"{_primary_band(run)[AT_90].in_per_cent()} of those of {positive}."
-    ) + means_over_studies(run)
+    if run.validated:
+        row = fixed.rows(run.summary).iloc[0]
+        text = (
+            f"At its own threshold, the model finds {row['recall_pooled']:.0%} of the "
+            f"samples of {positive}, and wrongly flags "
+            f"{1 - row['specificity_pooled']:.0%} of those of {negative}."
+        )
+    else:
+        reads = " of the omics and covariates" if run.settings.adjust else ""
+        text = (
+            f"If its threshold is set to wrongly flag 10% of the samples of "
+            f"{negative}, the model{reads} finds "
+            f"{_primary_band(run)[AT_90].in_per_cent()} of those of {positive}."
+        )
+    text += means_over_studies(run)
     return [Paragraph(with_caveat(text, claim_of(run).caveat))]
 
 

@@ -15,7 +15,7 @@ from pathlib import PureWindowsPath
 
 import pandas as pd
 
-from omicsgp.checks.findings import Advice, Finding, Sentences, Status, Step
+from omicsgp.checks.findings import Advice, Finding, Seen, Sentences, Status, Step
 from omicsgp.data.vocabulary import SUBJECT
 from omicsgp.errors import QUOTED
 from omicsgp.report.invocation import WITHHELD, words_of
@@ -24,6 +24,7 @@ from omicsgp.stats.intervals import FEWEST
 
 SHORTEST_ID = 3  # characters, under which an ID in a folder's name is a coincidence
 WITHHELD_VALUES = "(withheld)"  # the row of all subgroups that are too small to name
+MANY_VALUES = 3
 STUDY_COLUMNS = ("study", "train", "test")
 _QUOTED_OR_FOLDERS = re.compile(rf"(?P<quoted>{QUOTED})|[^\s(]*[/\\](?=\S)")
 
@@ -40,7 +41,15 @@ def _identifiers(run: Run) -> set[str]:
 
 
 def _holds_subjects(run: Run, column: str | None) -> bool:
-    return bool(column and (column == run.dataset.group or column in SUBJECT))
+    """Tell whether a column's name, or any check, suggests that it names subjects."""
+    facts = (fact for finding in run.findings() for fact in finding.facts)
+    found = {
+        name
+        for fact in facts
+        if fact.is_leak or fact.kind is Seen.ONE_CLASS_EACH
+        for name in fact.columns
+    }
+    return bool(column and (column in (run.dataset.group, *found) or column in SUBJECT))
 
 
 def _study_aliases(run: Run) -> dict[str, str]:
@@ -116,9 +125,16 @@ def _finding(finding: Finding, censor: Censor) -> Finding:
 
 
 def _subgroups(run: Run, table: pd.DataFrame) -> pd.DataFrame:
-    """Withhold each subgroup that may be one subject. Those have no score."""
+    """Withhold each subgroup that may be one subject.
+
+    Unlike a stage, a column of subjects splits both classes into values of one class.
+    """
+    of_one_class = pd.crosstab(table["column"], table["against"])
+    of_one_class = of_one_class.reindex(columns=["positive", "negative"], fill_value=0)
+    is_split = table["column"].map(of_one_class.min(axis=1) >= MANY_VALUES)
     is_shown = (
-        table[run.measure.name].notna()
+        ~(is_split & (table["against"] != ""))
+        & table[run.measure.name].notna()
         & (table["samples"] >= FEWEST)
         & ~table["column"].map(lambda column: _holds_subjects(run, column))
     )

@@ -2,10 +2,12 @@
 
 from functools import partial
 
+import numpy as np
 import pandas as pd
 
 from omicsgp.checks.held_out import Signal
 from omicsgp.checks.suspects import Tier
+from omicsgp.errors import listing
 from omicsgp.report.cached import claim_of, once_per_run
 from omicsgp.report.document import Element, Heading, Paragraph, Table
 from omicsgp.report.gates import labelled
@@ -21,7 +23,8 @@ FATES = {
     Signal.INSEPARABLE: "cannot be separated",
 }
 NOTHING_TO_LOSE = "none either way"
-RESTATES = "not judged: it restates the outcome"
+INCONCLUSIVE = "is inconclusive"  # the fall does not count, but its interval is wide
+MOST_NAMED = 3
 
 
 def figure_in(row: pd.Series, name: str) -> Estimate | None:
@@ -34,7 +37,13 @@ def _with_fates(part: Run) -> pd.DataFrame:
     if not tabled_claim(part).is_yes:
         fates[Signal.LOST] = NOTHING_TO_LOSE
     words = table["status"].map(lambda status: fates.get(status, status))
-    return table.assign(signal=words.mask(table["restates_outcome"] == 1, RESTATES))
+    is_clear = [
+        (found := figure_in(row, part.measure.name))
+        and part.measure.shows_signal(found, figure_in(row, "gain"))
+        for _, row in table.iterrows()
+    ]
+    is_open = (table["status"] == Signal.REMAINS) & ~np.array(is_clear, bool)
+    return table.assign(signal=words.mask(is_open, INCONCLUSIVE))
 
 
 @once_per_run
@@ -80,7 +89,12 @@ def confounders_section(run: Run) -> list[Element]:
             " The signal cannot be separated from a column where too few samples are "
             "alike in it and differ in the outcome."
         )
-    listed = Table(f"{run.name}-confounders", table.drop(columns="signal"), view)
+    if (restates := table["restates_outcome"] == 1).any():
+        names = listing(table.loc[restates, "column"].unique(), MOST_NAMED)
+        text += f" These only restate the outcome, and are not judged: {names}."
+    listed = Table(
+        f"{run.name}-confounders", table.drop(columns="signal"), view[~restates]
+    )
     is_leaky = claim_of(run).caveat == "unchecked"  # which no adjustment mends
     return [
         Heading("What else is associated with the outcome", 3),

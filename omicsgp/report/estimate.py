@@ -118,7 +118,10 @@ def _scores_figure(rows: Sequence[Row], measure: Measure) -> Figure:
 def _plot(run: Run) -> Plot:
     claim, columns = claim_of(run), _column_rows(run)
     rows = list(_claim_rows(run))
-    caption = "The checked score is the one to quote. The dashed line is guessing."
+    caption = (
+        "The checked score allows for what the checks found, and is the one to quote. "
+    )
+    caption += "The dashed line is guessing."
     if claim.estimate is None:
         caption = "No checked score can be given. The dashed line is guessing."
     if rows[-1].style is TABLED:
@@ -126,7 +129,9 @@ def _plot(run: Run) -> Plot:
     if columns:
         caption += (
             " Each further row allows for one thing that is associated with "
-            "the outcome, and says what becomes of the signal."
+            "the outcome, and says what becomes of the signal. A technical "
+            "variable comes from the lab, a background one is a trait such as age, and "
+            "any other may be a consequence of the outcome."
         )
         caption += " Those rows are unchecked." * (claim.caveat == "unchecked")
     if len(columns) > MOST_DRAWN:

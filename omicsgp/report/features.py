@@ -70,7 +70,8 @@ def features_section(run: Run) -> list[Element]:
         Paragraph(text),
         Plot(
             f"{run.name}-features",
-            "The features most likely to matter.",
+            "The features with the most evidence in the model, whether or not each "
+            "differs by itself.",
             partial(_inclusion_figure, top, run.outcome.names[0]),
         ),
         Table(

@@ -63,10 +63,9 @@ def _learning_figure(table: pd.DataFrame, measure: Measure) -> Figure:
 
 def _baseline_note(run: Run, table: pd.DataFrame) -> str:
     seconds = (title for name, title in SECOND_SCORES.items() if name in table)
-    return (
-        f"{covariates_baseline(run)} It is the best of a model, a single column and "
-        "guessing."
-    ) + "".join(f" Their {second} is always the model's." for second in seconds)
+    return covariates_baseline(run) + "".join(
+        f" The covariates' {second} is always that of a model." for second in seconds
+    )
 
 
 def views_section(run: Run) -> list[Element]:

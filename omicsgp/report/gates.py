@@ -44,7 +44,7 @@ def allows(run: Run, answers: Answers) -> bool:
 
 def caveat_note(caveat: str) -> str:
     """Return the sentence that stands beside a table with this caveat, if any."""
-    return f"The run's figures in this table are {caveat}." if caveat else ""
+    return f"The scores in this table are {caveat}." if caveat else ""
 
 
 def labelled(element: Element, caveat: str) -> Element:

@@ -49,15 +49,18 @@ def _reading_notes(view: ViewRecord) -> Iterator[str]:
 
 def class_sizes(run: Run) -> str:
     sizes = (f"{name} ({size})" for name, size in run.outcome.sizes.items())
-    return f"of {in_words(sizes)}, by {run.dataset.label}"
+    return f"of {in_words(sizes)}"
 
 
 def cohort_line(run: Run, described: str, splitting: str) -> str:
     """State the size of the data, their outcome as `described`, and the folds."""
     data = run.dataset
-    views = in_words(f"{view.name} ({view.features:,} features)" for view in data.views)
+    views = in_words(
+        f"{view.features:,} features" + f" of {view.name}" * (len(data.views) > 1)
+        for view in data.views
+    )
     samples = "simulated samples" if data.simulated else "samples"
-    text = f"The run {run.name} has {data.samples} {samples} {described}, in {views}."
+    text = f"The run {run.name} has {data.samples} {samples} {described}, and {views}."
     if not run.validated:
         text += f" It was cross-validated in {splitting}."
     if run.failures:

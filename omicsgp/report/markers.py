@@ -263,14 +263,16 @@ def marker_note(run: Run, more: str) -> Paragraph:
     elif ranked := table["model_rank"].count():
         order = (
             "Markers that the model uses and that are clearly associated come first. "
-            f"The model ranks {ranked:,} features, and correlated ones share its "
-            "evidence."
+            f"Of the {ranked:,} features and clades that it ranks, correlated ones "
+            "share its evidence, so a true marker can rank low."
         )
     rate = "FDR is the false discovery rate"
     if names := adjusted_for(run):
         rate += f", and the adjusted one allows for {names}"
+        if (recorded := table["samples_adjusted"].max()) < run.dataset.samples:
+            rate += f", in the {recorded:.0f} samples that have those"
     text = (
-        f"{order} {rate}. {more} These statistics show no cause, and do not validate."
+        f"{order} {rate}. {more} These statistics are no validation, and show no cause."
     )
     return Paragraph(" ".join(text.split()), "aside")
 

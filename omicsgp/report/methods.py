@@ -510,8 +510,9 @@ def _opening(run: Run, models: list[str], phrases: Phrases) -> str:
     if not run.tables.matching.empty:
         how = run.tables.matching.drop_duplicates(["view", "model_feature"])["how"]
         text += (
-            f" Of its {len(how)} features, {(how == 'exact').sum()} were found under "
-            f"the same name, {how.isin(['name', 'synonym']).sum()} under another, and "
+            f" Of its {len(how)} features before filtering, {(how == 'exact').sum()} "
+            "were found under the same name, "
+            f"{how.isin(['name', 'synonym']).sum()} under another, and "
             f"{(how == 'absent').sum()} were absent"
             + (" in the first study." if "study" in run.tables.matching else ".")
         )

@@ -64,7 +64,7 @@ def _markdown_block(element: Leaf) -> str:
 def as_markdown(elements: Iterable[Element]) -> str:
     shown = []
     for element in flattened(elements, hidden=False):
-        if isinstance(element, Table) and element.data.empty:
+        if isinstance(element, Table) and not element.cells()[1]:
             continue
         shown.append(_markdown_block(element))
     return "\n\n".join(shown) + "\n"

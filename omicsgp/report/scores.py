@@ -27,8 +27,8 @@ DARKEST = {"auroc": 0.5, "f1": 0.0}  # where each heat map's colours start
 
 
 def models_section(run: Run) -> list[Element]:
-    """Say in words how the models compare."""
-    sentences = on_the_models(run, claim_of(run))
+    """Say in words how the models compare. A validation says that on page one."""
+    sentences = [] if run.validated else on_the_models(run, claim_of(run))
     return [Heading("The models", 3), *map(Paragraph, sentences)] if sentences else []
 
 
@@ -148,7 +148,7 @@ def curves_section(run: Run) -> list[Element]:
         Heading("The grid at a glance", 4),
         Plot(
             f"{run.name}-heatmap",
-            "Scores by sampler and rule; lighter is better."
+            "Each configuration's scores, where lighter is better."
             + means_over_studies(run, "They"),
             partial(_heat_map, rows),
         ),

@@ -94,7 +94,7 @@ def _from_version_3(manifest: Manifest, tables: Frames) -> None:
         tables["confounders"]["restates_outcome"] = 0
     if (markers := tables.get("markers")) is not None:
         markers[["p_value_adjusted", "fdr_adjusted"]] = markers[["p_value", "fdr"]]
-        markers["z_adjusted"] = np.nan
+        markers[["z_adjusted", "samples_adjusted"]] = np.nan
         markers["model_rank"] = model_ranks(markers)
         markers["name"] = told_apart(markers)
     if "subgroups" in tables:

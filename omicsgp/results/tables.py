@@ -17,7 +17,7 @@ SCORE = ("auroc", "auroc_low", "auroc_high")
 POOLED = ("auroc_pooled", "auroc_low", "auroc_high")
 GAIN = ("gain", "gain_low", "gain_high")
 INJECTION = ("view", "injection", "role", "batch")
-ADJUSTED = ("p_value_adjusted", "fdr_adjusted", "z_adjusted")
+ADJUSTED = ("p_value_adjusted", "fdr_adjusted", "z_adjusted", "samples_adjusted")
 OMICS, BOTH = "omics", "both"  # rows of compared.csv, beside each test's own
 TOGETHER = "(all together)"  # the row of covariates.csv for all the covariates
 

@@ -23,6 +23,7 @@ class Unexplained(NamedTuple):
     balance: Balance  # regresses the same basis out of a column
     errors: Array  # of each sample, times its share of its subject
     variances: Array  # of those errors, by the regression
+    y: Array
 
     @classmethod
     def of_number(
@@ -34,7 +35,7 @@ class Unexplained(NamedTuple):
         balance = Balance(basis, codes, shares, np.nan)
         errors = balance.within_cells(balance.residuals(y[:, None]))[:, 0]
         variance = np.average(errors**2, weights=shares)
-        return cls(balance, shares * errors, shares**2 * variance)
+        return cls(balance, shares * errors, shares**2 * variance, y)
 
 
 def adjusted_test(
@@ -42,11 +43,11 @@ def adjusted_test(
 ) -> tuple[Array, Array]:
     """Return each column's z-score and p-value.
 
-    The samples of one of the `clusters` may depend on each other. The variance that
-    the outcome's model implies misses that, and the observed one misses the rare values
-    that did not occur, so the larger of the two counts.
+    The samples of one of the `clusters` may depend on each other. The variance that the
+    outcome's model implies allows for that only where they share their outcome. The
+    observed one misses the rare values that did not occur. The larger one counts.
     """
-    balance, errors, variances = outcome
+    balance, errors, variances, y = outcome
     is_used = balance.weights > 0
     codes = pd.factorize(clusters)[0]
     count = len(set(codes[is_used]))
@@ -59,7 +60,8 @@ def adjusted_test(
     parts = sums_by(errors[:, None] * residuals, codes)
     total = parts.sum(axis=0)
     observed = (parts**2).sum(axis=0) - total**2 / count
-    implied = variances @ residuals**2
+    units = pd.MultiIndex.from_arrays([codes, y]).factorize()[0]
+    implied = (sums_by(np.sqrt(variances)[:, None] * residuals, units) ** 2).sum(axis=0)
     variance = np.maximum(observed, implied) * count / (count - spent)
     z = total / np.sqrt(np.where(variance > ROUNDING, variance, np.inf))
     return z, 2 * stdtr(count - spent, -np.abs(z))

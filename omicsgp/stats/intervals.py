@@ -52,10 +52,17 @@ class Estimate(NamedTuple):
         return self.shown("95% interval ")
 
     def shown(self, before_ends: str = "") -> str:
-        """Format the estimate, as in 0.85 (0.74 to 0.93)."""
-        # Adding zero turns a rounded -0.0 into 0.0.
-        value, low, high = (round(end, 2) + 0 for end in self)
-        return f"{value:.2f} ({before_ends}{low:.2f} to {high:.2f})"
+        """Format the estimate, as in 0.85 (0.74 to 0.93).
+
+        An end near 0 gets a third digit, which shows on which side of 0 it lies.
+        """
+
+        def text(number: float, is_end: bool = True) -> str:
+            digits = 3 if is_end and 0.0005 <= abs(number) < 0.005 else 2
+            return f"{round(number, digits) + 0:.{digits}f}"  # -0.0 + 0 is 0.0
+
+        ends = f"{text(self.low)} to {text(self.high)}"
+        return f"{text(self.value, False)} ({before_ends}{ends})"
 
     def in_per_cent(self) -> str:
         """Format a share, as in 85% (74% to 93%)."""

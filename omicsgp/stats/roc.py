@@ -9,6 +9,7 @@ from omicsgp.stats.metrics import sensitivities
 from omicsgp.utils.arrays import Array
 
 FALSE_RATES = np.arange(101) / 100
+AT_90 = 10  # the position there of 90% specificity
 
 
 def _statistic(bootstrap: Bootstrap, repeats: Iterable[Array]) -> Statistic:

@@ -27,7 +27,7 @@ IN_WORDS = {
     Step.REMOVE_COPIES: "Remove the copied samples.",
     Step.KEEP_GROUPS: "Analyse the data again, with each subject's samples together.",
     Step.GROUP: "Analyse the data again, with each subject's samples together.",
-    Step.ADD_SUBJECTS: "Record which subject each sample is from.",
+    Step.ADD_SUBJECTS: "Record which subject, cage or family each sample is from.",
     Step.FEW_GROUPS: "So few groups cannot show more than their own differences.",
     Step.FEW_SUBJECTS: "Too few subjects are left for a checked score.",
     Step.MEASURE_ALIKE: (
@@ -39,7 +39,8 @@ IN_WORDS = {
     Step.STUDY: "In new samples, balance the outcome within each value of {subject}.",
     Step.ADJUST: "In new samples, balance the outcome over {subject}.",
     Step.NOT_CONFOUNDER: (
-        "If {subject} can only be a consequence of the outcome, tell the analyst so."
+        "If {subject} is a mere consequence of the outcome, and cannot have affected "
+        "the measurements, tell the analyst so."
     ),
     Step.MAY_BE_CONSEQUENCE: (
         "Decide whether {subject} could be a cause or come from the lab, since a "
@@ -47,8 +48,8 @@ IN_WORDS = {
     ),
     Step.REPEAT: "Have the analysis repeated, since part of it failed.",
     Step.RECORD_HANDLING: (
-        "Find out how the handling of the samples changed with {subject}, and add that "
-        "to the metadata."
+        "Samples that differ in {subject} may have been collected or processed apart. "
+        "Look that up, and add their dates and batches to the metadata."
     ),
 }
 # An {option} is the advice's names as a shell would need them.
@@ -67,14 +68,17 @@ WITH_OPTIONS = {
     ),
     Step.KEEP_GROUPS: "Leave --no-groups out.",
     Step.GROUP: "To keep each subject's samples together, use --group {option}.",
-    Step.ADD_SUBJECTS: "Add a column of subjects, and use --group.",
+    Step.ADD_SUBJECTS: (
+        "Add a column that names these related samples, such as their subject or cage, "
+        "and give it to --group."
+    ),
     Step.SPELL_CODES: (
         "If the numbers in {option} are codes, write them as words for --adjust."
     ),
     Step.STUDY: "--study {option} scores each value of that column by itself.",
     Step.ADJUST: "--adjust {option} tests what the omics add to {subject}.",
     Step.NOT_CONFOUNDER: (
-        "If {subject} can only be a consequence of the outcome, give --not-confounders "
+        "If {subject} is a mere consequence of the outcome, give --not-confounders "
         "{option}."
     ),
     Step.CONFOUNDER: "--confounders {option} adjusts the checked score for {subject}.",

@@ -18,6 +18,7 @@ from omicsgp.wording import classes, numbers, survival
 from omicsgp.wording.existing_tests import beside_existing_tests
 from omicsgp.wording.findings import all_clear, done_for, notes
 from omicsgp.wording.followups import (
+    absent_features,
     borrowing,
     by_study,
     by_view,
@@ -107,7 +108,7 @@ def _of_one_part(run: Run, claim: Claim) -> Account:
         [top_markers(run, claim)],
         [with_caveat(text, claim.caveat) for text in results],
         [with_caveat(text, claim.caveat) for text in follow_ups],
-        [unfamiliar, covariates.text, *notes(run, claim)],
+        [unfamiliar, absent_features(run), covariates.text, *notes(run, claim)],
         [remark.advice for remark in (*remarks, covariates)],
     )
     return Account(*(list(filter(None, some)) for some in paragraphs))
@@ -145,8 +146,10 @@ def _of_classes(run: Run, claim: Claim) -> Account:
 def account(run: Run, claim: Claim) -> Account:
     """Return everything that a verdict says of the score, sorted by purpose."""
     told = _of_classes(run, claim) if claim.parts else _of_one_part(run, claim)
+    if run.validated:  # a model that ranks well may still be badly calibrated here
+        told.results.extend(on_the_models(run, claim))
     if run.validated and run.validated.claim:
-        told.results.append(f"When the model was fitted: {run.validated.claim}")
+        told.doubts.append(f"When the model was fitted: {run.validated.claim}")
     advice = dict.fromkeys([*on_the_findings(run, claim), *told.advice])
     return told._replace(advice=list(advice))
 
@@ -214,4 +217,4 @@ def verdict(run: Run) -> Verdict:
     expect(run, Run, "It needs a Run, from cross_validate(dataset) or open_run(folder)")
     claim = claim_of(run)
     sentences = [*answer(run, claim), *on_the_models(run, claim)]
-    return _as_verdict(run, claim, sentences)
+    return _as_verdict(run, claim, list(dict.fromkeys(sentences)))

@@ -5,6 +5,7 @@ import pandas as pd
 from omicsgp.results.claim import Answer, Claim
 from omicsgp.results.run import Run
 from omicsgp.stats.intervals import Estimate
+from omicsgp.stats.roc import AT_90, FALSE_RATES
 
 
 def whose_scores(run: Run) -> str:
@@ -22,9 +23,27 @@ def direction_of(run: Run, row: pd.Series) -> str:
     return f"{results} taken to mean {run.outcome.names[0]}"
 
 
+def _tests(run: Run) -> int:
+    return len(run.settings.compare) * run.outcome.tests
+
+
+def unbeaten_tests(run: Run) -> list[str]:
+    """Return the tests that the omics neither clearly beat nor clearly add to."""
+    if run.tables.compared.empty:
+        return []
+    return [
+        name
+        for name, rows in run.tables.compared.groupby("test", sort=False)
+        if not any(
+            Estimate.in_row(row, "gain").is_above(0, _tests(run))
+            for _, row in rows[1:].iterrows()
+        )
+    ]
+
+
 def _conclusion(run: Run, claim: Claim, gain: Estimate, better: str, worse: str) -> str:
     """Read a gain. One that the checks could take away is not claimed."""
-    tests = len(run.settings.compare) * run.outcome.tests
+    tests = _tests(run)
     if Estimate(-gain.value, -gain.high, -gain.low).is_above(0, tests):
         return f", so {worse}"
     if not gain.is_above(0, tests):
@@ -43,7 +62,7 @@ def _beside_one_test(run: Run, claim: Claim, rows: pd.DataFrame) -> str:
         run, claim, lead, "the test does worse", "the test does better"
     )
     sentences = [
-        f"The existing test {name!r} has {measure.title} "
+        f"The existing test (column {name!r}) has {measure.title} "
         f"{measure.in_row(test).shown()}{among}, with {direction_of(run, test)}.",
         f"For {whose} it is {omics[measure.name]:.2f}, a difference of "
         f"{lead.shown()}{reading}.",
@@ -53,6 +72,14 @@ def _beside_one_test(run: Run, claim: Claim, rows: pd.DataFrame) -> str:
             f"At the test's specificity of {test['specificity']:.0%}, its sensitivity "
             f"is {test['sensitivity']:.0%}, and that of {whose} is "
             f"{Estimate.in_row(omics, 'sensitivity').in_per_cent()}."
+        )
+    elif run.outcome.sides and claim.answer is not Answer.NO:
+        curves = run.tables.compared_curves
+        is_at_90 = curves["false_positive_rate"] == FALSE_RATES[AT_90]
+        own, ours, *_ = curves.loc[is_at_90 & (curves["test"] == name), "sensitivity"]
+        sentences.append(
+            f"At a specificity of 90%, the sensitivity of the test is {own:.0%}, and "
+            f"that of {whose} is {ours:.0%}."
         )
     if len(rows) > 2:
         both = rows.iloc[2]

@@ -7,6 +7,7 @@ from textwrap import shorten
 from omicsgp.checks.findings import (
     Fact,
     Finding,
+    IdPart,
     Remedy,
     Role,
     Seen,
@@ -33,13 +34,20 @@ VARIABLES = {
     Source.SPELLING: "the way of writing {ids}",
     Source.ROW_ORDER: "the order of the rows",
     Source.ID_NUMBER: "the numbering of {ids}",
-    Source.ID_PREFIX: "a part of {ids}",
+    Source.ID_PREFIX: "{which} of {ids}",
     Source.DEPTH: "read depth{in_view}",
-    Source.RICHNESS: "the number of taxa (for the unknown read depth{in_view})",
+    Source.RICHNESS: "the number of taxa (a stand-in for read depth{in_view})",
     Source.SMALLEST_COUNT: "the smallest count{in_view}",
     Source.DILUTION: "dilution{in_view}",
     Source.MISSING: "the share of missing values{in_view}",
     Source.HAVING_VIEW: "having the view {name}",
+}
+ID_PARTS: dict[str, str] = {
+    IdPart.START: "the start",
+    IdPart.MIDDLE: "the middle",
+    IdPart.END: "the ending",
+    IdPart.LEADING_DIGITS: "the first digit or two",
+    IdPart.FORM: "the pattern of letters and digits",
 }
 NOTHING_FOUND = {
     "copies": "no sample is a copy of another",
@@ -76,7 +84,7 @@ CHECKED_FOR = {
     "copies": "copied samples",
     "subjects": "undeclared repeated subjects",
     "dilution": "dilution",
-    "missing": "missing values",
+    "missing": "missing measurements",
     "batch": "technical columns",
     "background": "background columns",
     "views": "missing views",
@@ -90,6 +98,7 @@ def title_of(variable: Variable) -> str:
     """Return what a sentence calls the variable."""
     return VARIABLES[variable.source].format(
         **vars(variable),
+        which=ID_PARTS.get(variable.part, "a part"),
         in_view=variable.name and f" in {variable.name}",
         within=repr(variable.other) if variable.other else "study",
         ids=repr(variable.name) if variable.name else "the sample IDs",
@@ -119,7 +128,9 @@ def _how(found: Association | None, outcome: Outcome) -> str:
         return f" (rank correlation {found.correlation:.2f})"
     if found.shares:
         spread = "{:.0%} to {:.0%}".format(*found.shares)
-        return f" (its {found.levels} values are {spread} {outcome.names[0]})"
+        return (
+            f" ({outcome.names[0]} is {spread} of the samples, depending on its value)"
+        )
     if found.means:
         ends = " to ".join(map(rounded, found.means))
         return f" (its {found.levels} values have means from {ends})"
@@ -127,7 +138,7 @@ def _how(found: Association | None, outcome: Outcome) -> str:
     if len(set(halves)) < 2:  # the classes differ in their tails
         return ""
     by_class = chain(*zip(halves, outcome.names, strict=True))
-    return " (its middle half is {} in {}, and {} in {})".format(*by_class)
+    return " (interquartile range {} in {}, and {} in {})".format(*by_class)
 
 
 def _associated(fact: Fact, outcome: Outcome) -> str:
@@ -316,7 +327,7 @@ def notes(run: Run, claim: Claim) -> list[str]:
     for finding in untold(run, claim):
         words = in_sentences(finding, run.outcome)
         start = (
-            "The checks also found that"
+            "The checks found that"
             if finding.status is Status.FAILED
             else "The checks noted that"
         )

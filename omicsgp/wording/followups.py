@@ -34,14 +34,22 @@ CLEARLY_LOWER = 0.02  # as a share of the Brier score
 
 def _replication(markers: pd.DataFrame) -> str:
     top = markers.head(LISTED)
-    same = top[SAME_WAY].fillna(0) == 1
-    text = (
-        f"Of the model's top {len(top)} markers, {same.sum()} point the same way "
-        f"here, {(same & (top['fdr_adjusted'] < CLEAR)).sum()} of them clearly"
+    is_clear, same = top["fdr_adjusted"] < CLEAR, top[SAME_WAY].astype(float)
+    fates = {
+        "Confirmed here": is_clear & (same == 1),
+        "Clearly reversed here": is_clear & (same == 0),
+        "Absent from these data": same.isna(),
+    }
+    named = [
+        f"{fate}: {in_words(top.loc[rows, 'name'])}."
+        for fate, rows in fates.items()
+        if rows.any()
+    ]
+    unclear = (~is_clear & same.notna()).sum()
+    opening = (
+        f"Of the model's top {len(top)} markers, {unclear} show no clear difference."
     )
-    if absent := top[SAME_WAY].isna().sum():
-        text += f", and {absent} {'is' if absent == 1 else 'are'} absent"
-    return f"{text}."
+    return " ".join([opening, *named])
 
 
 def _named_markers(table: pd.DataFrame) -> pd.DataFrame:
@@ -308,6 +316,17 @@ def covariates_baseline(run: Run) -> str:
     if run.tables.added_value.empty:
         return ""
     source = run.tables.added_value["baseline"].iloc[0]
+    return f"The baseline is the best score without the omics: that of {source}."
+
+
+def absent_features(run: Run) -> str:
+    """Say how many of a saved model's features the first cohort lacks, if any."""
+    if not run.validated or run.tables.matching.empty:
+        return ""
+    how = run.tables.matching.drop_duplicates(["view", "model_feature"])["how"]
+    if not (absent := (how == "absent").sum()):
+        return ""
     return (
-        f"The baseline, the covariates' own {run.measure.title}, is that of {source}."
+        f"These data lack {absent} of the {len(how)} features that the model was "
+        "trained on, which can shift its predictions."
     )

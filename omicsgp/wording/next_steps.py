@@ -3,9 +3,11 @@
 from collections.abc import Iterator, Sequence
 
 from omicsgp.checks.findings import Finding, Role, Status, Step
+from omicsgp.errors import in_words
 from omicsgp.results.claim import Answer, Claim, Obstacle
 from omicsgp.results.run import Run
 from omicsgp.wording.advice import advice_in_words
+from omicsgp.wording.existing_tests import unbeaten_tests
 from omicsgp.wording.findings import subject_of, untold
 
 
@@ -57,8 +59,9 @@ def _by_the_answer(run: Run, claim: Claim) -> str:
         )
     if run.validated:
         return (
-            "Report this score as the model's external validation. Check its "
-            "calibration below before anyone acts on a prediction."
+            "Report the score at the top of this page as the model's validation. That "
+            "score only judges the order of the samples: if the calibration above is "
+            "poor, do not act on the model's own predictions in this population."
         )
     return (
         "Test the model, and any markers, on samples from another study. Until then, "
@@ -69,6 +72,9 @@ def _by_the_answer(run: Run, claim: Claim) -> str:
 def for_the_lab(run: Run, claim: Claim) -> list[str]:
     """Return the next steps for a reader who does not use the command line."""
     sentences = [_by_the_answer(run, claim)]
+    if claim.is_yes and (tests := unbeaten_tests(run)):
+        names = in_words(map(repr, tests))
+        sentences.insert(0, f"These data give no reason to replace or extend {names}.")
     for finding in _with_advice(run, claim):
         is_open = finding.role is Role.COUNTED or finding.check == "metadata"
         if claim.answer is not Answer.NO and (

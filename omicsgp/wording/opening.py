@@ -11,7 +11,7 @@ from omicsgp.wording.phrases import MIXED_GROUPS, p_text
 NO_SCORES = {
     Obstacle.FEW_SUBJECTS: (
         f"No reliable signal can be claimed with fewer than {FEWEST} subjects in a "
-        "class, or in each half of a number."
+        "class (for a number, in its upper or lower half)."
     ),
     Obstacle.FAILED_FITS: "No verdict on signal: the fits that it rests on failed.",
 }
@@ -20,7 +20,7 @@ NO_SCORES = {
 def on_unseen(run: Run, fixed: Configuration) -> str:
     model = f"the model {fixed.label}"
     if trained := run.validated:
-        model = f"the model of {trained.samples} samples of {trained.name}"
+        model = f"the model (trained on {trained.samples} samples of {trained.name})"
         if trained.panel:
             return f"on these samples, {model.replace('model', 'panel', 1)}"
     unit = "studies" if run.dataset.studies else "samples"
@@ -56,7 +56,7 @@ def there_is_signal(claim: Claim) -> str:
 def _score(claim: Claim) -> str:
     """Return the checked score with its condition, or else that of the tables."""
     if claim.estimate is None and claim.tabled:
-        return f"{claim.tabled.estimate}, {claim.caveat}"
+        return f"an {claim.caveat} {claim.tabled.estimate}"
     condition = f", {condition_of(claim.correction)}" if claim.correction else ""
     return f"{claim.estimate}{condition}"
 

@@ -3,7 +3,7 @@
 import logging
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -185,7 +185,9 @@ def predict_to_file(
     new = on_the_models_scale(model, new, unfamiliar, facts.chosen if facts else None)
     for note in new.scale_notes:
         log.warning("%s", note)
-    table = score_samples(model, new, covariates, policy)
+    # Only the chosen samples' predictions are written, so only they are warned of.
+    chosen = replace(new, seen=new.seen & facts.chosen) if facts else new
+    table = score_samples(model, chosen, covariates, policy)
     if facts is not None:
         table = _with_metadata(table, new, facts)
     results = {"": _as_written(table, model.outcome)}

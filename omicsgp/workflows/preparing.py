@@ -16,7 +16,7 @@ from omicsgp.data.columns import (
 )
 from omicsgp.data.correction import with_correction
 from omicsgp.data.dataset import Dataset
-from omicsgp.data.existing_tests import existing_test
+from omicsgp.data.existing_tests import check_test
 from omicsgp.data.injections import unused_qcs
 from omicsgp.data.read_depth import deep_enough, rarefied
 from omicsgp.data.studies import with_studies
@@ -55,7 +55,7 @@ def _check_confounders(dataset: Dataset, settings: Settings) -> None:
     for name in settings.by:
         subgroups_of(dataset, name)
     for name in settings.compare:
-        existing_test(dataset, name)
+        check_test(dataset, name)
     for name in settings.not_confounders:
         if fold_text(name) not in PROPERTIES:
             column_of(dataset, name, "--not-confounders")

@@ -286,3 +286,18 @@ def test_a_column_that_one_study_lacks_is_adjusted_for_in_the_others():
     adjusted = run.tables.confounders.set_index("column").loc["age", "auroc"]
     assert adjusted == pytest.approx(run.verdict.unchecked, abs=0.05)
     assert run.verdict.signal == "yes"
+
+
+@pytest.mark.parametrize(
+    ("form", "part"), [("{k}{batch}", "the ending"), ("{batch}-{k}", "the start")]
+)
+def test_the_verdict_says_which_part_of_the_ids_hides_a_batch(form, part):
+    cohort = Cohort(0, 0)
+    levels = cohort.batches(0.8)
+    cohort.shift_by(levels)
+    numbers = np.random.default_rng(0).permutation(len(levels)) + 100
+    ids = [
+        form.format(k=k, batch="CADB"[b]) for k, b in zip(numbers, levels, strict=True)
+    ]
+    run = run_on(replace(cohort.dataset(), samples=ids, metadata=None))
+    assert f"{part} of the sample IDs is associated" in str(run.verdict)

@@ -43,7 +43,7 @@ STRONG = [
     (traps.feature, "feature", "left out 'a'"),
     (traps.drift_in_rows, "rows", "the order of the rows"),
     (traps.drift_in_ids, "ids", "the numbering of the sample IDs"),
-    (traps.hospital_in_ids, "ids", "a part of the sample IDs"),
+    (traps.hospital_in_ids, "ids", "the start of the sample IDs"),
     (traps.lane_in_run, "batch", "'run' within each 'lane'"),
     (traps.mostly_blank, "batch", "'kit' is associated"),
     (traps.season, "batch", "a cycle in 'collected'"),

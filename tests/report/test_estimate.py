@@ -209,9 +209,9 @@ def test_every_association_is_listed_and_the_strongest_first(case):
 
 
 def test_a_column_that_restates_the_outcome_is_not_drawn():
-    _, tables, plots = report_of("adjusted")
-    fates = tables["confounders"].view.set_index("variable")["the signal"]
-    assert "restates the outcome" in fates["stage"]
+    text, tables, plots = report_of("adjusted")
+    assert "stage" not in set(tables["confounders"].view["variable"])
+    assert "are not judged: 'stage'" in text
     drawn = names_in(plots["confounders"].draw().axes[0])
     assert drawn[:3] == ["checked score", "unadjusted", "plate"]
     assert "stage" not in drawn

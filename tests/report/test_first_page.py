@@ -26,6 +26,7 @@ from omicsgp import (
 )
 from omicsgp.cli.summary import say_run
 from omicsgp.outcomes.classes import Classes
+from omicsgp.report.anonymous import anonymous
 from omicsgp.report.document import Plot, Table, flattened
 from omicsgp.report.outline import report_elements
 from omicsgp.report.plotting import distinct_labels
@@ -76,7 +77,7 @@ def test_the_page_opens_with_the_question_the_answer_and_the_markers(clear):
         "## Results",
         "simulated-ordination",
         "Specificity at probability 0.5",
-        "do not validate",
+        "are no validation",
         "## Methods",
         "## For the analyst",
         "## Appendix",
@@ -389,3 +390,15 @@ def test_labels_are_never_cut_so_that_two_look_alike(lines):
     names = [f"{start}A{end}", f"{start}B{end}", f"{start}[Otu1]", f"{start}[Otu2]"]
     assert len(set(distinct_labels(names, 20, lines))) == 4
     assert distinct_labels(names[2:], 20) == [f"unclassif…oup [Otu{k}]" for k in (1, 2)]
+
+
+@pytest.mark.parametrize("use_groups", [True, False])
+def test_a_subgroup_that_is_one_subject_is_not_named(use_groups):
+    data = simulate(**CLEAR)
+    order = np.argsort(np.argsort(data.y, kind="stable"))
+    initials = [f"person{y}{k // 6}" for y, k in zip(data.y, order, strict=True)]
+    data = replace(data, metadata=data.metadata.assign(initials=initials))
+    run = cross_validate(data, replace(QUICK, by="initials", use_groups=use_groups))
+    assert run.tables.subgroups["auroc"].count() > 8
+    text, tables, _ = page(anonymous(run))
+    assert "person" not in text + tables["subgroups"].data.to_csv()

@@ -212,7 +212,7 @@ def test_the_methods_of_a_validation_have_no_folds():
     )
     run = validate(model, COUNTS[50:], METADATA[50:], by="sex")
     text = methods_section(run, kind_of(run).phrases)[0].text
-    assert "Of its 18 features, 18 were found under the same name" in text
+    assert "18 features before filtering, 18 were found under the same name" in text
     assert "rank of genus" in text
     assert not re.findall("folds|√2|t-test", text)
     assert run.tables["subgroups"]["samples"].sum() == 40

@@ -6,6 +6,7 @@ from scipy import stats
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
+from omicsgp.outcomes.kinds import as_outcome
 from omicsgp.stats.adjusted_tests import Unexplained, adjusted_test
 from omicsgp.stats.adjustment import normal_scores, number_basis
 from simulations.comparisons import LABELLINGS, TRUE, confounded_markers
@@ -48,3 +49,12 @@ def test_pairs_give_the_paired_t_test():
     scores = normal_scores(x)[:, 0]
     expected = stats.ttest_rel(scores[1::2], scores[::2]).pvalue
     assert adjusted_test(x, left, pairs)[1][0] == pytest.approx(expected)
+
+
+def test_a_rare_feature_of_repeated_subjects_is_no_discovery():
+    rng, subjects = np.random.default_rng(0), np.repeat(np.arange(120), 3)
+    levels = rng.lognormal(size=(120, 2000)) * (rng.random((120, 2000)) < 0.17)
+    x = levels[subjects] * rng.lognormal(0, 0.5, (360, 2000))
+    basis = number_basis(rng.normal(size=120)[subjects])
+    left = as_outcome((subjects < 24) * 1).unexplained(basis, subjects, None)
+    assert (adjusted_test(x, left, subjects)[1] < 0.001).sum() <= 3

@@ -17,7 +17,7 @@ from omicsgp import (
     simulate,
     validate,
 )
-from omicsgp.data.existing_tests import existing_test
+from omicsgp.data.existing_tests import read_test
 from omicsgp.outcomes.measure import AUROC
 from omicsgp.stats.intervals import Bootstrap
 
@@ -40,7 +40,9 @@ def run(tmp_path_factory):
         stage=np.where(DATA.y, np.where(np.arange(60) % 2, "early", "late"), ""),
     )
     folder = tmp_path_factory.mktemp("compared") / "001"
-    cross_validate(data, replace(QUICK, compare="level,strip", by="stage"), folder)
+    cross_validate(
+        data, replace(QUICK, compare="level,strip,STRIP", by="stage"), folder
+    )
     return open_run(folder)
 
 
@@ -110,7 +112,7 @@ def test_a_validation_compares_the_saved_model():
     ],
 )
 def test_results_are_read_as_labs_type_them(cells, ranks):
-    values = existing_test(with_columns(result=cells * 10), "Result").values[:6]
+    values = read_test(with_columns(result=cells * 10), "Result").values[:6]
     assert list(pd.Series(values).rank(method="dense").fillna(0)) == ranks
 
 
@@ -119,6 +121,7 @@ def test_results_are_read_as_labs_type_them(cells, ranks):
     [
         (["low", "medium", "high"] * 20, "numbers in their order"),
         (["1.5", "2.5", "3.5", "failed"] * 15, "'failed'"),
+        (np.where(np.arange(60) < 7, LEVEL.astype(str), ""), "too few results"),
         (["1"] * 60, "fewer than two different"),
         (np.where(DATA.y, LEVEL.astype(str), ""), "no negative sample"),
     ],
@@ -126,6 +129,11 @@ def test_results_are_read_as_labs_type_them(cells, ranks):
 def test_a_column_that_is_no_score_is_refused(cells, message):
     with pytest.raises(InputError, match=message):
         cross_validate(with_columns(result=cells), replace(QUICK, compare="result"))
+
+
+def test_a_single_measurement_is_not_named_as_a_positive_result():
+    test = read_test(with_columns(result=["4321.77", *["<LOD"] * 59]), "result")
+    assert (test.results, len(set(test.values))) == ((), 2)
 
 
 def test_the_paired_interval_covers_zero_for_two_equally_good_scores():

@@ -293,3 +293,15 @@ def test_no_two_markers_share_a_name_and_an_otu_shows_its_genus():
     assert names[4] == "Blautia_obeum [SGB4810]"
     assert len(set(names)) == 5
     assert all(name.startswith("Blautia") for name in names)
+
+
+@pytest.mark.parametrize("adjust", ["age", ()])
+def test_samples_without_the_confounder_are_left_out_of_the_adjusted_test(adjust):
+    data = confounded_markers(0, "number", "age", 0, subjects=200)
+    ages = data.metadata["age"].mask(np.arange(200) % 3 == 0, "")
+    data = replace(data, metadata=data.metadata.assign(age=ages))
+    markers = cross_validate(
+        data, replace(QUICK, folds=2, adjust=adjust)
+    ).tables.markers
+    assert set(markers["samples_adjusted"]) == {133}
+    assert (markers["fdr_adjusted"] < 0.05).sum() == 0

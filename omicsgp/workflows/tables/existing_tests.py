@@ -1,5 +1,6 @@
 """Build the tables that set the omics beside existing tests, on the same samples."""
 
+import logging
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -9,12 +10,14 @@ import pandas as pd
 
 from omicsgp.checks.held_out import LITTLE
 from omicsgp.data.dataset import Dataset
-from omicsgp.data.existing_tests import ExistingTest, existing_test
+from omicsgp.data.existing_tests import ExistingTest, read_test
 from omicsgp.results.tables import BOTH, OMICS, columns_for, with_columns
 from omicsgp.stats.intervals import Bootstrap, averaged
 from omicsgp.stats.metrics import sensitivities
 from omicsgp.stats.roc import FALSE_RATES, mean_roc
 from omicsgp.utils.arrays import Array
+
+log = logging.getLogger(__name__)
 
 Repeats = Sequence[Array]
 # Gives the held-out scores of a model of a test with the omics, and of the test alone.
@@ -59,7 +62,10 @@ def _beside_one_test(
     """Return the rows and ROC curves of the test, the omics and any model of both."""
     has_result, measure = ~np.isnan(test.values), dataset.measure
     fitted = whole.among(has_result)
-    if not fitted.subjects:
+    if not dataset.outcome.has_enough_subjects(fitted):
+        log.warning(
+            "too few samples that can be compared have a result of %r.", test.name
+        )
         return [], []
     fixed = replace(fitted, allowance=1)
     is_rising = measure.value(fixed, [test.values[has_result]]) >= measure.guessing
@@ -110,8 +116,8 @@ def compared_tables(
 ) -> dict[str, pd.DataFrame]:
     """Compare the `omics`' scores with each test, where a sample has its result."""
     rows, curves = [], []
-    for name in names if len(omics) else ():
-        test = existing_test(dataset, name)
+    tests = {test.name: test for test in (read_test(dataset, name) for name in names)}
+    for test in tests.values() if len(omics) else ():
         own_rows, own_curves = _beside_one_test(
             dataset, bootstrap, test, omics, combine
         )

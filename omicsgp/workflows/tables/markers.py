@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from omicsgp.checks.search import Associate
+from omicsgp.checks.suspects import Suspect
 from omicsgp.data.dataset import Dataset
 from omicsgp.learners.configurations import FitKey, Grid
 from omicsgp.learners.registry import gives_effects
@@ -174,7 +175,7 @@ def _explained_by(
     lead = as_it_is.leads(scores, dataset.y)
     names, least = np.full(values.shape[1], "", object), KEPT_LEAD * np.abs(lead)
     for suspect, balances in confounders:
-        for balance in balances:
+        for balance in () if _is_a_cluster(suspect) else balances:
             if balance.pairs >= FEWEST_PAIRS:
                 left = np.sign(lead) * balance.leads(scores, dataset.y)
                 is_lost = (left < least) & (left < balance.chance_lead)
@@ -185,36 +186,63 @@ def _explained_by(
     return names
 
 
+def _is_a_cluster(suspect: Suspect) -> bool:
+    """Tell whether a column is like a cage, whose values each hold one class."""
+    return bool(suspect.threat and not suspect.check and suspect.values is not None)
+
+
 class Adjustment(NamedTuple):
     """Everything that the markers' adjusted tests allow for."""
 
     names: list[str]
     basis: Array
     clusters: Array  # within which samples may depend on each other
+    is_recorded: Array  # a sample that lacks a value would stay confounded
 
     @classmethod
     def of(cls, dataset: Dataset, confounders: Sequence[Associate]) -> "Adjustment":
         """Take the covariates, and the confounders that the checks found.
 
-        A column such as a cage, whose values each hold one class, cannot be adjusted
-        for. Its values are the independent units instead.
+        A cluster cannot be adjusted for, so its values are the independent units. A
+        confounder that would cost half of the samples is passed over, and not named.
         """
         names, bases = list[str](), [np.empty((len(dataset.y), 0))]
         clusters = dataset.subjects
+        is_recorded: Array = np.ones(len(dataset.y), bool)
         if view := dataset.covariates:
             names += view.features
+            is_recorded = np.isnan(view.values).sum(axis=1) == 0
             for x, levels in zip(view.values.T, view.recipe["levels"], strict=True):
                 bases.append(category_basis(x, clusters) if levels else number_basis(x))
-        for suspect, balances in confounders:
-            names.append(name_of(suspect.variable))
-            if suspect.threat and not suspect.check and suspect.values is not None:
-                clusters = suspect.values.astype(str)
-            else:
+        for suspect, balances in sorted(confounders, key=lambda one: one.p_value):
+            left = is_recorded & (
+                True if suspect.recorded is None else suspect.recorded
+            )
+            if _is_a_cluster(suspect):
+                clusters = np.asarray(suspect.values, str)
+            elif left.mean() >= min(0.5, is_recorded.mean()):
                 bases += [balance.basis for balance in balances]
-        return cls(list(dict.fromkeys(names)), np.hstack(bases), clusters)
+                is_recorded = left
+            else:
+                continue
+            names.append(name_of(suspect.variable))
+        return cls(list(dict.fromkeys(names)), np.hstack(bases), clusters, is_recorded)
 
     def take(self, rows: Array) -> "Adjustment":
-        return Adjustment(self.names, self.basis[rows], self.clusters[rows])
+        return Adjustment(self.names, *(by_sample[rows] for by_sample in self[1:]))
+
+    def test(self, x: Array, dataset: Dataset) -> tuple[Array, Array]:
+        """Return each column's z-score and p-value, among the recorded samples."""
+        rows, cells = self.is_recorded, dataset.cells
+        outcome = dataset.outcome.take(rows)
+        if outcome.absent():
+            return np.zeros(x.shape[1]), np.ones(x.shape[1])
+        left = outcome.unexplained(
+            self.basis[rows],
+            dataset.subjects[rows],
+            None if cells is None else cells[rows],
+        )
+        return adjusted_test(x[rows], left, self.clusters[rows])
 
 
 def _column_statistics(
@@ -236,9 +264,13 @@ def _column_statistics(
     columns |= outcome.marker_columns(*_association(x, dataset))
     z, p_values = np.full(x.shape[1], np.nan), columns["p_value"]
     if adjustment.names:
-        left = outcome.unexplained(adjustment.basis, dataset.subjects, dataset.cells)
-        z, p_values = adjusted_test(x, left, adjustment.clusters)
-    return table.assign(**columns, p_value_adjusted=p_values, z_adjusted=z)
+        z, p_values = adjustment.test(x, dataset)
+    return table.assign(
+        **columns,
+        p_value_adjusted=p_values,
+        z_adjusted=z,
+        samples_adjusted=adjustment.is_recorded.sum(),
+    )
 
 
 def _view_statistics(

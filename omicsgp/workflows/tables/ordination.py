@@ -78,6 +78,8 @@ def _colours(values: Array, subjects: Array) -> pd.DataFrame | None:
     A level of few subjects could name one, so it is put with the others.
     """
     column = pd.Series(values).replace("", np.nan)
+    if column.nunique() < 2:
+        return None
     if column.nunique() > MOST_LEVELS and column.dtype != float:
         known = column.dropna()
         if dates := dates_in(list(map(str, known))):
