@@ -56,9 +56,9 @@ def test_a_version_1_run_gives_a_whole_report(tmp_path):
     write_report([FIXTURES / "v1/run"], tmp_path)
     page = (tmp_path / "report.md").read_text()
     figures = re.findall(r"\((figures/.*png)\)", page)
-    assert len(figures) >= 6
+    assert {"figures/run-roc.png", "figures/run-calibration-curve.png"} <= set(figures)
     assert all((tmp_path / name).exists() for name in figures)
-    assert "### Methods" in page
+    assert "\n## Methods" in page
 
 
 @pytest.mark.parametrize("name", ["v1/default", "v2/classes", "v2/borrowing"])
