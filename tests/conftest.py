@@ -36,6 +36,12 @@ def offline(monkeypatch, tmp_path):
 
 
 @pytest.fixture(autouse=True)
+def unflushed(monkeypatch):
+    """No test's files need to outlast a power cut."""
+    monkeypatch.setattr(os, "fsync", lambda descriptor: None)
+
+
+@pytest.fixture(autouse=True)
 def cheap_figures(monkeypatch, request):
     """Write only the words of a report's figures, unless the test is about drawing.
 

@@ -40,6 +40,7 @@ def r_name(name: str) -> str:
     return start + re.sub(r"[^\w.]", ".", name)
 
 
+@lru_cache(maxsize=200_000)
 def _plain(name: str) -> str:
     """Return the name without what files and spreadsheets change."""
     name = _EXTENSION.sub("", fold_text(name))
@@ -124,6 +125,7 @@ def respelled(names: Collection[str], known: Collection[str]) -> Match:
     return Match(pairs, doubts=doubts)
 
 
+@lru_cache(maxsize=200_000)
 def _unseparated(name: str) -> str:
     return _SEPARATORS.sub("", _plain(name))
 
@@ -164,6 +166,16 @@ def _cuts(name: str) -> Iterator[tuple[str, str, str]]:
         for end in (*ends, len(name)):
             if start < end and end - start < len(name):
                 yield name[:start], name[start:end], name[end:]
+
+
+@lru_cache(maxsize=1000)  # the same names are tried against each column of metadata
+def _affixes(name: str) -> list[tuple[str, tuple[str, str]]]:
+    """Return the key of each possible core, with the prefix and suffix around it."""
+    return [
+        (_key(core), (prefix if core[0].isdecimal() else shape(prefix), shape(suffix)))
+        for prefix, core, suffix in _cuts(name)
+        if prefix not in FEATURE_ID
+    ]
 
 
 def _pattern(prefix: str, suffix: str) -> re.Pattern[str]:
@@ -246,10 +258,7 @@ def _cut_to_match(names: Sequence[str], known: Collection[str]) -> Match:
     # Neighbours too, as a sample may have a column for each of several quantities.
     probes = [*names[:: len(names) // PROBES + 1], *names[len(names) // 2 :][:PROBES]]
     seen = Counter(
-        (prefix if core[0].isdecimal() else shape(prefix), shape(suffix))
-        for name in probes
-        for prefix, core, suffix in _cuts(name)
-        if prefix not in FEATURE_ID and _key(core) in keys
+        affix for name in probes for key, affix in _affixes(name) if key in keys
     )
     options = []
     for (prefix, suffix), _ in seen.most_common(PROBES):
