@@ -19,6 +19,7 @@ from omicsgp.data.vocabulary import (
     BATCH,
     COUNTER,
     PLACES,
+    READ_DEPTH,
     SAMPLE_ID,
     SCALE_FACTOR,
     SEQUENTIAL,
@@ -79,7 +80,7 @@ def tier_by_name(name: str, outcome: Outcome, is_date: bool = False) -> Tier:
     for kind, (names, _) in BACKGROUND.items():
         if of_name & names:
             return Tier.OTHER if _is_cut_from(outcome, kind) else Tier.BACKGROUND
-    if (name in BATCH or name in SUBJECT) and not of_name & of_label:
+    if name in BATCH | SUBJECT | READ_DEPTH and not of_name & of_label:
         return Tier.TECHNICAL
     return Tier.OTHER
 

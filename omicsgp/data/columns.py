@@ -7,7 +7,14 @@ import numpy as np
 import pandas as pd
 
 from omicsgp.data.dataset import Dataset
-from omicsgp.data.vocabulary import BATCH, PLACES, SEQUENTIAL, TECHNICAL
+from omicsgp.data.vocabulary import (
+    BATCH,
+    PLACES,
+    SAMPLE_ID,
+    SEQUENTIAL,
+    SUBJECT,
+    TECHNICAL,
+)
 from omicsgp.errors import InputError, closest_first, listing
 from omicsgp.outcomes.classes import MOST_CLASSES
 from omicsgp.outcomes.labelling import Labelling, named_values, parse_condition
@@ -105,9 +112,14 @@ def possible_labels(metadata: pd.DataFrame) -> dict[str, dict[str, int]]:
 
 
 def possible_outcomes(metadata: pd.DataFrame) -> list[str]:
-    """Return the columns that mostly hold numbers, of more than a few values."""
+    """Return the columns that mostly hold numbers, of more than a few values.
+
+    Numbers that name a sample or a subject are no outcome.
+    """
     found = []
     for name, column in metadata.items():
+        if name in SAMPLE_ID | SUBJECT or (column == metadata.index).all():
+            continue
         numbers = pd.Series([parse_number(value) for value in column], dtype=float)
         if numbers.count() > len(column) / 2 and numbers.nunique() > FEW_NUMBERS:
             found.append(name)

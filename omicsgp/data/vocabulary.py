@@ -49,7 +49,14 @@ _MZ = r"(row|average|med)?mz(med)?|mass"
 
 _RT = r"(row|average|med)?(rt|retentiontime|rettime)(med|min|sec|inseconds|inminutes)?"
 
+_READ_DEPTH = (
+    r"(read|sequencing|seq)depth|read(count|number)s?|lib(rary)?size"
+    r"|((n|no|num|number|total|raw|clean|filtered)(of)?)?reads"
+)
+
 SAMPLE_ID = Words(_SAMPLE)
+
+READ_DEPTH = Words(_READ_DEPTH)
 
 SUBJECT = Words(_SUBJECT)
 
@@ -93,7 +100,8 @@ BOOKKEEPING = Words(
     r"(run|collection|sampling|sample|visit|study|birth|draw|extraction|analysis)?"
     r"(day|week|month|year|date|time|timepoint)s?|date[a-z]*|dob",
     r"qc|isqc|(sample|file)type|label|class|group|diagnosis|status|outcome|treatment",
-    r"(read|sequencing|seq)?depth|(n|num|raw)?reads|readcount|lib(rary)?size",
+    _READ_DEPTH,
+    r"depth",
 )
 
 # Facts about a feature, which may be numbers and so look like a sample.

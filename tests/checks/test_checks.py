@@ -97,6 +97,7 @@ def test_each_check_stops_a_false_yes_and_lets_a_true_one_pass(trap, check, opti
     ("name", "changes", "tier", "signal"),
     [
         ("prepPlate2", {}, "technical", "doubtful"),
+        ("Total_Reads", {}, "technical", "doubtful"),
         ("site", {}, "background", "doubtful"),
         ("platelets", {}, "other", "yes"),
         ("platelets", {"confounders": "platelets"}, "background", "doubtful"),

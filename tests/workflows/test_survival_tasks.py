@@ -63,7 +63,8 @@ def test_a_tasks_time_is_no_feature_of_another_outcome(listed, tmp_path):
 def test_inspect_offers_a_time_and_leaves_the_event_to_the_user(listed, cli):
     table = pd.read_csv("t.csv", index_col=0)
     table.filter(like="gene").to_csv("genes.csv")
-    table.filter(like="os_").assign(bmi=20 + table["gene1"]).to_csv("m.csv")
+    numbers = {"bmi": 20 + table["gene1"], "patient_id": range(len(table))}
+    table.filter(like="os_").assign(**numbers).to_csv("m.csv")
     files = "inspect --table genes.csv --metadata m.csv"
     said = cli(files).stdout
     assert "--time os_months --event os_event=VALUE\n    os_event: " in said
