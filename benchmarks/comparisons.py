@@ -1,4 +1,4 @@
-"""The error rates of adjusted markers, and of the comparison with an existing test."""
+"""The error rates of markers, and of the comparison with an existing test."""
 
 from dataclasses import replace
 from itertools import product
@@ -13,6 +13,7 @@ from simulations.comparisons import (
     LABELLINGS,
     TRUE,
     confounded_markers,
+    rare_features,
     with_a_test,
 )
 
@@ -34,6 +35,12 @@ def discoveries(seed: int, design: str, confounder: str, effect: float) -> list[
     found = [markers[name] < 0.05 for name in ("fdr", "fdr_adjusted")]
     false = [(chosen & ~is_true).sum() / max(chosen.sum(), 1) for chosen in found]
     return [*false, (found[1] & is_true).sum() / TRUE]
+
+
+def has_chance_marker(seed: int, design: str) -> bool:
+    """Tell whether rare features that are only noise give a marker."""
+    markers = cross_validate(rare_features(seed, design), BRIEF).tables["markers"]
+    return bool((markers["fdr"] < 0.05).any())
 
 
 def own_auroc(seed: int, samples: int, shift: float) -> float:
@@ -65,6 +72,12 @@ def main() -> None:
             rows.append((design, confounder, *null[:2], *real))
         header = ["Design", "Confounder", "No signal: plain FDR", "adjusted"]
         print_table([*header, "Signal: plain FDR", "adjusted", "Power"], rows)
+        rows = []
+        for design in LABELLINGS:
+            seeds = range(2 * COHORTS)
+            found = parallel(delayed(has_chance_marker)(s, design) for s in seeds)
+            rows.append((design, np.mean(found)))
+        print_table(["Design", "Rare features and no signal: FDR"], rows)
         rows = []
         for samples, shift in ((100, 0.5), (100, 0.9), (200, 0.5)):
             # The test is made as good as the model is on other cohorts of this size.

@@ -1,4 +1,4 @@
-"""Cohorts with confounded markers, and with an existing test beside the omics."""
+"""Cohorts with confounded or rare markers, or with an existing test."""
 
 import numpy as np
 import pandas as pd
@@ -56,6 +56,29 @@ def confounded_markers(
         metadata = metadata.assign(subject=rng.permutation(subjects)).iloc[rows]
     found_in = np.append(rng.uniform(0.1, 1, FEATURES - TRUE), np.ones(TRUE))
     values = np.where(logs > ndtri(1 - found_in) * logs.std(axis=0), np.exp(logs), 0)
+    return _dataset(values, metadata, LABELLINGS[design])
+
+
+def rare_features(seed: int, design: str) -> Dataset:
+    """Simulate 1,000 features of noise, which 1% to 100% of 100 subjects have.
+
+    Only 15 subjects (8 for `rare cases`) are cases,
+    have an event, or have a level above zero.
+    """
+    rng = np.random.default_rng(seed)
+    is_case = rng.permutation(100) < (8 if design == "rare cases" else 15)
+    metadata = pd.DataFrame(
+        {
+            "number": {"level": is_case * rng.random(100)},
+            "time": {"months": 60 * rng.random(100), "died": is_case * 1},
+        }.get(design, {"dx": np.where(is_case, "case", "control")})
+    )
+    is_found = rng.random((100, 1000)) < np.geomspace(0.01, 1, 1000)
+    values = is_found * rng.lognormal(size=is_found.shape)
+    if design == "repeated":
+        rows = np.repeat(np.arange(100), 3)
+        values = values[rows] * rng.lognormal(0, 0.5, (300, 1000))
+        metadata = metadata.assign(subject=rng.permutation(100)).iloc[rows]
     return _dataset(values, metadata, LABELLINGS[design])
 
 

@@ -41,6 +41,7 @@ def test_a_released_run_opens_whole_and_reports(folder):
     assert set(run.tables) == {path.stem for path in folder.glob("*.csv")}
     assert run.settings.folds == 3 or run.validated
     page = as_markdown(report_elements([run], []))
+    assert "skewness" not in page  # a method that no release of these used
     digits = 3 if run.outcome.kind == "binary" else 2
     assert f"{run.summary[run.measure.in_summary][0]:.{digits}f}" in page
     if (folder / "verdict.json").exists():

@@ -26,6 +26,7 @@ from omicsgp.stats.number_metrics import (
     number_metrics,
     weighted_number_metrics,
 )
+from omicsgp.stats.shuffled_sums import ShuffledSum
 from omicsgp.stats.splits import (
     Split,
     as_classes,
@@ -342,7 +343,10 @@ class Continuous(Outcome):
     def test_markers(
         self, x: Array, groups: Array | None, studies: Array | None, pairs: Array | None
     ) -> tuple[Array, Array]:
-        return rank_correlation(x, self.y, studies if pairs is None else pairs, groups)
+        cells = studies if pairs is None else pairs
+        correlations, p_values = rank_correlation(x, self.y, cells, groups)
+        shuffled = ShuffledSum.of_ranks(x, self.y, groups, cells)
+        return correlations, shuffled.allowing_for_skew(p_values)
 
     def unexplained(
         self, basis: Array, subjects: Array, cells: Array | None

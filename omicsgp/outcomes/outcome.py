@@ -28,6 +28,7 @@ from omicsgp.stats.association import (
 )
 from omicsgp.stats.intervals import FEWEST, Bootstrap, Estimate
 from omicsgp.stats.metrics import METRICS, score
+from omicsgp.stats.shuffled_sums import ShuffledSum
 from omicsgp.stats.significance import shuffle_labels
 from omicsgp.stats.splits import (
     Split,
@@ -288,8 +289,13 @@ class Outcome(ABC):
     ) -> tuple[Array, Array]:
         """Return each column's `marker_score` and p-value."""
         if groups is None:
-            return rank_test(x, self.y, studies)
-        return subject_rank_test(x, self.y, groups, studies, pairs is not None)
+            aurocs, p_values = rank_test(x, self.y, studies)
+        else:
+            is_paired = pairs is not None
+            aurocs, p_values = subject_rank_test(x, self.y, groups, studies, is_paired)
+        cells = studies if pairs is None else pairs
+        shuffled = ShuffledSum.of_ranks(x, self.y, groups, cells)
+        return aurocs, shuffled.allowing_for_skew(p_values)
 
     def unexplained(
         self, basis: Array, subjects: Array, cells: Array | None

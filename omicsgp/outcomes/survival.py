@@ -22,6 +22,7 @@ from omicsgp.stats.adjusted_tests import Unexplained
 from omicsgp.stats.adjustment import Balance, NumberBalance, normal_scores
 from omicsgp.stats.association import subject_weights
 from omicsgp.stats.intervals import FEWEST, Bootstrap, Estimate, Z, averaged
+from omicsgp.stats.shuffled_sums import ShuffledSum
 from omicsgp.stats.significance import shuffle_labels
 from omicsgp.stats.splits import (
     Split,
@@ -336,9 +337,13 @@ class Survival(Outcome):
         )
         scores = normal_scores(x)
         scores = Standardizer.fit(scores).apply(scores)
-        return cox_by_column(
-            scores, self.follow_up, weights, studies if pairs is None else pairs
-        )
+        cells = studies if pairs is None else pairs
+        slopes, p_values = cox_by_column(scores, self.follow_up, weights, cells)
+        residuals = martingale_residuals(self.follow_up, weights, cells)
+        shuffled = ShuffledSum.of(scores, residuals, groups, cells)
+        # Cox's information nears zero if a rare feature's few samples leave early.
+        p_values = np.maximum(p_values, shuffled.normal_p_values)
+        return slopes, shuffled.allowing_for_skew(p_values)
 
     def marker_columns(self, scores: Array, p_values: Array) -> dict[str, Array]:
         """Add the hazard ratio, with the interval that agrees with its score test."""

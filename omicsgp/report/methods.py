@@ -437,6 +437,8 @@ def _scoring(run: Run, phrases: Phrases) -> Iterator[str]:
             f"Markers were described by {phrases.marker_tests(part)}, with the false "
             "discovery rate [@fdr]."
         )
+        if part.record.allows_for_skew:
+            yield "P-values allowed for each statistic's skewness under permutation."
     if not part.tables.markers.empty and (names := adjusted_for(run)):
         yield (
             f"Adjusted tests regressed {names} out of both the outcome and a marker's "

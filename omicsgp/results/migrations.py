@@ -99,7 +99,7 @@ def _from_version_3(manifest: Manifest, tables: Frames) -> None:
         markers["name"] = told_apart(markers)
     if "subgroups" in tables:
         tables["subgroups"]["against"] = ""
-    manifest["baseline_is_best"] = False
+    manifest["baseline_is_best"] = manifest["allows_for_skew"] = False
     if "added_value" in tables:
         tables["added_value"]["baseline"] = pd.Series(["a model of the covariates"])
 

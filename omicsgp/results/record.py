@@ -76,6 +76,8 @@ class Record:
         The score and any gain before the remedies that the run's data have had.
     pairs_subjects : bool
         Whether the markers' tests compared a subject with both classes with itself.
+    allows_for_skew : bool
+        Whether the markers' tests allowed for the skewness that rare features cause.
     markers_adjusted_for : list of str
         The columns and properties that the markers' adjusted p-values allow for.
     baseline_is_best : bool
@@ -108,6 +110,7 @@ class Record:
     findings: tuple[Finding, ...] = ()
     unchecked: Evidence | None = None
     pairs_subjects: bool = True
+    allows_for_skew: bool = True
     markers_adjusted_for: list[str] = field(default_factory=list)
     baseline_is_best: bool = True
     tables: dict[str, int] = field(default_factory=dict)

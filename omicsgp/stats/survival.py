@@ -74,12 +74,20 @@ class RiskSets:
         return self.events @ x - self.deaths @ mean, self.deaths @ (square - mean**2)
 
 
-def martingale_residuals(y: Array) -> Array:
+def martingale_residuals(
+    y: Array, weights: Array | None = None, cells: Array | None = None
+) -> Array:
     """Return each sample's event less the events expected by its time, with no model.
 
     An early event scores highest, and a long time without one lowest.
     """
-    return RiskSets(y).gradient(np.zeros(len(y)))[1] if len(y) else np.empty(0)
+    residuals = np.zeros(len(y))
+    for rows, risk in _by_cell(
+        y, np.ones(len(y)) if weights is None else weights, cells
+    ):
+        expected = risk.hazards(np.zeros(len(rows))).cumsum()[risk.place]
+        residuals[rows] = y["event"][rows] - expected
+    return residuals
 
 
 def _by_cell(

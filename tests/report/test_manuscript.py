@@ -151,7 +151,7 @@ def test_genera_lead_and_a_clade_must_say_more_than_its_members():
         (
             Labelling("dx", "1"),
             {},
-            "rank of genus|clades|2 stratified folds|Minka",
+            "rank of genus|clades|2 stratified folds|Minka|skewness",
             "pseudocount|oversampled|SMOTE|kernel|Breiman",
         ),
         (
