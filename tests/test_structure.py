@@ -4,6 +4,7 @@ import ast
 import re
 import sys
 import tomllib
+from functools import cache
 from importlib.metadata import packages_distributions
 
 import networkx as nx
@@ -65,10 +66,13 @@ def targets(source):
                 yield name
 
 
+@cache
 def imports():
-    for path in (ROOT / "omicsgp").rglob("*.py"):
-        module = ".".join(path.relative_to(ROOT).with_suffix("").parts)
-        yield from ((module, target) for target in targets(path.read_text()))
+    return [
+        (".".join(path.relative_to(ROOT).with_suffix("").parts), target)
+        for path in (ROOT / "omicsgp").rglob("*.py")
+        for target in targets(path.read_text())
+    ]
 
 
 def is_leaky(target):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 from omicsgp.taxonomy.lineages import is_lineage
 
@@ -10,6 +11,7 @@ _UNIT_IN_BRACKETS = re.compile(r"[(\[][^()\[\]]*.$")
 _PUNCTUATION = re.compile(r"[\W_]+")
 
 
+@lru_cache(maxsize=10_000)  # a heading is held against many sets of words
 def bare(name: str, with_unit: bool = False) -> str:
     if name.endswith((")", "]")) and not with_unit:
         name = _UNIT_IN_BRACKETS.sub("", name) or name

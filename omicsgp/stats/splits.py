@@ -87,7 +87,9 @@ def assign_folds(
     codes = np.unique(groups, return_inverse=True)[1]
     counts = np.column_stack([np.bincount(codes, y == label) for label in _labels(y)])
     rng = np.random.default_rng(seed)
-    deals = [_Deal(counts, folds, rng) for _ in range(restarts)]
+    deals, least = [_Deal(counts, folds, rng)], _least_unevenness(counts, folds)
+    while len(deals) < restarts and deals[-1].unevenness > least:
+        deals.append(_Deal(counts, folds, rng))
     evenest = min(deals, key=lambda deal: deal.unevenness)
     return evenest.fold_of_group[codes]
 
@@ -165,6 +167,16 @@ class _Deal:
         self.held[self.home[b]] += self.sizes[a] - self.sizes[b]
         self.home[a], self.home[b] = self.home[b], self.home[a]
         self.home[-self.folds :] = np.arange(self.folds)
+
+
+def _least_unevenness(counts: Array, folds: int) -> float:
+    """Return an unevenness that no deal can beat.
+
+    A class is spread as evenly as the common divisor of its groups' sizes allows.
+    """
+    totals, steps = counts.sum(axis=0), np.gcd.reduce(counts.astype(int)).clip(1)
+    held = steps * ((totals // steps + np.arange(folds)[:, None]) // folds)
+    return round(float((held**2 / totals).sum()), 9)
 
 
 def _usable(assignment: Array, y: Array, folds: int) -> bool:

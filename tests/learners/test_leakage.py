@@ -112,7 +112,13 @@ def leaks(settings):
     }
 
 
-@pytest.mark.parametrize("grid", GRIDS)
+@pytest.mark.parametrize(
+    "grid",
+    [
+        pytest.param(name, marks=[pytest.mark.slow] * (name == "every model"))
+        for name in GRIDS
+    ],
+)
 def test_no_configuration_leaks(grid):
     assert leaks(GRIDS[grid]) == (set(), set())
 

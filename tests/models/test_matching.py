@@ -243,7 +243,11 @@ def write_studies(styles):
 
 
 @pytest.mark.parametrize(
-    "styles", [["greengenes"] * 3, ["gtdb", "greengenes", "metaphlan"]]
+    "styles",
+    [
+        pytest.param(["greengenes"] * 3, marks=pytest.mark.slow),
+        ["gtdb", "greengenes", "metaphlan"],
+    ],
 )
 def test_a_list_of_studies_scores_as_one_file_of_them_does(cli, undrawn, styles):
     write_studies(styles)

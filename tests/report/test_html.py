@@ -15,6 +15,7 @@ A4_WITHIN_MARGINS = {"width": 718, "height": 1046}
 NAME = "<script>document.title='hacked'</script> $^$"
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(BROWSER is None, reason="needs Chromium on PATH")
 def test_the_page_works_alone_in_a_browser(tmp_path):
     data = simulate(**SMALL, metabolite_shift=3)
