@@ -62,8 +62,8 @@ def confounded_markers(
 def rare_features(seed: int, design: str) -> Dataset:
     """Simulate 1,000 features of noise, which 1% to 100% of 100 subjects have.
 
-    Only 15 subjects (8 for `rare cases`) are cases,
-    have an event, or have a level above zero.
+    Only 15 subjects (8 for `rare cases`) are cases, have an event, or have a level
+    above zero.
     """
     rng = np.random.default_rng(seed)
     is_case = rng.permutation(100) < (8 if design == "rare cases" else 15)

@@ -8,8 +8,8 @@ classes too.
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import combinations
-from typing import Any
+from itertools import combinations, compress
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -21,6 +21,7 @@ from omicsgp.data.dataset import Dataset
 from omicsgp.data.vocabulary import SEQUENTIAL, TECHNICAL
 from omicsgp.options.settings import Settings
 from omicsgp.stats.adjustment import category_basis, number_basis, stretch_bases
+from omicsgp.stats.association import joint_codes
 from omicsgp.utils.arrays import Array
 from omicsgp.utils.cells import words
 
@@ -91,8 +92,12 @@ def _cycles(column: Column) -> Iterator[Array]:
         yield from (np.nan_to_num(np.asarray(x, float), nan=-1) for x in cycles)
 
 
-def _crossed(*columns: Array) -> Array:
-    return pd.MultiIndex.from_arrays(columns).factorize()[0]
+class _Readings(NamedTuple):
+    """The ways to read one derived column."""
+
+    variable: Variable
+    bases: list[Array]
+    parts: tuple[str, ...] = ()  # as in `Suspect`
 
 
 class _Derived:
@@ -104,7 +109,6 @@ class _Derived:
             np.zeros(len(dataset.y)) if dataset.studies is None else dataset.studies
         )
         self.seen: set[bytes] = set()
-        self.parts: dict[int, str] = {}  # by the id of a basis that is a part of IDs
 
     def _is_new(self, values: Array) -> bool:
         known = len(self.seen)
@@ -129,36 +133,34 @@ class _Derived:
                 bases.append(category_basis(codes, self.dataset.subjects))
         return bases
 
-    def of_rows(self) -> Iterator[tuple[Variable, list[Array]]]:
+    def of_rows(self) -> Iterator[_Readings]:
         in_files = self.dataset.row_orders
         orders = [np.arange(len(self.studies), dtype=float)]
         orders += [] if in_files is None else list(in_files.to_numpy(float).T)
-        yield Variable(Source.ROW_ORDER), self.as_orders(orders)
+        yield _Readings(Variable(Source.ROW_ORDER), self.as_orders(orders))
 
-    def of_ids(
-        self, ids: Sequence[str], column: str = ""
-    ) -> Iterator[tuple[Variable, list[Array]]]:
+    def of_ids(self, ids: Sequence[str], column: str = "") -> Iterator[_Readings]:
         numbers = list(_numbers_in(ids))
         orders = self.as_orders([*numbers, _sorted_places(ids)])
-        yield Variable(Source.ID_NUMBER, column), orders
+        yield _Readings(Variable(Source.ID_NUMBER, column), orders)
         starts = (start for x in numbers for start in _leading_digits(x))
-        named: list[tuple[IdPart, Any]] = [
-            (_kind_of_part(ids, piece), piece) for piece in id_pieces(ids)
-        ]
-        bases = []
-        for part, values in (
-            *named,
+        columns: list[tuple[IdPart, Any]] = [
+            *((_kind_of_part(ids, piece), piece) for piece in id_pieces(ids)),
             *((IdPart.LEADING_DIGITS, start) for start in starts),
             (IdPart.FORM, list(map(_style, ids))),
-        ):
+        ]
+        bases, parts = [], []
+        for part, values in columns:
             for basis in self.as_categories([values]):
-                self.parts[id(basis)] = part
                 bases.append(basis)
-        yield Variable(Source.ID_PREFIX, column), bases
+                parts.append(part)
+        yield _Readings(Variable(Source.ID_PREFIX, column), bases, tuple(parts))
 
-    def of_column(self, column: Column) -> Iterator[tuple[Variable, list[Array]]]:
+    def of_column(self, column: Column) -> Iterator[_Readings]:
         """Yield a column's cycles, and its spellings, which differ between clerks."""
-        yield Variable(Source.CYCLE, column.name), self.as_categories(_cycles(column))
+        yield _Readings(
+            Variable(Source.CYCLE, column.name), self.as_categories(_cycles(column))
+        )
         styles = pd.Series(column.as_typed).map(_style)
         if column.is_date:
             styles = styles.str.replace("0", "9")
@@ -170,18 +172,20 @@ class _Derived:
             typed = styles.where(
                 column.is_recorded, styles[column.is_recorded].mode()[0]
             )
-            yield Variable(Source.SPELLING, column.name), self.as_categories([typed])
+            yield _Readings(
+                Variable(Source.SPELLING, column.name), self.as_categories([typed])
+            )
 
     def crossing(self, *columns: Array) -> list[Array]:
         """Return the basis of columns crossed within each study, if that is finer."""
-        codes = _crossed(self.studies, *columns)
+        codes = joint_codes(self.studies, *columns)
         is_finer = all(codes.max() >= len(set(x)) for x in (self.studies, *columns))
         return self.as_categories([codes]) if is_finer else []
 
 
 def _crossings(
     derived: _Derived, columns: Sequence[Column], settings: Settings
-) -> Iterator[tuple[Variable, Tier, list[Array]]]:
+) -> Iterator[tuple[Tier, _Readings]]:
     """Yield each column within its study, and each technical one within another.
 
     Lane 1 of two runs, or plate 1 of two studies, have only their number in common.
@@ -191,7 +195,7 @@ def _crossings(
         tier, codes = column.tier(settings), column.coarse_codes()
         if codes is not None and not column.is_dismissed(settings):
             in_study = Variable(Source.CROSSING, column.name)
-            yield in_study, tier, derived.crossing(codes)
+            yield tier, _Readings(in_study, derived.crossing(codes))
             known += [(column.name, tier, codes)] * (tier is not Tier.OTHER)
     known.sort(key=lambda found: found[1] is not Tier.TECHNICAL)
     for (name, tier, first), (other, _, second) in combinations(
@@ -199,7 +203,7 @@ def _crossings(
     ):
         if tier is Tier.TECHNICAL:
             variable = Variable(Source.CROSSING, name, other)
-            yield variable, tier, derived.crossing(first, second)
+            yield tier, _Readings(variable, derived.crossing(first, second))
 
 
 def derived_suspects(
@@ -213,11 +217,19 @@ def derived_suspects(
             hidden += derived.of_ids(column.cells.tolist(), column.name)
         if column.is_recorded.any() and not column.lacks_a_class():
             hidden += derived.of_column(column)
-    found = [(variable, Tier.TECHNICAL, bases) for variable, bases in hidden]
-    for variable, tier, bases in (*found, *_crossings(derived, columns, settings)):
-        if bases := [basis for basis in bases if basis.size]:
-            advice = (Advice(Step.RECORD_HANDLING),)
-            parts = tuple(derived.parts.get(id(basis), "") for basis in bases)
+    found = [(Tier.TECHNICAL, readings) for readings in hidden]
+    for tier, (variable, bases, parts) in (
+        *found,
+        *_crossings(derived, columns, settings),
+    ):
+        is_usable = [basis.size > 0 for basis in bases]
+        if any(is_usable):
             yield Suspect(
-                variable, tier, bases, None, advice, is_gated=True, parts=parts
+                variable,
+                tier,
+                list(compress(bases, is_usable)),
+                None,
+                (Advice(Step.RECORD_HANDLING),),
+                is_gated=True,
+                parts=tuple(compress(parts, is_usable)),
             )

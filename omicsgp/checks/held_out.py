@@ -7,7 +7,6 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 from scipy.sparse import csr_array
 
 from omicsgp.data.columns import MOST_CODES
@@ -21,7 +20,7 @@ from omicsgp.stats.adjustment import (
     number_basis,
     stretch_bases,
 )
-from omicsgp.stats.association import partial_f_test
+from omicsgp.stats.association import joint_codes, partial_f_test
 from omicsgp.stats.intervals import Bootstrap, Estimate
 from omicsgp.stats.splits import as_classes
 from omicsgp.utils.arrays import Array
@@ -109,8 +108,7 @@ class HeldOut:
     @cached_property
     def _means(self) -> csr_array:
         """The matrix that averages the samples of each subject in each class."""
-        keys = [self.dataset.subjects, as_classes(self.dataset.y)]
-        units = pd.MultiIndex.from_arrays(keys).factorize()[0]
+        units = joint_codes(self.dataset.subjects, as_classes(self.dataset.y))
         shares = 1 / np.bincount(units)[units]
         return csr_array((shares, (units, np.arange(len(units)))))
 

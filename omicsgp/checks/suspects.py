@@ -106,3 +106,8 @@ class Suspect:
     def check(self) -> str:
         """A property's row in checks.csv. A column has none of its own."""
         return CHECK_OF.get(self.variable.source, "")
+
+    @property
+    def is_cluster(self) -> bool:
+        """True for a column like a cage, whose values each hold one class."""
+        return bool(self.threat and not self.check)

@@ -311,7 +311,7 @@ class Trials:
     @staticmethod
     def _check_of(suspect: Suspect) -> str:
         """Return a suspect's row. A column that is grouped by has that of subjects."""
-        if suspect.tier is Tier.OTHER or (suspect.threat and not suspect.check):
+        if suspect.tier is Tier.OTHER or suspect.is_cluster:
             return ""
         is_batch = suspect.tier is Tier.TECHNICAL
         return suspect.check or ("batch" if is_batch else "background")

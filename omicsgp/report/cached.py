@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from omicsgp.results import claim, comparisons, selection
 from omicsgp.results.run import Run
+from omicsgp.wording.answer import account
 
 T = TypeVar("T")
 
@@ -30,6 +31,7 @@ def once_per_run(compute: Callable[[Run], T]) -> Callable[[Run], T]:
 
 
 claim_of = once_per_run(claim.claim_of)
+account_of = once_per_run(lambda run: account(run, claim_of(run)))
 compare = once_per_run(comparisons.compare)
 first_of_each_model = once_per_run(selection.first_of_each_model)
 fitted_rows = once_per_run(selection.fitted_rows)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from omicsgp.errors import in_words
 from omicsgp.preprocessing.kinds import VIEW_KINDS
-from omicsgp.report.cached import claim_of
+from omicsgp.report.cached import account_of, claim_of
 from omicsgp.report.document import Element, Heading, Paragraph
 from omicsgp.report.gates import withheld_markers
 from omicsgp.report.inputs import cohort_line
@@ -12,7 +12,7 @@ from omicsgp.report.kinds import elements_of, kind_of
 from omicsgp.report.methods import splitting
 from omicsgp.results.claim import Claim
 from omicsgp.results.run import Run
-from omicsgp.wording.answer import Account, account
+from omicsgp.wording.answer import Account, first_paragraph
 from omicsgp.wording.findings import nothing_found
 from omicsgp.wording.followups import basis_of_markers
 from omicsgp.wording.next_steps import for_the_lab
@@ -38,8 +38,10 @@ def question(run: Run) -> str:
     return f"{text}?"
 
 
-def headline(told: Account, claim: Claim) -> Paragraph:
-    return Paragraph(told.opening[0], "doubt" if claim.is_doubtful else "lead")
+def headline(run: Run, claim: Claim) -> Paragraph:
+    return Paragraph(
+        first_paragraph(run, claim), "doubt" if claim.is_doubtful else "lead"
+    )
 
 
 def _markers(run: Run, told: Account) -> list[Element]:
@@ -52,16 +54,16 @@ def _markers(run: Run, told: Account) -> list[Element]:
 def first_page(run: Run, figure: Sequence[Element]) -> list[Element]:
     """Return all that stands under the question, around its one `figure`."""
     kind, claim = kind_of(run), claim_of(run)
-    told = account(run, claim)
+    told = account_of(run)
     checks = "What could still explain it" if claim.is_yes else "What the checks found"
     cleared = " ".join(filter(None, [nothing_found(run), UNSEEN * claim.is_yes]))
     meaning = (
-        f"{run.measure.heading} is the chance that {kind.measure}: 1 is perfect, and "
+        f"{run.measure.heading} is the chance that {kind.meaning}: 1 is perfect, and "
         "0.5 is guessing."
     )
     cohort = cohort_line(run, kind.cohort(run), splitting(run, kind.phrases.folds))
     return [
-        headline(told, claim),
+        headline(run, claim),
         Paragraph(f"{meaning} {cohort}", "aside"),
         *map(Paragraph, told.opening[1:]),
         *elements_of(run, kind.in_practice),

@@ -12,10 +12,9 @@ from omicsgp.options import commands
 from omicsgp.options.data import DATA
 from omicsgp.options.option import Option
 from omicsgp.options.settings import SETTINGS
-from omicsgp.report.cached import claim_of
+from omicsgp.report.cached import account_of, claim_of
 from omicsgp.report.document import Code, Element, Paragraph
 from omicsgp.results.run import Run
-from omicsgp.wording.answer import account
 
 WITHHELD = "…"
 OPTIONS = {
@@ -113,10 +112,9 @@ def _further_commands(run: Run, prevalence: float | None) -> Iterator[str]:
 
 def analyst_section(run: Run, prevalence: float | None) -> list[Element]:
     """Give all the advice that names an option, and the command of the run."""
-    claim = claim_of(run)
-    further = _further_commands(run, prevalence) if claim.is_yes else ()
+    further = _further_commands(run, prevalence) if claim_of(run).is_yes else ()
     paragraphs = [
-        " ".join(account(run, claim).advice),
+        " ".join(account_of(run).advice),
         " ".join(further),
         "Beside this page, tables/ has each table in full, and figures/ each figure. "
         "This is how the run was made:",

@@ -42,7 +42,7 @@ class Kind:
     """The parts of a report that differ between kinds of outcome, in their order."""
 
     cohort: Callable[[Run], str]  # completes "131 samples ..."
-    measure: str  # completes "The score is the chance that ..."
+    meaning: str  # completes "The score is the chance that ..."
     in_practice: Sequence[Section]  # sentences of page one
     figure: Section  # of the score, for page one unless another figure matters more
     flow: Section  # the samples that were read and analysed
@@ -127,7 +127,7 @@ _CLASSIFICATION = methods.Phrases(
 KINDS = {
     "binary": Kind(
         cohort=inputs.class_sizes,
-        measure="a case scores higher than a control",
+        meaning="a case scores higher than a control",
         in_practice=(gated(MAY_BE_SIGNAL, accuracy.in_practice_section),),
         figure=accuracy.roc_section,
         flow=inputs.flow_section,
@@ -168,7 +168,7 @@ KINDS = {
     # Each class against the rest has the follow-ups, as a run of two classes.
     "classes": Kind(
         cohort=inputs.class_sizes,
-        measure="a sample of a class scores higher for it than another sample",
+        meaning="a sample of a class scores higher for it than another sample",
         in_practice=(),
         figure=classes.class_roc_section,
         flow=inputs.flow_section,
@@ -198,7 +198,7 @@ KINDS = {
     ),
     "number": Kind(
         cohort=numbers.outcome_range,
-        measure="two samples are predicted in the right order",
+        meaning="two samples are predicted in the right order",
         in_practice=(),
         figure=numbers.agreement_section,
         flow=inputs.flow_section,
@@ -232,7 +232,7 @@ KINDS = {
     ),
     "time": Kind(
         cohort=survival.events_and_follow_up,
-        measure="the earlier of two events has the higher predicted risk",
+        meaning="the earlier of two events has the higher predicted risk",
         in_practice=(),
         figure=survival.curves_section,
         flow=survival.event_flow_section,

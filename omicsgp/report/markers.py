@@ -18,9 +18,10 @@ from omicsgp.report.cached import primary
 from omicsgp.report.document import Element, Group, Heading, Paragraph, Plot, Table
 from omicsgp.report.plotting import (
     DARK_AND_LIGHT,
-    class_style,
+    NAMED_BELOW,
     distinct_labels,
     new_figure,
+    strip,
 )
 from omicsgp.results.markers import (
     KEPT,
@@ -35,7 +36,6 @@ from omicsgp.wording.followups import LISTED, adjusted_for
 
 DRAWN, MAPPED = 8, 15
 COLUMNS = 2
-NAMED_BELOW = 4  # classes, whose names fit under a panel
 NONE_CLEAR = (
     f"No marker is shown: none of the top {KEPT} differs by itself, even at a false "
     f"discovery rate of {UNCLEAR:.0%}."
@@ -108,17 +108,7 @@ def _abundance_figure(
         heights = scaled_heights(axes, values, is_share(run, marker))
         for k, name in enumerate(names):
             of_class = heights.reindex(classes.index[classes == name]).dropna()
-            x = k + rng.uniform(-0.3, 0.3, len(of_class))
-            axes.scatter(
-                x,
-                of_class,
-                size,
-                alpha=0.6,
-                linewidths=0,
-                label=f" {legend_names[k]}",
-                **class_style(k),
-            )
-            axes.hlines(of_class.median(), k - 0.4, k + 0.4, "black", linewidth=1.2)
+            strip(axes, k, of_class, size, rng, f" {legend_names[k]}")
         axes.set_title(marker["title"], fontsize=8.5)
         if panel > len(top) - COLUMNS and len(names) <= NAMED_BELOW:
             axes.set_xticks(

@@ -21,6 +21,7 @@ from omicsgp.report.document import Element, Paragraph
 from omicsgp.report.gates import MAY_BE_SIGNAL, allows
 from omicsgp.results.markers import TEST
 from omicsgp.results.run import Run
+from omicsgp.results.selection import how_matched
 from omicsgp.wording.findings import CHECKED_FOR, done_for
 from omicsgp.wording.followups import adjusted_for
 
@@ -372,7 +373,7 @@ def _checks(run: Run, phrases: Phrases) -> Iterator[str]:
         )
     if len(run.tables.confounders):
         yield (
-            f"Where a column was associated with the outcome, the score was "
+            "Where a column was associated with the outcome, the score was "
             f"computed again, adjusted for it by {phrases.adjustment} or with a remedy."
         )
 
@@ -510,7 +511,7 @@ def _opening(run: Run, models: list[str], phrases: Phrases) -> str:
         f"{trained.name}, and applied unchanged to these samples{unseen}."
     )
     if not run.tables.matching.empty:
-        how = run.tables.matching.drop_duplicates(["view", "model_feature"])["how"]
+        how = how_matched(run)
         text += (
             f" Of its {len(how)} features before filtering, {(how == 'exact').sum()} "
             "were found under the same name, "

@@ -9,11 +9,17 @@ from matplotlib.figure import Figure
 
 from omicsgp.report.document import Element, Plot
 from omicsgp.report.inputs import Subsets
-from omicsgp.report.plotting import class_style, distinct_labels, new_figure, wrapped
+from omicsgp.report.plotting import (
+    NAMED_BELOW,
+    class_style,
+    distinct_labels,
+    new_figure,
+    strip,
+    wrapped,
+)
 from omicsgp.results.run import Run
 
 UNKNOWN = "#bbbbbb"
-NAMED_BELOW = 4  # classes, whose names fit under a panel
 
 
 def _by_level(
@@ -73,9 +79,7 @@ def _diversity(
     names, rng = list(classes.cat.categories), np.random.default_rng(0)
     for k, name in enumerate(names):
         values = points.loc[points["sample"].map(classes) == name, "diversity"]
-        x = k + rng.uniform(-0.3, 0.3, len(values))
-        axes.scatter(x, values, size, alpha=0.6, linewidths=0, **class_style(k))
-        axes.hlines(values.median(), k - 0.4, k + 0.4, "black", linewidth=1.2)
+        strip(axes, k, values, size, rng)
     axes.set(title="Shannon diversity", xticks=[])
     if len(names) <= NAMED_BELOW:
         axes.set_xticks(range(len(names)), distinct_labels(names, 28 // len(names), 2))

@@ -7,7 +7,7 @@ from functools import partial
 from omicsgp.report import confounders, existing_tests, inputs, ordination, scores
 from omicsgp.report.accuracy import use_section
 from omicsgp.report.audits import audit_section
-from omicsgp.report.cached import claim_of
+from omicsgp.report.cached import claim_of, once_per_run
 from omicsgp.report.classes import class_runs
 from omicsgp.report.document import Element, Group, Heading, Paragraph
 from omicsgp.report.estimate import confirmed_section, corrected_section
@@ -27,7 +27,6 @@ from omicsgp.report.papers import structured_paper_section, variational_paper_se
 from omicsgp.results.audits import Audit
 from omicsgp.results.run import Run
 from omicsgp.results.selection import title
-from omicsgp.wording.answer import account
 from omicsgp.wording.opening import opening
 
 
@@ -35,6 +34,7 @@ def _under(heading: Heading, elements: Sequence[Element]) -> list[Element]:
     return [heading, *elements] if elements else []
 
 
+@once_per_run
 def _score_figures(run: Run) -> list[list[Element]]:
     """Return the figures of the score. The first is that of page one."""
     sections = (
@@ -47,8 +47,7 @@ def _score_figures(run: Run) -> list[list[Element]]:
 
 def _repeated_headline(run: Run) -> Paragraph:
     """Give the answer again. Only its first telling has the score before a remedy."""
-    claim = replace(claim_of(run), unchecked=None)
-    return headline(account(run, claim), claim)
+    return headline(run, replace(claim_of(run), unchecked=None))
 
 
 def _accuracy(run: Run, figures: Sequence[list[Element]]) -> list[Element]:

@@ -50,6 +50,7 @@ STYLE: dict[Any, Any] = {
     "svg.hashsalt": "omicsgp",
 }
 DPI = 300
+NAMED_BELOW = 4  # classes, whose names fit under a panel
 LONGEST = 20  # lines of a label
 # XML allows these nowhere, and matplotlib copies them from a label into the SVG.
 NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
@@ -85,6 +86,22 @@ def distinct_labels(names: Iterable[str], width: int, lines: int = 1) -> list[st
         if is_whole or len(set(labels)) == len(set(names)):
             return labels
         width, lines = (width + 4, lines) if lines == 1 else (width, lines + 1)
+
+
+def strip(
+    axes: Axes,
+    k: int,
+    values: pd.Series,
+    size: float,
+    rng: np.random.Generator,
+    label: str | None = None,
+) -> None:
+    """Draw class k's values as jittered points, with a line at their median."""
+    x = k + rng.uniform(-0.3, 0.3, len(values))
+    axes.scatter(
+        x, values, size, alpha=0.6, linewidths=0, label=label, **class_style(k)
+    )
+    axes.hlines(values.median(), k - 0.4, k + 0.4, "black", linewidth=1.2)
 
 
 def annotated_grid(

@@ -79,9 +79,8 @@ def grid_section(run: Run) -> list[Element]:
             f"Metrics are {how}, and low and high bound a 95% interval for AUROC. "
             f"always-positive calls every sample {run.outcome.names[0]}, and "
             "has the F1 to beat. prevalence gives every sample the same probability, "
-            f"and has the accuracy and the Brier score to beat."
-            + f" {BELOW_CHANCE}"
-            * (not run.validated)
+            "and has the accuracy and the Brier score to beat."
+            + ("" if run.validated else f" {BELOW_CHANCE}")
         ),
         Table(f"{run.name}-grid", summary, distinguishing(summary).join(scores)),
     ]
@@ -211,7 +210,7 @@ def covariates_section(run: Run) -> list[Element]:
         Heading("Covariates", 3),
         Paragraph(
             f"Each covariate in each {run.outcome.wording.side} of "
-            f"the outcome, a test of the difference that allows for repeated "
+            "the outcome, a test of the difference that allows for repeated "
             f"subjects, and the {run.measure.title} of a linear model of covariates "
             "alone over the same folds. Where that nears the model's, the model may be "
             "detecting them."

@@ -78,6 +78,11 @@ def by_repeat(run: Run, configuration: Configuration, column: str) -> Array:
     return table
 
 
+def how_matched(run: Run) -> pd.Series:
+    """Return how each of a saved model's features was found in the first cohort."""
+    return run.tables.matching.drop_duplicates(["view", "model_feature"])["how"]
+
+
 def is_one_fit(run: Run) -> bool:
     """Tell whether a run has one model and no sampler, and is not the papers' grid."""
     settings = run.settings

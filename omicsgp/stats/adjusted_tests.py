@@ -11,7 +11,7 @@ import pandas as pd
 from scipy.special import stdtr
 
 from omicsgp.stats.adjustment import FEWEST_PAIRS, Balance, normal_scores
-from omicsgp.stats.association import subject_weights, sums_by
+from omicsgp.stats.association import joint_codes, subject_weights, sums_by
 from omicsgp.utils.arrays import Array
 
 ROUNDING = 1e-10  # a variance that is zero but for rounding error
@@ -60,7 +60,7 @@ def adjusted_test(
     parts = sums_by(errors[:, None] * residuals, codes)
     total = parts.sum(axis=0)
     observed = (parts**2).sum(axis=0) - total**2 / count
-    units = pd.MultiIndex.from_arrays([codes, y]).factorize()[0]
+    units = joint_codes(codes, y)
     implied = (sums_by(np.sqrt(variances)[:, None] * residuals, units) ** 2).sum(axis=0)
     variance = np.maximum(observed, implied) * count / (count - spent)
     z = total / np.sqrt(np.where(variance > ROUNDING, variance, np.inf))

@@ -21,11 +21,12 @@ SHUFFLES = 1999
 
 def subject_weights(*keys: Array | None) -> Array:
     """Return weights that sum to 1 over the samples that agree in all of the keys."""
-    codes = _codes(*keys)
+    codes = joint_codes(*keys)
     return 1 / np.bincount(codes)[codes]
 
 
-def _codes(*keys: Array | None) -> Array:
+def joint_codes(*keys: Array | None) -> Array:
+    """Return one code for the samples that agree in all of the keys."""
     return pd.MultiIndex.from_arrays([k for k in keys if k is not None]).factorize()[0]
 
 
@@ -188,7 +189,7 @@ def subject_rank_test(
     """
     study = np.zeros(len(y)) if studies is None else studies
     weights = subject_weights(study, subjects, y)
-    units = pd.MultiIndex.from_arrays([study, subjects]).factorize()[0]
+    units = joint_codes(study, subjects)
     has_both = (np.bincount(units, y) * np.bincount(units, 1 - y) > 0)[units]
     is_alone = ~has_both & (not is_paired)
     if (weights == 1).all():

@@ -11,7 +11,13 @@ import numpy as np
 import pandas as pd
 from scipy.special import gammaincc, ndtr, ndtri
 
-from omicsgp.stats.association import ROUNDING, centred_ranks, subject_weights, sums_by
+from omicsgp.stats.association import (
+    ROUNDING,
+    centred_ranks,
+    joint_codes,
+    subject_weights,
+    sums_by,
+)
 from omicsgp.utils.arrays import Array
 from omicsgp.utils.lazy import scipy
 
@@ -30,8 +36,7 @@ class ShuffledSum(NamedTuple):
     ) -> "ShuffledSum":
         """Shuffle within `cells`. A subject's samples of one outcome are one unit."""
         keys = np.zeros(len(y)) if cells is None else cells
-        units = np.arange(len(y)) if subjects is None else subjects
-        units = pd.MultiIndex.from_arrays([units, y]).factorize()[0]
+        units = np.arange(len(y)) if subjects is None else joint_codes(subjects, y)
         total, variance, third = np.zeros((3, x.shape[1]))
         for rows in pd.Series(y).groupby(keys).indices.values():
             codes = pd.factorize(units[rows])[0]
@@ -65,7 +70,7 @@ class ShuffledSum(NamedTuple):
     def allowing_for_skew(self, p_values: Array) -> Array:
         """Read two-sided p-values again, from a gamma distribution of this skewness.
 
-        None becomes smaller, so one on the side of the short tail stays as it is.
+        No p-value becomes smaller, so one on the short tail's side stays as it is.
         """
         skewness = self.skewness * np.sign(self.z)
         shape = 4 / np.maximum(skewness, SYMMETRIC) ** 2

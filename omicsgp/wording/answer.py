@@ -4,15 +4,11 @@ import shlex
 from typing import NamedTuple
 
 from omicsgp.errors import expect, in_words
-from omicsgp.learners.configurations import (
-    primary_configuration,
-)
+from omicsgp.learners.configurations import primary_configuration
 from omicsgp.options.settings import Settings
 from omicsgp.results.claim import Answer, Claim, Obstacle, claim_of
 from omicsgp.results.run import Run, Verdict
-from omicsgp.results.selection import (
-    primary,
-)
+from omicsgp.results.selection import primary
 from omicsgp.results.tables import TOGETHER
 from omicsgp.wording import classes, numbers, survival
 from omicsgp.wording.existing_tests import beside_existing_tests
@@ -183,10 +179,15 @@ def _as_verdict(run: Run, claim: Claim, sentences: list[str]) -> Verdict:
     )
 
 
+def first_paragraph(run: Run, claim: Claim) -> str:
+    """Return the answer with its checked score."""
+    return classes.overall(run, claim) if claim.parts else opening(run, claim)
+
+
 def brief_verdict(run: Run) -> Verdict:
     """Return the verdict that a model carries: its first paragraph, and any advice."""
     claim = claim_of(run)
-    first = classes.overall(run, claim) if claim.parts else opening(run, claim)
+    first = first_paragraph(run, claim)
     corrected = (
         opening(run.parts[name], part, says_remedies=False)
         for name, part in claim.parts.items()

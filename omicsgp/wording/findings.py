@@ -187,9 +187,9 @@ FACTS: dict[Seen, Callable[[Fact, Outcome], str]] = {
         + f", most strongly of the {fact.figures[0]:.0f} variables that are"
         * (fact.figures[0] > 1)
     ),
-    Seen.IS_THE_OUTCOME: lambda fact, outcome: (
+    Seen.IS_THE_OUTCOME: lambda fact, _: (
         f"{_titles(fact.variables)} has one value for each class, so it is taken to be "
-        f"the outcome under another name"
+        "the outcome under another name"
     ),
     Seen.COPIES: lambda fact, _: (
         f"{fact.figures[0]:.0f} samples are copies of others, or nearly"

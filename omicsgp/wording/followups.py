@@ -18,7 +18,7 @@ from omicsgp.results.markers import (
     shown_markers,
 )
 from omicsgp.results.run import Run
-from omicsgp.results.selection import run_bootstrap
+from omicsgp.results.selection import how_matched, run_bootstrap
 from omicsgp.stats.intervals import FEWEST, Estimate
 from omicsgp.stats.splits import smaller_class
 from omicsgp.utils.lazy import scipy
@@ -323,7 +323,7 @@ def absent_features(run: Run) -> str:
     """Say how many of a saved model's features the first cohort lacks, if any."""
     if not run.validated or run.tables.matching.empty:
         return ""
-    how = run.tables.matching.drop_duplicates(["view", "model_feature"])["how"]
+    how = how_matched(run)
     if not (absent := (how == "absent").sum()):
         return ""
     return (

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import asdict, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -173,18 +174,21 @@ class SavedModel:
         self.bootstrap = _bootstrap(dataset, settings)
         self.failures: list[str] = []
 
+    @cached_property
+    def scored(self) -> pd.DataFrame:
+        scored = _scored(self.model, self.dataset, self.policy)
+        scored.loc[self.cohort.is_off_scale, "unfamiliar"] = 1
+        return scored
+
     def score_tables(self) -> Frames:
         model, dataset, settings = self.model, self.dataset, self.settings
-        scored = _scored(model, dataset, self.policy)
-        scored.loc[self.cohort.is_off_scale, "unfamiliar"] = 1
-        finished = _as_folds(scored, model, dataset, settings, self.policy)
+        finished = _as_folds(self.scored, model, dataset, settings, self.policy)
         return score_tables(dataset, build_grid(settings), finished, self.bootstrap)
 
     def follow_ups(self, configuration: Configuration, describes: bool) -> Frames:
         tables = {"matching": self.cohort.matching}
         if names := self.settings.compare:
-            scored = _scored(self.model, self.dataset, self.policy)
-            scores = scored[self.dataset.outcome.score_columns[0]].to_numpy()
+            scores = self.scored[self.dataset.outcome.score_columns[0]].to_numpy()
             tables |= compared_tables(self.dataset, self.bootstrap, names, [scores])
         if self.dataset.outcome.sides:
             tables["prevalence"] = _prevalence_table(

@@ -174,12 +174,14 @@ def learning_curve(plan: RunPlan, reruns: Reruns) -> pd.DataFrame:
     )
 
 
-def _panel_features(plan: RunPlan, finished: Finished, key: FitKey) -> pd.DataFrame:
+def _panel_features(
+    names: pd.DataFrame, finished: Finished, key: FitKey
+) -> pd.DataFrame:
     """Tabulate the features that one size of panel chose.
 
     `chosen` is the share of folds with a feature, and `weight` its mean in those.
     """
-    features = list(feature_names(plan.dataset).itertuples(index=False))
+    features = names.to_numpy()
     rows = [
         (panel_size(key.model), *features[j], weight)
         for found in (result[key].arrays for _, result in finished)
@@ -201,7 +203,10 @@ def panel_tables(
 ) -> dict[str, pd.DataFrame]:
     """Return the panels' scores and features. A size with a failed fit has no row."""
     keys = [key for key in plan.grid if key.model in plan.settings.panels]
-    finished = [(task, load(task)) for task in plan.real_tasks()] if keys else []
+    if not keys:
+        return {}
+    finished = [(task, load(task)) for task in plan.real_tasks()]
+    names = feature_names(plan.dataset)
     measure, bootstrap = plan.dataset.measure, plan.bootstrap
     whole = [p for p, *_ in by_repeat(finished, FitKey(*fixed[:3]), fixed.rule)]
     rows, choices = [], []
@@ -212,7 +217,7 @@ def panel_tables(
                 | measure.columns(bootstrap, scores)
                 | measure.gain(bootstrap, whole, scores).columns("loss")
             )
-            choices.append(_panel_features(plan, finished, key))
+            choices.append(_panel_features(names, finished, key))
     if not rows:
         return {}
     return {"panels": pd.DataFrame(rows), "panel_features": pd.concat(choices)}

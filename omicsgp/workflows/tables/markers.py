@@ -13,7 +13,6 @@ import numpy as np
 import pandas as pd
 
 from omicsgp.checks.search import Associate
-from omicsgp.checks.suspects import Suspect
 from omicsgp.data.dataset import Dataset
 from omicsgp.learners.configurations import FitKey, Grid
 from omicsgp.learners.registry import gives_effects
@@ -175,7 +174,7 @@ def _explained_by(
     lead = as_it_is.leads(scores, dataset.y)
     names, least = np.full(values.shape[1], "", object), KEPT_LEAD * np.abs(lead)
     for suspect, balances in confounders:
-        for balance in () if _is_a_cluster(suspect) else balances:
+        for balance in () if suspect.is_cluster else balances:
             if balance.pairs >= FEWEST_PAIRS:
                 left = np.sign(lead) * balance.leads(scores, dataset.y)
                 is_lost = (left < least) & (left < balance.chance_lead)
@@ -184,11 +183,6 @@ def _explained_by(
                     left[is_lost],
                 )
     return names
-
-
-def _is_a_cluster(suspect: Suspect) -> bool:
-    """Tell whether a column is like a cage, whose values each hold one class."""
-    return bool(suspect.threat and not suspect.check and suspect.values is not None)
 
 
 class Adjustment(NamedTuple):
@@ -218,7 +212,7 @@ class Adjustment(NamedTuple):
             left = is_recorded & (
                 True if suspect.recorded is None else suspect.recorded
             )
-            if _is_a_cluster(suspect):
+            if suspect.is_cluster:
                 clusters = np.asarray(suspect.values, str)
             elif left.mean() >= min(0.5, is_recorded.mean()):
                 bases += [balance.basis for balance in balances]

@@ -111,7 +111,7 @@ def _technical_columns(
 
     def listed(found: Sequence[Suspect]) -> Iterator[tuple[str, Array]]:
         for one in found:
-            is_subject = one.variable.name in SUBJECT or (one.threat and not one.check)
+            is_subject = one.variable.name in SUBJECT or one.is_cluster
             is_shown = one.tier is Tier.TECHNICAL and not is_subject
             # A part of the IDs is as private as they are.
             if is_shown and one.values is not None and one.variable.source not in IDS:
