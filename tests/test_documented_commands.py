@@ -4,6 +4,7 @@ import re
 import shlex
 import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -178,6 +179,11 @@ def test_a_page_prints_what_it_shows(page, cli, store, monkeypatch):
             else:
                 printed = " ".join(cli(line.removeprefix("omicsgp ")).stdout.split())
     assert shown
+    if page == "tutorial":
+        report = Path("results/report/report.md").read_text()
+        assert "tell cancer from control" in report
+        assert len(pd.read_csv("crc.model.panel.csv")) == 11
+        assert len(pd.read_csv("new.csv")) == 131
 
 
 @pytest.mark.parametrize("title", LAYOUTS)

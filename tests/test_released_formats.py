@@ -57,7 +57,8 @@ def test_a_version_1_run_gives_a_whole_report(tmp_path):
     write_report([FIXTURES / "v1/run"], tmp_path)
     page = (tmp_path / "report.md").read_text()
     figures = re.findall(r"\((figures/.*png)\)", page)
-    assert {"figures/run-roc.png", "figures/run-calibration-curve.png"} <= set(figures)
+    shown = ("roc", "calibration-curve", "decision-curve", "elbo", "uncertainty")
+    assert figures == [f"figures/run-{name}.png" for name in shown]
     assert all((tmp_path / name).exists() for name in figures)
     assert "\n## Methods" in page
 
